@@ -1,0 +1,1 @@
+"""The science: pure functions, with no files, network, clock or settings."""

@@ -1,0 +1,1 @@
+"""Sequential Bayesian regime assignment."""

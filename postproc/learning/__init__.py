@@ -1,0 +1,1 @@
+"""The numerical engines that methods are trained with."""

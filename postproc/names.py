@@ -1,0 +1,22 @@
+"""The fixed vocabulary: regimes, weeks, quantities and drivers."""
+
+REGIMES = ("AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL")
+REGIME_NAMES = {
+    "AT": "Atlantic trough",
+    "ZO": "Zonal regime",
+    "ScTr": "Scandinavian trough",
+    "AR": "Atlantic ridge",
+    "EuBL": "European blocking",
+    "ScBL": "Scandinavian blocking",
+    "GL": "Greenland blocking",
+}
+WEEKS = (2, 3, 4)
+MAIN_WEEK = 3
+QUANTITIES = ("mean_active", "share_active", "dominant")
+DRIVERS = ("mjo", "spv", "qbo", "nao", "ao", "aao", "enso", "sst")
+HEADLINE = "blend"
+
+
+def week_leads(week: int) -> range:
+    """The lead days of a forecast week: week 3 is days 15 to 21."""
+    return range(7 * week - 6, 7 * week + 1)

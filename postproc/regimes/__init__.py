@@ -1,0 +1,1 @@
+"""From height fields to the regime index and weekly activity."""

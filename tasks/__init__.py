@@ -1,0 +1,1 @@
+"""Contact with the world: files, providers, the store and the clock."""

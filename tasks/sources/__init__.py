@@ -1,0 +1,1 @@
+"""Where the archive's contents come from."""
