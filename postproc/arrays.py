@@ -1,0 +1,39 @@
+"""Fitted things are plain named arrays, so that they can be stored without pickle."""
+
+import hashlib
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+def nest(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": values for name, values in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): v for name, v in arrays.items() if name.startswith(start)}
+
+
+def fingerprint(arrays: Arrays) -> str:
+    """A short id that depends on the names and contents alone."""
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        values = np.ascontiguousarray(arrays[name])
+        digest.update(f"{name} {values.dtype} {values.shape}".encode())
+        digest.update(values.tobytes())
+    return digest.hexdigest()[:12]
+
+
+def known_mean(values: np.ndarray, axis: int, *, least: float = 1) -> np.ndarray:
+    """The mean of the values that are not missing; missing where fewer than `least` are left."""
+    counts = np.isfinite(values).sum(axis=axis)
+    return np.where(counts >= least, np.nansum(values, axis=axis) / np.maximum(counts, 1), np.nan)
+
+
+def known_variance(values: np.ndarray, axis: int) -> np.ndarray:
+    """The unbiased variance of the values that are not missing."""
+    counts = np.isfinite(values).sum(axis=axis)
+    squares = (values - np.expand_dims(known_mean(values, axis), axis)) ** 2
+    return known_mean(squares, axis, least=2) * counts / np.maximum(counts - 1, 1)

@@ -1,0 +1,77 @@
+"""Calendar arithmetic on arrays of days."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter1d
+
+DAY = np.timedelta64(1, "D")
+CALENDAR_DAYS = 366
+SEASONS = ("winter", "summer")
+WINTER_MONTHS = (11, 12, 1, 2, 3)
+
+
+def as_days(times: ArrayLike) -> np.ndarray:
+    return np.asarray(times).astype("datetime64[D]")
+
+
+def calendar_day(days: ArrayLike) -> np.ndarray:
+    """Position in a leap year, 0 to 365, so that 1 March is the same day in every year."""
+    dates = pd.DatetimeIndex(np.ravel(as_days(days)))
+    position = dates.dayofyear - 1 + ((dates.month > 2) & ~dates.is_leap_year)
+    return np.asarray(position).reshape(np.shape(days))
+
+
+def calendar_offset(position: ArrayLike, reference: ArrayLike) -> np.ndarray:
+    """Calendar days from `reference` to `position`, the short way round the year."""
+    half = CALENDAR_DAYS // 2
+    return (np.subtract(position, reference) + half) % CALENDAR_DAYS - half
+
+
+def month(days: ArrayLike) -> np.ndarray:
+    return as_days(days).astype("datetime64[M]").astype(int) % 12 + 1
+
+
+def winter_year(days: ArrayLike) -> np.ndarray:
+    """The July-to-June year, named for its January, so that no winter is split."""
+    return (as_days(days).astype("datetime64[M]").astype(int) + 6) // 12 + 1970
+
+
+def season(days: ArrayLike) -> np.ndarray:
+    """Position in SEASONS: winter is November to March, summer the rest of the year."""
+    return np.where(np.isin(month(days), WINTER_MONTHS), 0, 1)
+
+
+def season_centres(count: int) -> np.ndarray:
+    """Evenly spaced calendar days, the first in mid-January."""
+    return 15 + np.arange(count) * CALENDAR_DAYS / count
+
+
+def nearest_centre(position: np.ndarray, count: int) -> np.ndarray:
+    return np.abs(calendar_offset(position[:, None], season_centres(count))).argmin(axis=1)
+
+
+def calendar_mean(values: np.ndarray, position: np.ndarray, *, window: int) -> np.ndarray:
+    """For each calendar day, the mean of the rows within a centred window of it.
+
+    Missing values are skipped; a window with none left is missing.
+    """
+    known = np.isfinite(values)
+    sums = np.zeros((CALENDAR_DAYS, *values.shape[1:]))
+    counts = np.zeros_like(sums)
+    for day in np.unique(position):
+        rows = position == day
+        sums[day] = np.nansum(values[rows], axis=0, dtype=float)
+        counts[day] = known[rows].sum(axis=0)
+    sums, counts = (uniform_filter1d(x, window, axis=0, mode="wrap") for x in (sums, counts))
+    return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0.5 / window)
+
+
+def case_weights(days: ArrayLike) -> np.ndarray:
+    """What each of these sorted starts is worth as an independent case.
+
+    Regimes last about a fortnight, so starts within a week of one another share one case.
+    """
+    days = as_days(days)
+    near = np.searchsorted(days, days + 7 * DAY, "right") - np.searchsorted(days, days - 7 * DAY)
+    return 1 / near

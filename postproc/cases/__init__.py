@@ -1,0 +1,1 @@
+"""The table of cases: a row per start, holding only what was knowable at its issue time."""

@@ -1,0 +1,70 @@
+"""Everything that cases are built from, already reduced to a few numbers a field."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+
+from postproc.calendar import as_days, winter_year
+from postproc.names import REGIMES
+from postproc.regimes.index import REDUCED, Definition
+
+RUN_LEADS = 47
+VORTEX = REDUCED
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One ensemble forecast or reforecast."""
+
+    start: np.datetime64
+    # member, lead 0 to 46, then the reduced field and the vortex wind; NaN where not delivered
+    values: np.ndarray
+    cycle: str
+    reforecast: bool
+    set_date: np.datetime64 = field(default_factory=lambda: np.datetime64("NaT", "D"))
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    definition: Definition
+    days: np.ndarray  # consecutive
+    analysis: np.ndarray  # day, reduced field; NaN on a missing day
+    preliminary: np.ndarray  # day
+    drivers: dict[str, xr.DataArray] = field(default_factory=dict)
+    runs: tuple[Run, ...] = ()
+
+    @cached_property
+    def index(self) -> xr.DataArray:
+        """The observed index. It is centred, so each day's value knows ten later days."""
+        return xr.DataArray(
+            self.definition.index(self.analysis, self.days),
+            coords={"day": self.days.astype("datetime64[ns]"), "regime": list(REGIMES)},
+        )
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        return self.definition.distances(self.analysis, self.days)
+
+    def until(self, last_day: np.datetime64) -> "Inputs":
+        """The inputs with everything dated after `last_day` removed."""
+        kept = self.days <= last_day
+        return replace(
+            self,
+            days=self.days[kept],
+            analysis=self.analysis[kept],
+            preliminary=self.preliminary[kept],
+            drivers={n: s[as_days(s["day"]) <= last_day] for n, s in self.drivers.items()},
+            runs=tuple(run for run in self.runs if run.start <= last_day),
+        )
+
+    def without_years(self, years: np.ndarray) -> "Inputs":
+        """The inputs with whole July-to-June years blanked, as if they had never been observed."""
+        hidden = np.isin(winter_year(self.days), years)
+        return replace(
+            self,
+            analysis=np.where(hidden[:, None], np.float32("nan"), self.analysis),
+            drivers={n: s[~np.isin(winter_year(s["day"]), years)] for n, s in self.drivers.items()},
+            runs=tuple(run for run in self.runs if winter_year(run.start) not in years),
+        )
