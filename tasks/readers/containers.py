@@ -1,0 +1,115 @@
+"""Tell GRIB, netCDF and zip files apart by their first bytes, and unpack the zips."""
+
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, TypeVar
+
+from postproc.errors import InputError
+from tasks.readers.slabs import NoSuchField, check_size, naming
+
+MAX_ZIP_MEMBERS = 50_000
+MAX_UNZIPPED_BYTES = 50 * 10**9
+# Real fields shrink to a third or so. Small files may shrink as much as they like.
+MAX_ZIP_RATIO, SMALL_ZIP_BYTES = 100, 200 * 10**6
+
+SIGNATURES = {b"GRIB": "grib", b"CDF": "netcdf", b"\x89HDF": "netcdf", b"PK": "zip"}
+DATA_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2", ".nc", ".nc4", ".zip")
+
+T = TypeVar("T")
+GribReader = Callable[[IO[bytes]], Iterator[T]]
+NetcdfReader = Callable[[Path], Iterator[T]]
+
+
+def read_any(path: Path, grib: GribReader[T], netcdf: NetcdfReader[T]) -> Iterator[T]:
+    """What the reader for its format finds in the file, or in each file of a zip."""
+    try:
+        with path.open("rb") as stream:
+            kind = _format(stream)
+            if kind == "grib":
+                yield from grib(stream)
+            elif kind == "netcdf":
+                yield from netcdf(path)
+            elif kind == "zip":
+                yield from _read_zip(stream, grib, netcdf)
+            else:
+                raise _unknown(stream)
+    except OSError as error:
+        raise InputError(
+            f"it cannot be read ({error.strerror or error}). Check the path and its permissions."
+        ) from None
+
+
+def _read_zip(stream: IO[bytes], grib: GribReader[T], netcdf: NetcdfReader[T]) -> Iterator[T]:
+    absent = NoSuchField("the zip holds no GRIB or netCDF file. Supply one that does.")
+    found = False
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            for member in _members(archive):
+                try:
+                    with naming(member.filename), archive.open(member) as content:
+                        for item in _read_member(content, member.filename, grib, netcdf):
+                            found = True
+                            yield item
+                except NoSuchField as error:
+                    absent = error
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise InputError(
+            f"the zip is cut short, damaged or of an unusual kind ({error}). "
+            "Fetch it again, or unzip it yourself."
+        ) from None
+    if not found:
+        raise absent
+
+
+def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    members = archive.infolist()
+    check_size(len(members), MAX_ZIP_MEMBERS, "files in a zip")
+    size = sum(member.file_size for member in members)
+    check_size(size, MAX_UNZIPPED_BYTES, "bytes unzipped")
+    if size > max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * sum(each.compress_size for each in members)):
+        raise InputError(
+            f"the zip unpacks to {size:,} bytes, past the limit of {MAX_ZIP_RATIO} times its own "
+            "size. If it really holds weather data, unzip it yourself."
+        )
+    if any(member.flag_bits & 1 for member in members):
+        raise InputError("the zip needs a password. Unzip it yourself.")
+    # macOS adds a hidden twin of every file.
+    return [
+        member
+        for member in members
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+    ]
+
+
+def _read_member(
+    content: IO[bytes], name: str, grib: GribReader[T], netcdf: NetcdfReader[T]
+) -> Iterator[T]:
+    kind = _format(content)
+    if kind == "grib":
+        yield from grib(content)
+    elif kind == "netcdf":
+        with TemporaryDirectory() as folder:
+            copy = Path(folder) / "member.nc"
+            with copy.open("wb") as target:
+                shutil.copyfileobj(content, target)
+            yield from netcdf(copy)
+    elif name.lower().endswith(DATA_SUFFIXES):
+        if kind == "zip":
+            raise InputError("it is a zip inside a zip. Unzip the outer one yourself.")
+        raise _unknown(content)
+
+
+def _format(stream: IO[bytes]) -> str | None:
+    head = stream.read(4)
+    stream.seek(0)
+    return next((kind for first, kind in SIGNATURES.items() if head.startswith(first)), None)
+
+
+def _unknown(stream: IO[bytes]) -> InputError:
+    head = stream.read(20)
+    cause = f"it is not GRIB, netCDF or zip (it begins {head!r})" if head else "it is empty"
+    return InputError(f"{cause}. Check the path, or fetch the file again.")

@@ -1,0 +1,141 @@
+"""500 hPa heights and the vortex wind, from GRIB, netCDF or a zip of them."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from postproc.errors import InputError
+from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
+from postproc.regimes.regrid import box_window, circle_window
+from tasks.readers.containers import read_any
+from tasks.readers.grib import read_grib
+from tasks.readers.netcdf import read_netcdf
+from tasks.readers.slabs import Names, NoSuchField, Slab, Wanted, naming
+from tasks.readers.units import metres_a_second_per_unit, metres_per_unit
+
+__all__ = ["Names", "NoSuchField", "read_heights", "read_vortex_wind"]
+
+# Well beyond any weather, yet the means shut out the neighbouring levels, 450 and 550 hPa.
+PLAUSIBLE_HEIGHTS = (4200.0, 6500.0)
+PLAUSIBLE_MEAN_HEIGHTS = (4990.0, 6050.0)
+FASTEST_WIND = 200.0
+USUAL_NAMES = Names()
+
+log = logging.getLogger(__name__)
+
+
+def read_heights(
+    path: Path, names: Names = USUAL_NAMES, *, label: str | None = None, forecast: bool = False
+) -> Iterator[xr.Dataset]:
+    """Every complete 500 hPa height field of a file, in bounded batches and in the file's order.
+
+    Args:
+        label: What messages call the file, in place of its path.
+        forecast: The file holds forecasts, though it may have only valid times to show for it.
+
+    Yields:
+        ``height(field, latitude, longitude)`` in metres on the product grid and, along ``field``,
+        ``mean_height``, ``start``, ``lead_hours``, ``member``, ``is_forecast``, ``set_date``,
+        ``process`` and ``preliminary``. Fields with missing values in the box are left out.
+
+    Raises:
+        NoSuchField: If the file has no such field.
+        InputError: For any other fault. It may follow sound batches, so keep none until the end.
+    """
+    label = label or str(path)
+    wanted = Wanted("500 hPa height (z or gh)", 500, False, box_window)
+    with naming(label):
+        for slab in _complete_slabs(path, wanted, names, label, forecast):
+            means = slab.window.box_mean(slab.values)
+            factors = metres_per_unit(slab.units, means)
+            _check_heights(slab, factors, means * factors)
+            heights = slab.window.interpolate(slab.values) * factors[:, None, None]
+            yield _batch(slab).assign(
+                height=xr.DataArray(
+                    heights.astype(np.float32),
+                    dims=("field", *GRID),
+                    coords=dict(zip(GRID, (LATITUDES, LONGITUDES), strict=True)),
+                ),
+                mean_height=("field", means * factors),
+            )
+
+
+def read_vortex_wind(
+    path: Path,
+    names: Names = USUAL_NAMES,
+    *,
+    label: str | None = None,
+    forecast: bool = False,
+    whole_circle: bool = True,
+) -> Iterator[xr.Dataset]:
+    """As `read_heights`, but with ``wind(field)``: the zonal mean of u at 10 hPa, 60N, in m/s.
+
+    With ``whole_circle=False`` it is the mean over whatever longitudes the file has. That checks
+    the decoding of a sample, and is no vortex index.
+    """
+    label = label or str(path)
+    window = partial(circle_window, latitude=60.0, whole=whole_circle)
+    wanted = Wanted("zonal wind at 10 hPa (u)", 10, True, window)
+    with naming(label):
+        for slab in _complete_slabs(path, wanted, names, label, forecast):
+            winds = slab.values * metres_a_second_per_unit(slab.units)
+            fastest = abs(winds).max(axis=(1, 2))
+            if fastest.max() > FASTEST_WIND:
+                raise InputError(
+                    f"{_which(slab, fastest.argmax())} is not a plausible wind: it reaches "
+                    f"{fastest.max():.6g} m/s. Check its units, and declare any fill value."
+                )
+            wind = slab.window.interpolate(winds).mean(axis=(1, 2))
+            yield _batch(slab).assign(wind=("field", wind))
+
+
+def _complete_slabs(
+    path: Path, wanted: Wanted, names: Names, label: str, forecast: bool
+) -> Iterator[Slab]:
+    with_holes = 0
+    for slab in read_any(
+        path,
+        partial(read_grib, wanted=wanted, forecast=forecast),
+        partial(read_netcdf, wanted=wanted, names=names, forecast=forecast),
+    ):
+        missing = np.isnan(slab.values)
+        complete = ~missing.any(axis=(1, 2))
+        if complete.all():
+            yield slab
+            continue
+        with_holes += (~complete & ~missing.all(axis=(1, 2))).sum()
+        if complete.any():
+            yield replace(slab, labels=slab.labels[complete], values=slab.values[complete])
+    if with_holes:
+        log.warning("%s: %d fields have holes and count as missing", label, with_holes)
+
+
+def _check_heights(slab: Slab, factors: np.ndarray, means: np.ndarray) -> None:
+    lowest, highest = slab.values.min(axis=(1, 2)) * factors, slab.values.max(axis=(1, 2)) * factors
+    plausible = (lowest >= PLAUSIBLE_HEIGHTS[0]) & (highest <= PLAUSIBLE_HEIGHTS[1])
+    plausible &= (means >= PLAUSIBLE_MEAN_HEIGHTS[0]) & (means <= PLAUSIBLE_MEAN_HEIGHTS[1])
+    if not plausible.all():
+        first = plausible.argmin()
+        raise InputError(
+            f"{_which(slab, first)} is not a plausible 500 hPa height: it runs from "
+            f"{lowest[first]:.6g} to {highest[first]:.6g} m, where about 4800 to 6000 is usual. "
+            "Supply full fields, not anomalies, and check the level, units and fill value."
+        )
+
+
+def _which(slab: Slab, position: np.intp) -> str:
+    label = slab.labels[position]
+    text = f"the field of {np.datetime_as_string(label['start'], unit='m')}"
+    if label["is_forecast"]:
+        text += f" +{label['lead_hours']} h, member {label['member']},"
+    return text
+
+
+def _batch(slab: Slab) -> xr.Dataset:
+    names = slab.labels.dtype.names or ()
+    return xr.Dataset({name: ("field", slab.labels[name].copy()) for name in names})

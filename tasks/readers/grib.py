@@ -1,0 +1,225 @@
+"""The wanted fields of a GRIB1 or GRIB2 stream."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby, islice
+from typing import IO, Any, NamedTuple
+
+import eccodes
+import numpy as np
+
+from postproc.errors import InputError
+from postproc.regimes.regrid import Window
+from tasks.readers.grib_messages import Message, damaged, messages
+from tasks.readers.slabs import (
+    ANALYSIS_TYPES,
+    ENSEMBLE_STATISTICS,
+    FORECAST_TYPES,
+    LABELS,
+    MAX_FIELDS,
+    MAX_GRID_POINTS,
+    SLAB_VALUES,
+    NoSuchField,
+    Slab,
+    Wanted,
+    check_size,
+)
+
+HEIGHT_UNITS = {"z": "m2 s-2", "gh": "m"}
+WIND_UNITS = {"u": "m s-1"}
+WIDEST_FAST_BITS = 25  # with a shift of up to 7, the most that one 32-bit word holds
+REMEMBERED_HEADERS = 20_000
+
+
+@dataclass(frozen=True)
+class Header:
+    """What eccodes says of all the messages with one key."""
+
+    description: str
+    units: str | None  # None for a field that is not wanted
+    data_type: str
+    lead_hours: int
+    member: int
+    set_date: datetime | None
+    process: int
+    preliminary: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    window: Window
+    points: np.ndarray  # (row, column): where the window's values lie in a message
+    size: int
+
+
+class Field(NamedTuple):
+    grid: Grid
+    units: str
+    label: tuple[Any, ...]
+    values: np.ndarray
+
+
+def read_grib(stream: IO[bytes], wanted: Wanted, *, forecast: bool) -> Iterator[Slab]:
+    for (grid, units), run in groupby(_fields(stream, wanted, forecast), lambda field: field[:2]):
+        while fields := list(islice(run, max(SLAB_VALUES // max(grid.points.size, 1000), 1))):
+            labels = np.array([field.label for field in fields], dtype=LABELS)
+            yield Slab(labels, np.stack([field.values for field in fields]), units, grid.window)
+
+
+def _fields(stream: IO[bytes], wanted: Wanted, forecast: bool) -> Iterator[Field]:
+    headers: dict[bytes, Header] = {}
+    geometry, grid = None, None
+    others: dict[str, None] = {}
+    count = 0
+    for message in messages(stream):
+        if (header := headers.get(message.key)) is None:
+            if len(headers) >= REMEMBERED_HEADERS:
+                headers.clear()
+            header = headers[message.key] = _header(message, wanted)
+        if header.units is None:
+            others[header.description] = None
+            continue
+        if grid is None or message.grid != geometry:
+            geometry, grid = message.grid, _grid(message, wanted)
+        count += 1
+        check_size(count, MAX_FIELDS, "fields in a file")
+        yield Field(grid, header.units, _label(message, header, forecast), _values(message, grid))
+    if not count:
+        raise NoSuchField(
+            f"it holds no {wanted.title}, only {', '.join(islice(others, 8))}"
+            f"{' and more' if len(others) > 8 else ''}. Supply a file with that field."
+        )
+
+
+def _label(message: Message, header: Header, forecast: bool) -> tuple[Any, ...]:
+    lead_hours = header.lead_hours if message.lead_hours is None else message.lead_hours
+    is_forecast = (
+        lead_hours > 0
+        or header.data_type in FORECAST_TYPES
+        or (forecast and header.data_type not in ANALYSIS_TYPES)
+    )
+    return (
+        _time(*message.start),
+        lead_hours,
+        header.member if message.member is None else message.member,
+        is_forecast,
+        header.set_date,
+        header.process,
+        header.preliminary,
+    )
+
+
+def _time(year: int, month: int, day: int, hour: int = 0, minute: int = 0) -> datetime:
+    try:
+        if 1700 < year < 2250:  # datetime64[ns] wraps silently outside
+            return datetime(year, month, day, hour, minute)
+    except ValueError:
+        pass
+    raise damaged(f"a field is dated {year}-{month:02}-{day:02} {hour:02}:{minute:02}")
+
+
+@contextmanager
+def _handle(message: Message) -> Iterator[int]:
+    try:
+        handle = eccodes.codes_new_from_message(message.content)
+        try:
+            yield handle
+        finally:
+            eccodes.codes_release(handle)
+    except eccodes.CodesInternalError as error:
+        raise damaged(f"eccodes: {error}") from None
+
+
+def _get(handle: int, key: str, default: Any) -> Any:
+    if not eccodes.codes_is_defined(handle, key):
+        return default
+    return eccodes.codes_get(handle, key, type(default))
+
+
+def _header(message: Message, wanted: Wanted) -> Header:
+    with _handle(message) as handle:
+        name, level = _get(handle, "shortName", "unknown"), _get(handle, "level", 0)
+        surface, data_type = _get(handle, "typeOfLevel", ""), _get(handle, "dataType", "")
+        step_type = _get(handle, "stepType", "instant")
+        pascals = level * {"isobaricInhPa": 100, "isobaricInPa": 1}.get(surface, 0)
+        description = f"{name} at {pascals / 100:g} hPa" if pascals else name
+        units = (WIND_UNITS if wanted.is_wind else HEIGHT_UNITS).get(name)
+        # An ensemble mean would pass for the control, and a monthly mean for one day.
+        if data_type in ENSEMBLE_STATISTICS or eccodes.codes_is_defined(handle, "derivedForecast"):
+            description, units = f"{description} (an ensemble statistic)", None
+        elif step_type != "instant":
+            description, units = f"{description} (over a period, not at an instant)", None
+        if units is None or pascals != wanted.hectopascals * 100:
+            return Header(description, None, data_type, 0, 0, None, -1, False)
+        eccodes.codes_set(handle, "stepUnits", "h")
+        # GRIB1 reforecasts keep the model version date as their reference date.
+        version = _get(handle, "modelVersionDate", 0) or _get(handle, "referenceDate", 0)
+        is_dated = 19000101 < version < 22000101
+        return Header(
+            description,
+            units,
+            data_type,
+            lead_hours=_get(handle, "endStep", 0),
+            member=_get(handle, "number", 0),
+            set_date=_time(version // 10000, version // 100 % 100, version % 100)
+            if is_dated
+            else None,
+            process=_get(handle, "generatingProcessIdentifier", -1),
+            preliminary=_get(handle, "expver", "").lstrip("0") == "5",
+        )
+
+
+def _grid(message: Message, wanted: Wanted) -> Grid:
+    with _handle(message) as handle:
+        kind = _get(handle, "gridType", "unknown")
+        if kind not in ("regular_ll", "regular_gg") or _get(handle, "alternativeRowScanning", 0):
+            raise InputError(
+                f"its grid ({kind}) is not a regular latitude-longitude grid scanned in one "
+                "direction. Ask the provider for one, for example with grid = 1.5/1.5."
+            )
+        width, height = _get(handle, "Ni", 0), _get(handle, "Nj", 0)
+        check_size(width * height, MAX_GRID_POINTS, "points in a grid")
+        if width * height != _get(handle, "numberOfDataPoints", 0):
+            raise damaged("the grid's size contradicts its number of points")
+        order = np.arange(width * height, dtype=np.int32)
+        by_column = _get(handle, "jPointsAreConsecutive", 0)
+        order = order.reshape(width, height).T if by_column else order.reshape(height, width)
+        latitudes = eccodes.codes_get_array(handle, "latitudes")[order[:, 0]]
+        longitudes = eccodes.codes_get_array(handle, "longitudes")[order[0]]
+    window = wanted.window(latitudes, longitudes)
+    points = order[np.ix_(window.rows.positions, window.columns.positions)].astype(np.int64)
+    return Grid(window, points, order.size)
+
+
+def _values(message: Message, grid: Grid) -> np.ndarray:
+    """The window's values. Simple packing allows unpacking just those."""
+    packing = message.packing
+    if (
+        packing is None
+        or not 0 < packing.bits <= WIDEST_FAST_BITS
+        or max(abs(packing.binary_scale), abs(packing.decimal_scale)) > 100
+    ):
+        return _values_by_eccodes(message, grid)
+    reference, binary_scale, decimal_scale, bits, offset, length = packing
+    if grid.size * bits > length * 8:
+        raise damaged("a message has fewer values than its grid has points")
+    if bits == 16:
+        integers = np.frombuffer(message.content, ">u2", grid.size, offset).take(grid.points)
+    else:
+        # A word starts at every byte; the message's end mark pads the last ones.
+        words = np.ndarray((length,), ">u4", message.content, offset, strides=(1,))
+        first_bits = grid.points * bits
+        integers = words[first_bits >> 3] >> (32 - bits - (first_bits & 7)) & (2**bits - 1)
+    return (reference + integers * 2.0**binary_scale) * 10.0**-decimal_scale
+
+
+def _values_by_eccodes(message: Message, grid: Grid) -> np.ndarray:
+    marker = 1e30  # eccodes' own, 9999, could be a geopotential
+    with _handle(message) as handle:
+        eccodes.codes_set(handle, "missingValue", marker)
+        if eccodes.codes_get_size(handle, "values") != grid.size:
+            raise damaged("a message's values do not match its grid")
+        values = eccodes.codes_get_values(handle)[grid.points]
+    return np.where(values == marker, np.nan, values)

@@ -1,0 +1,167 @@
+"""The wanted fields of a netCDF file."""
+
+import math
+import re
+from collections.abc import Hashable, Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from postproc.errors import InputError
+from tasks.readers.netcdf_file import grid_dimensions, open_netcdf
+from tasks.readers.netcdf_labels import field_labels
+from tasks.readers.slabs import (
+    ENSEMBLE_STATISTICS,
+    LABELS,
+    MAX_FIELDS,
+    SLAB_VALUES,
+    Names,
+    NoSuchField,
+    Slab,
+    Wanted,
+    check_size,
+)
+from tasks.readers.units import is_speed
+
+# `u10` is the wind at 10 m, so a wind's name must spell out its hPa.
+HEIGHT_NAME = re.compile(r"(z|gh|zg|hgt|geopotential(_height)?)([_@]?500(_?(hpa|mb))?)?", re.I)
+WIND_NAME = re.compile(r"(u|ua|uwnd|ugrd|u_component_of_wind|eastward_wind)(_?10_?(hpa|mb))?", re.I)
+LEVEL_NAME = re.compile(r"p|p?lev(el|elist|els)?|(air_)?pres(sure)?(_level)?|isobaric\w*", re.I)
+NEAR_SURFACE = re.compile(r"\b(u10|uas|10u)\b|\b10+[ _-]?(m|metres?|meters?)\b", re.I)
+HECTOPASCALS = {"pa": 0.01, **dict.fromkeys(("hpa", "mb", "mbar", "millibar", "millibars"), 1.0)}
+
+
+def read_netcdf(path: Path, wanted: Wanted, names: Names, *, forecast: bool) -> Iterator[Slab]:
+    with open_netcdf(path) as dataset:
+        field, latitude, longitude = grid_dimensions(_variable(dataset, wanted, names))
+        window = wanted.window(field[latitude].values.ravel(), field[longitude].values.ravel())
+        labels = field_labels(field, names, forecast=forecast)
+        sizes = {dim: n for dim, n in field.sizes.items() if dim not in (latitude, longitude)}
+        _check_dimensions(field, sizes, labels)
+
+        # Slices read much faster than lists of positions, so read the rectangle around the window.
+        rows, columns = window.rows.positions, window.columns.positions
+        around = {
+            latitude: slice(rows.min(), rows.max() + 1),
+            longitude: slice(columns.min(), columns.max() + 1),
+        }
+        variable = field.variable.isel(around, missing_dims="ignore")
+        points = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
+        for block in _blocks(sizes, max(2 * SLAB_VALUES // max(int(points), 2000), 1)):
+            part = variable.isel(block).load().set_dims([*sizes, latitude, longitude])
+            values = part.values.reshape(-1, *part.shape[-2:])
+            values = values.take(rows - rows.min(), 1).take(columns - columns.min(), 2)
+            table = np.empty(part.shape[:-2], LABELS)
+            for name, label in labels.items():
+                table[name] = label.isel(block, missing_dims="ignore").set_dims([*sizes]).values
+            units = str(field.attrs.get("units", ""))
+            yield Slab(table.ravel(), values.astype(float), units, window)
+
+
+def _variable(dataset: xr.Dataset, wanted: Wanted, names: Names) -> xr.DataArray:
+    # Some writers leave scalar times and levels unlinked, as variables of their own.
+    dataset = dataset.set_coords(
+        [name for name, each in dataset.data_vars.items() if each.ndim < 2 and not _kind(each)]
+    )
+    fields = list(dataset.data_vars.values())
+    kind = "wind" if wanted.is_wind else "height"
+    candidates = [field for field in fields if _kind(field) == kind]
+    if wanted.is_wind and any(_kind(each) == "height" and not _level(each) for each in fields):
+        # With no level named, a wind beside Z500 is most likely the wind at 500 hPa.
+        candidates = [each for each in candidates if _level(each) or "10" in str(each.name)]
+    # One `names.variable` serves for both quantities, so it counts only for the one it can be.
+    given = [field for field in fields if field.name == names.variable]
+    if given and wanted.is_wind == (_kind(given[0]) == "wind" or is_speed(given[0].attrs)):
+        candidates = given
+    elif names.variable and not given and not wanted.is_wind:
+        candidates = []
+    for field in candidates:
+        if (on_level := _on_level(field, wanted.hectopascals)) is not None and on_level.size:
+            return on_level
+    held = ", ".join(_describe(field) for field in fields[:8]) or "coordinates"
+    called = f" called {names.variable!r}" if names.variable and not given else ""
+    raise NoSuchField(
+        f"it holds no {wanted.title}{called}, only {held}. "
+        "Supply a file with that field, or give its name as `variable` in the settings."
+    )
+
+
+def _kind(field: xr.DataArray) -> str | None:
+    for spelling in (str(field.name), str(field.attrs.get("standard_name"))):
+        if HEIGHT_NAME.fullmatch(spelling):
+            return "height"
+        if WIND_NAME.fullmatch(spelling):
+            # Any u may be an `eastward_wind`: u850 is, too.
+            return "wind" if spelling == field.name or _level(field) else None
+    return None
+
+
+def _level(field: xr.DataArray) -> Hashable | None:
+    for name, coordinate in field.coords.items():
+        units = str(coordinate.attrs.get("units", "")).lower()
+        if units in HECTOPASCALS or LEVEL_NAME.fullmatch(str(name)):
+            return name
+    return None
+
+
+def _pressures(level: xr.DataArray) -> np.ndarray:
+    """In hPa; NaN for levels that are not pressures."""
+    if level.dtype.kind not in "iuf" or level.ndim > 1:
+        return np.array([np.nan])
+    values = level.values.ravel().astype(float)
+    units = str(level.attrs.get("units", "")).lower()
+    if not units:
+        units = "pa" if level.name == "isobaricInPa" or (values > 1100).any() else "hpa"
+    return values * HECTOPASCALS.get(units, np.nan)
+
+
+def _on_level(field: xr.DataArray, hectopascals: int) -> xr.DataArray | None:
+    if (
+        NEAR_SURFACE.search(f"{field.name} {field.attrs.get('long_name', '')}")
+        or field.attrs.get("GRIB_dataType") in ENSEMBLE_STATISTICS
+    ):
+        return None
+    if (level := _level(field)) is None:
+        isobaric = str(field.attrs.get("GRIB_typeOfLevel", "isobaric")).startswith("isobaric")
+        return field if isobaric and not {"height", "heightAboveGround"} & {*field.coords} else None
+    matches = np.flatnonzero(np.isclose(_pressures(field[level]), hectopascals))
+    return field.isel(dict.fromkeys(field[level].dims, matches[0])) if matches.size else None
+
+
+def _describe(field: xr.DataArray) -> str:
+    if not field.size:
+        return f"{field.name} (empty)"
+    if (level := _level(field)) is None or np.isnan(pressures := _pressures(field[level])).any():
+        return str(field.name)
+    listed = "/".join(f"{each:g}" for each in pressures[:6])
+    return f"{field.name} at {listed}{'/...' if pressures.size > 6 else ''} hPa"
+
+
+def _check_dimensions(
+    field: xr.DataArray, sizes: dict[Hashable, int], labels: dict[str, xr.Variable]
+) -> None:
+    check_size(math.prod(sizes.values()), MAX_FIELDS, "fields in a file")
+    known = {dim for label in labels.values() for dim in label.dims}
+    if unknown := [dim for dim, size in sizes.items() if size > 1 and dim not in known]:
+        raise InputError(
+            f"the dimension {unknown[0]!r} of {field.name!r} is not recognised. If it is the "
+            "start, lead or member, name it so in the settings; otherwise select one entry of it."
+        )
+    if stray := known - set(sizes):
+        raise InputError(
+            f"its start, lead or member varies along {stray.pop()!r}, an axis of the grid. "
+            "Correct the names in the settings."
+        )
+
+
+def _blocks(sizes: dict[Hashable, int], fields: int) -> Iterator[dict[Hashable, slice]]:
+    """Blocks of at most so many fields, in the order in which the file stores them."""
+    slices = {}
+    for dim, size in reversed(sizes.items()):
+        step = min(size, fields)
+        slices[dim] = [slice(first, first + step) for first in range(0, size, step)]
+        fields //= step
+    for block in product(*(slices[dim] for dim in sizes)):
+        yield dict(zip(sizes, block, strict=True))

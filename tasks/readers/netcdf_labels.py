@@ -1,0 +1,183 @@
+"""Work out the start, lead and member of every field in a netCDF variable."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from postproc.errors import InputError
+from tasks.readers.slabs import ANALYSIS_TYPES, FORECAST_TYPES, Names
+
+# Lower case, without underscores. Each list opens with the CF standard name.
+STARTS = "forecastreferencetime init inittime initialtime initdate start startdate starttime s"
+STARTS += " reftime referencetime forecasttime"
+LEADS = "forecastperiod step lead leadtime l predictiontimedelta leadday leaddays leadhours fhour"
+MEMBERS = "realization number member members m ens ensemble ensemblemember memberid"
+VALID_TIMES = "validtime"
+TIMES = "time date day t"
+SET_DATES = "modelversiondate setdate"
+HOURS_BY_UNIT = {
+    **dict.fromkeys(("d", "day"), 24.0),
+    **dict.fromkeys(("h", "hr", "hour"), 1.0),
+    "minute": 1 / 60,
+    "second": 1 / 3600,
+    "millisecond": 1 / 3.6e6,
+    "microsecond": 1 / 3.6e9,
+    "nanosecond": 1 / 3.6e12,
+}
+HOUR = np.timedelta64(1, "h")
+GAP_BETWEEN_RUNS = np.timedelta64(14, "D")
+LONGEST_RUN_HOURS = 24 * 220  # a seasonal forecast
+
+
+def field_labels(field: xr.DataArray, names: Names, *, forecast: bool) -> dict[str, xr.Variable]:
+    """Each of the labels in `slabs.LABELS`, along the dimensions on which it varies."""
+    member = _members(field, _find(field, MEMBERS, names.member))
+    data_type = field.attrs.get("GRIB_dataType")
+    # Ensembles of analyses count from 0; only perturbed forecasts come without a member 0.
+    perturbed = member.size > 1 and 0 not in member.values
+    forecast = (forecast or perturbed) and data_type not in ANALYSIS_TYPES
+    start, lead_hours = _start_and_lead(field, names, forecast)
+    is_forecast = forecast or data_type in FORECAST_TYPES or bool(lead_hours.values.any())
+    set_date, version = _find(field, SET_DATES), _find(field, "expver")
+    preliminary = xr.Variable((), False)
+    if version is not None:
+        versions = field[version].variable
+        preliminary = versions.copy(data=np.isin(versions.values.astype(str), ("5", "5.0", "0005")))
+    return {
+        "start": start,
+        "lead_hours": lead_hours,
+        "member": member,
+        "is_forecast": xr.Variable((), is_forecast),
+        "set_date": _times(field[set_date])
+        if set_date
+        else xr.Variable((), np.datetime64("NaT", "ns")),
+        "process": xr.Variable((), -1),
+        "preliminary": preliminary,
+    }
+
+
+def _find(field: xr.DataArray, usual: str, given: str | None = None) -> Hashable | None:
+    present = list(dict.fromkeys([*field.dims, *field.coords]))
+    if given is not None:
+        if given not in present:
+            raise InputError(
+                f"{field.name!r} has no coordinate {given!r}, only {present}. "
+                "Correct the name in the settings."
+            )
+        return given
+    for wanted in usual.split():
+        for name in present:
+            spellings = (name, field[name].attrs.get("standard_name"))
+            if wanted in (str(each).lower().replace("_", "") for each in spellings):
+                return name
+    return None
+
+
+def _start_and_lead(
+    field: xr.DataArray, names: Names, forecast: bool
+) -> tuple[xr.Variable, xr.Variable]:
+    start, lead = _find(field, STARTS, names.start), _find(field, LEADS, names.lead)
+    others = field.drop_vars([name for name in (start, lead) if name], errors="ignore")
+    others = others.isel({name: 0 for name in (start, lead) if name in others.dims}, drop=True)
+    valid = _find(field, VALID_TIMES) or _find(others, TIMES)
+    if lead is not None:
+        hours = _hours(field[lead])
+        time = _find(others, "time date")
+        # cfgrib and WeatherBench call the start `time`; a time that runs with the lead is not it.
+        if start is None and time not in (None, "valid_time"):
+            start = None if set(field[time].dims) & set(hours.dims) else time
+        if start is not None:
+            return _times(field[start]), hours
+        if valid is not None:
+            return _times(field[valid]) - hours * HOUR, hours
+    elif start is not None and valid is not None:
+        starts = _times(field[start])
+        return starts, _whole_hours((_times(field[valid]) - starts) / HOUR, valid)
+    elif start is not None:
+        return _times(field[start]), xr.Variable((), 0)
+    elif valid is not None:
+        times = _times(field[valid])
+        return _runs(times, valid) if forecast else (times, xr.Variable((), 0))
+    raise InputError(
+        f"{field.name!r} has no recognised time coordinate among {list(field.coords)}. "
+        "Call it 'time', or name it as `start` in the settings."
+    )
+
+
+def _runs(times: xr.Variable, name: Hashable) -> tuple[xr.Variable, xr.Variable]:
+    """Forecasts with valid times only: each unbroken run is taken to begin at its start."""
+    flat = times.values.ravel()
+    order = np.argsort(flat) if np.unique(flat).size == flat.size else np.arange(flat.size)
+    steps = np.diff(flat[order])
+    begins = np.r_[True, (steps <= np.timedelta64(0, "h")) | (steps > GAP_BETWEEN_RUNS)]
+    starts = np.empty_like(flat)
+    starts[order] = flat[order][begins][np.cumsum(begins) - 1]
+    start = times.copy(data=starts.reshape(times.shape))
+    hours = _whole_hours((times - start) / HOUR, name)
+    lengths = np.unique(pd.Series(hours.values.ravel()).groupby(starts).max())
+    if lengths.size > 1 or not 0 < lengths[-1] <= LONGEST_RUN_HOURS:
+        raise InputError(
+            f"it has only valid times ({name!r}), and they do not form forecasts of one length "
+            f"(the longest run is {lengths[-1] / 24:g} days). Add start and lead coordinates."
+        )
+    return start, hours
+
+
+def _times(coordinate: xr.DataArray) -> xr.Variable:
+    values, attrs = coordinate.values, coordinate.attrs
+    try:
+        if str(attrs.get("calendar")).startswith("360"):
+            raise ValueError("a 360-day calendar has no real dates")
+        if " since " in str(attrs.get("units")):
+            values = xr.decode_cf(xr.Dataset({"t": ("n", values.ravel(), attrs)}))["t"].values
+        elif values.dtype.kind in "iuf":
+            values = pd.to_datetime(values.ravel().astype(int).astype(str), format="%Y%m%d").values
+        if values.dtype.kind != "M":
+            values = pd.to_datetime(values.ravel().astype(str), format="ISO8601").values
+        times = pd.DatetimeIndex(values).round("min").as_unit("ns")
+        if times.hasnans:
+            raise ValueError("some are missing")
+    except (ValueError, OverflowError) as error:
+        cause = str(error).split(". ")[0].splitlines()[0]
+        raise InputError(
+            f"{coordinate.name!r} does not hold dates ({cause}). "
+            "Give it real dates, with units such as 'hours since 1970-01-01'."
+        ) from None
+    return xr.Variable(coordinate.dims, times.values.reshape(coordinate.shape))
+
+
+def _hours(lead: xr.DataArray) -> xr.Variable:
+    in_name = re.search("day|hour", str(lead.name).lower())
+    unit = str(lead.attrs.get("units", in_name[0] if in_name else "")).strip().lower()
+    factor = HOURS_BY_UNIT.get("second" if unit == "s" else unit.removesuffix("s"))
+    if factor is None or lead.dtype.kind not in "iuf":
+        raise InputError(
+            f"the lead {lead.name!r} has {f'units {unit!r}' if unit else 'no units'}. "
+            "Set its units attribute to 'hours' or 'days'."
+        )
+    return _whole_hours(xr.Variable(lead.dims, lead.values.astype(float) * factor), lead.name)
+
+
+def _whole_hours(hours: xr.Variable, name: Hashable) -> xr.Variable:
+    whole = hours.values.round()
+    if not ((abs(hours.values - whole) < 0.01) & (whole >= 0) & (whole < 10**6)).all():
+        raise InputError(
+            f"{name!r} gives leads that are negative, missing or not whole hours. Check its units."
+        )
+    return xr.Variable(hours.dims, whole.astype(int))
+
+
+def _members(field: xr.DataArray, name: Hashable | None) -> xr.Variable:
+    if name is None:
+        return xr.Variable((), 0)
+    values = field[name].values
+    if values.dtype.kind not in "iuf":
+        text = values.astype(str)
+        numbered = np.char.isdigit(text).all()
+        values = text.astype(int) if numbered else np.arange(text.size).reshape(text.shape)
+    if not (values == np.round(values)).all():
+        raise InputError(f"the members in {name!r} are not whole numbers. Number them 0, 1, 2...")
+    return xr.Variable(field[name].dims, values.astype(int))
