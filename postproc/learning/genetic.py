@@ -37,7 +37,7 @@ class GeneticSettings:
     fitness_differential: float = 1.0
     crossover: float = 0.85
     mutation_mode: int = 4
-    mutation_rate: float = 0.02
+    mutation_rate: float = 0.01
     min_mutation_rate: float = 0.001
     max_mutation_rate: float = 0.25
     reproduction_plan: int = 3
@@ -65,7 +65,7 @@ class GeneticSettings:
 # Blends differ little in fitness, so the paper's adaptive rate sticks at its upper bound and
 # scrambles most children. Ours is fixed and low, with creep for the fine steps.
 DEFAULT = GeneticSettings()
-PAPER = GeneticSettings(mutation_mode=2, mutation_rate=0.01)
+PAPER = GeneticSettings(mutation_mode=2)
 
 
 def evolve_weights(

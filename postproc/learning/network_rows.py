@@ -18,7 +18,7 @@ def split_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Training and validation masks (problem, row); by default the last ``share`` validates."""
     if validation is None:
-        # Rounding first stops 0.2 x 15 = 3.0000000000000004 from becoming 4.
+        # Rounding first stops a product a hair above a whole number from gaining a row.
         held_out = np.ceil(np.round(share * rows.sum(axis=1, keepdims=True), 6))
         validation = rows[:, ::-1].cumsum(axis=1)[:, ::-1] <= held_out
     return rows & ~validation, rows & validation

@@ -9,6 +9,7 @@ References:
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -16,8 +17,9 @@ from numpy.random import Generator
 
 GENERATIONAL, REPLACE_RANDOM, REPLACE_WORST = 1, 2, 3
 
-# Operators allocate nothing; counting references to their arguments would double the run time.
-_operator = njit(error_model="numpy", forceinline=True, _nrt=False)
+# Nothing here allocates, so numba need not count references to arrays at every call.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_operator = njit(forceinline=True, **_OPTIONS)
 
 
 @_operator
@@ -78,7 +80,7 @@ def mutate(
             genes[gene] += (_below(rng, 10) - genes[gene] // place % 10) * place
 
 
-@njit(error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False)
+@njit(fastmath={"reassoc", "contract"}, **_OPTIONS)
 def fitness_of(genes: np.ndarray, gram: np.ndarray, weights: np.ndarray) -> float:
     """``1 / (RMSE + 1e-12)`` of the normalised blend; ``weights`` is scratch space."""
     count = len(genes)
@@ -91,11 +93,16 @@ def fitness_of(genes: np.ndarray, gram: np.ndarray, weights: np.ndarray) -> floa
             weights[i] = 1.0
         total = float(count)
     square = 0.0
-    for i in range(count):
-        row = 0.0
+    # Rows are short, so starting a vector loop costs as much as running it: take four at once.
+    blocked = count - count % 4
+    for i in range(0, blocked, 4):
+        a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
         for j in range(count):
-            row += gram[i, j] * weights[j]
-        square += weights[i] * row
+            column = a * gram[i, j] + b * gram[i + 1, j] + c * gram[i + 2, j] + d * gram[i + 3, j]
+            square += column * weights[j]
+    for i in range(blocked, count):
+        for j in range(count):
+            square += weights[i] * gram[i, j] * weights[j]
     return 1 / (math.sqrt(max(square, 0.0)) / total + 1e-12)
 
 
@@ -130,9 +137,13 @@ def insert(
     size = len(order)
     if child_fitness <= fitness[order[size - 1]]:
         return
-    rank = 0
-    while fitness[order[rank]] >= child_fitness:
-        rank += 1
+    rank, worse = 0, size - 1
+    while rank < worse:
+        middle = (rank + worse) // 2
+        if fitness[order[middle]] >= child_fitness:
+            rank = middle + 1
+        else:
+            worse = middle
     if rank > 0:
         differences = 0
         for i in range(len(child)):
@@ -177,7 +188,7 @@ def adapt_rate(rate: float, spread: float, lowest: float, highest: float) -> flo
     return rate
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@njit(cache=True, nogil=True, **_OPTIONS)
 def evolve(
     rng: Generator,
     gram: np.ndarray,
