@@ -95,7 +95,9 @@ def numbers(cells: pd.Series, *, decimal_comma: bool = False) -> pd.Series:
     Args:
         decimal_comma: How to read 1,234 when no other cell of the column settles it.
     """
-    plain = cells.map(lambda cell: cell.translate(TYPOGRAPHY).lower())
+    plain = cells
+    if not re.fullmatch(r"[-\d.]*", "".join(cells)):
+        plain = cells.map(lambda cell: cell.translate(TYPOGRAPHY).lower())
     plain = plain[~plain.isin(MISSING)]
     if re.search("[, ]", "".join(plain)):
         plain = _with_decimal_points(plain, decimal_comma)

@@ -9,7 +9,7 @@ from postproc.names import DRIVERS
 from tasks.readers.cells import refuse_first
 from tasks.readers.index_files import Index, provider_index, rmm_plane, subject_of
 from tasks.readers.slabs import naming
-from tasks.readers.tables import Table, by_day, read_table, text_of
+from tasks.readers.tables import Table, by_day, key, read_table, text_of
 
 # Winds may be in m/s, and SSTs in degrees Celsius; the rest are near unit variance.
 LARGEST = {"mjo": 10, "spv": 120, "qbo": 60, "nao": 20, "ao": 20, "aao": 20, "enso": 50, "sst": 50}
@@ -51,16 +51,15 @@ def read_driver(name: str, content: bytes, label: str) -> xr.DataArray:
 
 
 def _table_index(name: str, table: Table) -> Index:
-    if name == "mjo" or not table.find("value", name):
-        if mjo := _mjo_table(table):
-            return mjo
+    if (name == "mjo" or not table.find("value", name)) and (mjo := _mjo_table(table)):
+        return mjo
     column = table.find(name, f"{name}_index", f"{name}_index_cdas", "value")
     column = column or table.only_numeric_column("Call the one to use 'value'.")
     subject = subject_of(column)
     # Any SST column may be an ENSO index, and any zonal wind the vortex.
     if (name, subject) in (("enso", "sst"), ("spv", "qbo")) and "qbo" not in column.lower():
         subject = name
-    kind = "cpc-daily" if column.lower().endswith("_cdas") else "table"
+    kind = "cpc-daily" if key(column).endswith("cdas") else "table"
     cadence = None
     if column.lower() in ("oni", "roni"):
         kind, cadence = column.lower(), "seasonal"

@@ -30,7 +30,7 @@ from tasks.readers.slabs import (
 HEIGHT_UNITS = {"z": "m2 s-2", "gh": "m"}
 WIND_UNITS = {"u": "m s-1"}
 WIDEST_FAST_BITS = 25  # with a shift of up to 7, the most that one 32-bit word holds
-REMEMBERED_HEADERS = 20_000
+REMEMBERED = 50_000  # entries in each cache, so that memory stays flat
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,11 @@ def _fields(stream: IO[bytes], wanted: Wanted, forecast: bool) -> Iterator[Field
     headers: dict[bytes, Header] = {}
     geometry, grid = None, None
     others: dict[str, None] = {}
+    first_units: dict[tuple[Any, ...], str] = {}
     count = 0
     for message in messages(stream):
         if (header := headers.get(message.key)) is None:
-            if len(headers) >= REMEMBERED_HEADERS:
+            if len(headers) >= REMEMBERED:
                 headers.clear()
             header = headers[message.key] = _header(message, wanted)
         if header.units is None:
@@ -85,7 +86,12 @@ def _fields(stream: IO[bytes], wanted: Wanted, forecast: bool) -> Iterator[Field
             geometry, grid = message.grid, _grid(message, wanted)
         count += 1
         check_size(count, MAX_FIELDS, "fields in a file")
-        yield Field(grid, header.units, _label(message, header, forecast), _values(message, grid))
+        label = _label(message, header, forecast)
+        if len(first_units) >= REMEMBERED:
+            first_units.clear()
+        # ECMWF's open data give each field twice, as z and as gh.
+        if first_units.setdefault(label, header.units) == header.units:
+            yield Field(grid, header.units, label, _values(message, grid))
     if not count:
         raise NoSuchField(
             f"it holds no {wanted.title}, only {', '.join(islice(others, 8))}"
@@ -149,7 +155,7 @@ def _header(message: Message, wanted: Wanted) -> Header:
         # An ensemble mean would pass for the control, and a monthly mean for one day.
         if data_type in ENSEMBLE_STATISTICS or eccodes.codes_is_defined(handle, "derivedForecast"):
             description, units = f"{description} (an ensemble statistic)", None
-        elif step_type != "instant":
+        elif step_type != "instant" and units:
             description, units = f"{description} (over a period, not at an instant)", None
         if units is None or pascals != wanted.hectopascals * 100:
             return Header(description, None, data_type, 0, 0, None, -1, False)

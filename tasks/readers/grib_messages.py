@@ -97,7 +97,7 @@ def _edition_1_content(stream: IO[bytes], head: bytes) -> bytes:
     length = int.from_bytes(head[4:7])
     if length & 0x800000:
         # Past 8 MB, ECMWF counts in blocks of 120 bytes, less what the data section gives as size.
-        head += stream.read((length & 0x7FFFFF) * 120 - 136 if length < 0x810000 else 0x7FFFF0)
+        head += stream.read(0x7FFF00)
         excess = int.from_bytes(head[(at := _edition_1_offsets(head)[-1]) : at + 3])
         if excess < 120:
             length = (length & 0x7FFFFF) * 120 - excess + 4

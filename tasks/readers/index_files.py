@@ -27,8 +27,8 @@ SUBJECTS = {
     "mjo": r"mjo|r?omi|rmm\d?",
 }
 FIRST_ROMI_YEAR = 1991
-# Fourth differences over values, in root mean square. OMI keeps no period under 20 days.
-SMOOTHEST_ROMI = 0.02
+# Mean size of fourth differences: about 0.1 for ROMI, but OMI keeps no period under 20 days.
+SMOOTHEST_ROMI = 0.04
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,6 @@ def _year_rows(text: str) -> Index | None:
     elif known := re.search(r"\b(r?oni|tna|amo|mei|soi)", notes, re.I):
         name = known[1].lower()
         cadence = "seasonal" if name in ("oni", "roni", "mei") else cadence
-    days, values = days.reset_index(drop=True), values.reset_index(drop=True)
     return Index(days, values, name, subject, cadence)
 
 
@@ -182,8 +181,8 @@ def _day_rows(text: str) -> Index | None:
         return Index(days, columns[0].to_frame("value"), "cpc-daily", cadence="daily")
     has_hour = width == 7 and (columns[0] == 0).all()
     one, two = columns[1:3] if has_hour else columns[:2]
-    if (abs(np.hypot(one, two) - columns[-1]) > 0.02).any():
-        line = (abs(np.hypot(one, two) - columns[-1]) > 0.02).idxmax()
+    if (mismatch := abs(np.hypot(one, two) - columns[-1]) > 0.02).any():
+        line = mismatch.idxmax()
         raise InputError(
             f"it is laid out like an MJO index, but on line {line} the amplitude does not match "
             "the two components. Fetch the file again, or add a header that names the columns."
@@ -210,7 +209,5 @@ def _agreement(x: pd.Series, y: pd.Series, phases: pd.Series) -> float:
 
 def _is_band_passed(plane: pd.DataFrame) -> bool:
     values = plane.dropna().to_numpy()
-    if len(values) < 30:
-        return False
-    roughness = np.sqrt((np.diff(values, 4, axis=0) ** 2).mean())
-    return bool(roughness < SMOOTHEST_ROMI * np.sqrt((values**2).mean()))
+    # A year is too little to judge by: ROMI is nearly as smooth in quiet spells.
+    return len(values) > 366 and bool(abs(np.diff(values, 4, axis=0)).mean() < SMOOTHEST_ROMI)

@@ -30,7 +30,11 @@ HEIGHT_NAME = re.compile(r"(z|gh|zg|hgt|geopotential(_height)?)([_@]?500(_?(hpa|
 WIND_NAME = re.compile(r"(u|ua|uwnd|ugrd|u_component_of_wind|eastward_wind)(_?10_?(hpa|mb))?", re.I)
 LEVEL_NAME = re.compile(r"p|p?lev(el|elist|els)?|(air_)?pres(sure)?(_level)?|isobaric\w*", re.I)
 NEAR_SURFACE = re.compile(r"\b(u10|uas|10u)\b|\b10+[ _-]?(m|metres?|meters?)\b", re.I)
-HECTOPASCALS = {"pa": 0.01, **dict.fromkeys(("hpa", "mb", "mbar", "millibar", "millibars"), 1.0)}
+HECTOPASCALS = {
+    **dict.fromkeys(("pa", "pascal", "pascals"), 0.01),
+    **dict.fromkeys(("hpa", "hectopascal", "hectopascals", "mb", "mbar"), 1.0),
+    **dict.fromkeys(("millibar", "millibars"), 1.0),
+}
 
 
 def read_netcdf(path: Path, wanted: Wanted, names: Names, *, forecast: bool) -> Iterator[Slab]:

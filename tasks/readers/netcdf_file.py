@@ -43,7 +43,7 @@ def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
 
 
 def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashable]:
-    """The field with latitude and longitude as indexed dimensions, and their two names."""
+    """The field with latitude and longitude as dimensions (or scalars), and their two names."""
     found = []
     for axis, (names, units) in AXES.items():
         marked = [
@@ -59,10 +59,7 @@ def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashab
                 f"Supply a regular latitude-longitude grid with a coordinate called {axis!r}."
             )
         found.append((marked + named)[0])
-    for name in found:
-        if not field[name].dims:
-            # expand_dims on the field itself would load all of it.
-            continue
+    for name in [each for each in found if field[each].dims]:
         if field[name].ndim > 1 or field[found[0]].dims == field[found[1]].dims:
             raise InputError(
                 f"its grid is not regular: {name!r} is no axis of its own. "

@@ -34,7 +34,9 @@ LONGEST_RUN_HOURS = 24 * 220  # a seasonal forecast
 
 def field_labels(field: xr.DataArray, names: Names, *, forecast: bool) -> dict[str, xr.Variable]:
     """Each of the labels in `slabs.LABELS`, along the dimensions on which it varies."""
-    member = _members(field, _find(field, MEMBERS, names.member))
+    # A control in a file of its own has no member coordinate, whatever the others call theirs.
+    has_member = names.member in (*field.dims, *field.coords)
+    member = _members(field, _find(field, MEMBERS, names.member if has_member else None))
     data_type = field.attrs.get("GRIB_dataType")
     # Ensembles of analyses count from 0; only perturbed forecasts come without a member 0.
     perturbed = member.size > 1 and 0 not in member.values
@@ -82,13 +84,17 @@ def _start_and_lead(
     start, lead = _find(field, STARTS, names.start), _find(field, LEADS, names.lead)
     others = field.drop_vars([name for name in (start, lead) if name], errors="ignore")
     others = others.isel({name: 0 for name in (start, lead) if name in others.dims}, drop=True)
-    valid = _find(field, VALID_TIMES) or _find(others, TIMES)
+    valid = _find(field, VALID_TIMES)
+    time = _find(others.drop_vars([valid] if valid else [], errors="ignore"), TIMES)
+    if lead not in field.coords and valid is not None:
+        lead = None
+    # cfgrib and WeatherBench call the start `time`; a time that runs with the lead is not it.
+    if start is None and time in field.coords and (lead or valid):
+        with_lead = lead is not None and set(field[time].dims) & set(field[lead].dims)
+        start = None if with_lead else time
+    valid = valid or (None if time == start else time)
     if lead is not None:
         hours = _hours(field[lead])
-        time = _find(others, "time date")
-        # cfgrib and WeatherBench call the start `time`; a time that runs with the lead is not it.
-        if start is None and time not in (None, "valid_time"):
-            start = None if set(field[time].dims) & set(hours.dims) else time
         if start is not None:
             return _times(field[start]), hours
         if valid is not None:
@@ -117,7 +123,7 @@ def _runs(times: xr.Variable, name: Hashable) -> tuple[xr.Variable, xr.Variable]
     starts[order] = flat[order][begins][np.cumsum(begins) - 1]
     start = times.copy(data=starts.reshape(times.shape))
     hours = _whole_hours((times - start) / HOUR, name)
-    lengths = np.unique(pd.Series(hours.values.ravel()).groupby(starts).max())
+    lengths = np.unique(np.maximum.reduceat(hours.values.ravel()[order], np.flatnonzero(begins)))
     if lengths.size > 1 or not 0 < lengths[-1] <= LONGEST_RUN_HOURS:
         raise InputError(
             f"it has only valid times ({name!r}), and they do not form forecasts of one length "

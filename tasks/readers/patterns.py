@@ -26,7 +26,7 @@ def read_patterns(path: Path) -> xr.DataArray:
         field, latitude, longitude = grid_dimensions(field)
         window = box_window(field[latitude].values.ravel(), field[longitude].values.ravel())
         values = field.transpose(dimension, latitude, longitude).values.astype(float)
-        order = [regimes.index(regime) for regime in REGIMES]
+        order = np.array([regimes.index(regime) for regime in REGIMES])
         values = values[np.ix_(order, window.rows.positions, window.columns.positions)]
         for regime, pattern in zip(REGIMES, values, strict=True):
             # Anomalies in metres or as geopotential stay far below this; fill values do not.

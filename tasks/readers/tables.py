@@ -55,7 +55,7 @@ class Table:
             ]
         if len(columns) != 1:
             raise InputError(
-                f"it is not clear which of the columns {list(self.cells)} holds the values. {remedy}"
+                f"it is unclear which column of {list(self.cells)} holds the values. {remedy}"
             )
         return columns[0]
 
@@ -104,7 +104,7 @@ def check_last_row(text: str, rows: Sequence[Row]) -> None:
 
 
 def read_table(text: str) -> Table:
-    lines = ["" if re.match(r"\s*#(?!N/A)", line) else line for line in text.splitlines()]
+    lines = ["" if re.match(r"\s*(#(?!N/A)|```)", line) else line for line in text.splitlines()]
     for separator in SEPARATORS:
         top = list(islice(_rows(lines[: 10 * MAX_PREAMBLE_ROWS], separator), MAX_PREAMBLE_ROWS))
         if layout := _layout(top):
@@ -136,6 +136,8 @@ def read_table(text: str) -> Table:
     written = frame[date_columns[0]]
     for column in date_columns[1:]:
         written = written + "-" + frame[column].str.zfill(2)
+    if len(date_columns) > 1 and re.search("[.,]", "".join(written)):
+        written = written.str.replace(r"[.,]0+\b", "", regex=True)
     others = frame.drop(columns=date_columns)
     others.columns = pd.Index([header[column] for column in others], dtype=object)
     return Table(dates(written), others, separator)
@@ -177,8 +179,11 @@ def _layout(rows: list[Row]) -> tuple[list[str], int, list[int]] | None:
         keys = [key(cell) for cell in cells]
         parts = [next((keys.index(n) for n in names if n in keys), None) for names in PART_NAMES]
         following = rows[position + 1 : position + 2]
-        if None not in parts[:2] and "date" not in keys and following:
-            return cells, following[0][0], [part for part in parts if part is not None]
+        if None not in parts[:2] and "date" not in keys:
+            # A row of units may stand between the header and the numbers.
+            data = (line for line, row in rows[position + 1 :] if re.search(r"\d{4}", "".join(row)))
+            if first_line := next(data, following[0][0] if following else None):
+                return cells, first_line, [part for part in parts if part is not None]
         dated = [column for column, cell in enumerate(cells) if DATE.fullmatch(cell)]
         if not dated and len(cells) > 1 and set(keys) & set(DATE_NAMES):
             header = cells
@@ -195,11 +200,16 @@ def _layout(rows: list[Row]) -> tuple[list[str], int, list[int]] | None:
         named = [keys.index(name) for name in DATE_NAMES if name in keys]
         column = next((each for each in named if each in dated), dated[0])
         # A first row with a faulty date is data, and must be refused rather than skipped.
-        while position and re.match(r"\d", "".join(rows[position - 1][1][column : column + 1])):
+        while position and _has_data(rows[position - 1][1], column, header):
             position -= 1
             number = rows[position][0]
         return (header, number, [column]) if column < len(header) else None
     return None
+
+
+def _has_data(cells: list[str], date_column: int, header: list[str]) -> bool:
+    written = "".join(cells[date_column : date_column + 1])
+    return cells is not header and len(cells) > 1 and bool(re.search(r"^\d|\d[-/.]\d", written))
 
 
 def _is_footnote(cells: list[str], date_column: int) -> bool:

@@ -1,0 +1,120 @@
+"""From one ensemble forecast in GRIB to the regime index: our reader against cfgrib with xarray.
+
+Both sides start from the same file and end with the same `Definition` calls. Each runs in a fresh
+process, in turns, and is timed after its imports; the best of a few rounds counts.
+"""
+
+import json
+import re
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import xarray as xr
+
+from postproc.names import REGIMES
+from postproc.regimes.grid import LATITUDES, LONGITUDES
+from postproc.regimes.index import REDUCED, Definition
+from tasks.readers.fields import read_heights
+from tests import gribs
+
+TARGET = 3.0
+MEMBERS, STEPS, ROUNDS = 101, 47, 2
+START = np.datetime64("2026-01-05")
+DAYS = START + np.arange(STEPS)
+
+
+def write_forecast(path: Path) -> None:
+    """As the provider delivers it: the regime box at 1.5 degrees, in 16-bit simple packing."""
+    random = np.random.default_rng(0)
+    with path.open("wb") as file:
+        for step in range(STEPS):
+            for member in range(MEMBERS):
+                heights = random.normal(5500, 80, tuple(map(len, gribs.BOX)))
+                file.write(gribs.forecast(heights, START, 24 * step, member))
+
+
+def any_definition() -> Definition:
+    shape, regimes = (LATITUDES.size, LONGITUDES.size), len(REGIMES)
+    return Definition(
+        patterns=np.random.default_rng(1).normal(size=(regimes, *shape)),
+        baseline=np.full((366, *shape), 5500.0),
+        norm=np.full(366, 80.0),
+        mean=np.zeros(regimes),
+        std=np.full(regimes, 0.02),
+        origin="file",
+        first_day=START,
+        last_day=START,
+        name_correlation=np.ones(regimes),
+    )
+
+
+def ours(path: Path, definition: Definition) -> np.ndarray:
+    reduced = np.full((MEMBERS, STEPS, REDUCED), np.nan, dtype=np.float32)
+    for batch in read_heights(path):
+        leads = batch["lead_hours"].values // 24
+        days = batch["start"].values.astype("datetime64[D]") + leads
+        reduced[batch["member"].values, leads] = definition.reduce(batch["height"].values, days)
+    return definition.index(reduced, DAYS)
+
+
+def peer(path: Path, definition: Definition) -> np.ndarray:
+    options = {"indexpath": "", "ignore_keys": ["dataType"]}
+    with xr.open_dataset(path, engine="cfgrib", backend_kwargs=options) as dataset:
+        # Loading first is cfgrib's faster way to a subset.
+        field = dataset["gh"].load()
+    field = field.assign_coords(longitude=(field["longitude"] + 180) % 360 - 180)
+    field = field.sel(latitude=LATITUDES, longitude=LONGITUDES).transpose("number", "step", ...)
+    heights = field.values.reshape(MEMBERS * STEPS, LATITUDES.size, LONGITUDES.size)
+    reduced = definition.reduce(heights, np.tile(DAYS, MEMBERS))
+    return definition.index(reduced.reshape(MEMBERS, STEPS, REDUCED), DAYS)
+
+
+def peak_mb() -> float:
+    # On Linux, getrusage would report the parent's peak if that was higher.
+    if sys.platform == "linux":
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def timed(side: str, path: Path) -> tuple[float, float, np.ndarray]:
+    if side == "peer":
+        xr.backends.list_engines()  # imports cfgrib
+    xr.DataArray([0.0], {"x": [0]}).sel(x=[0])  # xarray imports dask on first use
+    definition = any_definition()
+    began = time.perf_counter()
+    index = {"ours": ours, "peer": peer}[side](path, definition)
+    return time.perf_counter() - began, peak_mb(), index
+
+
+def measure() -> dict[str, float]:
+    runs: dict[str, list[tuple[float, float, np.ndarray]]] = {"ours": [], "peer": []}
+    with (
+        TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+    ):
+        path = Path(folder) / "forecast.grib2"
+        write_forecast(path)
+        for side in [*runs] * ROUNDS:
+            runs[side].append(pool.submit(timed, side, path).result())
+    seconds = {side: min(run[0] for run in runs[side]) for side in runs}
+    our_index, peer_index = runs["ours"][0][2], runs["peer"][0][2]
+    if not np.array_equal(np.isnan(our_index), np.isnan(peer_index)):
+        raise RuntimeError("the two sides disagree on which days have an index")
+    return {
+        "ratio": seconds["peer"] / seconds["ours"],
+        "target": TARGET,
+        "ours_seconds": seconds["ours"],
+        "peer_seconds": seconds["peer"],
+        "peak_mb": max(run[1] for run in runs["ours"]),
+        "largest_difference": float(np.nanmax(abs(our_index - peer_index))),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=2))
