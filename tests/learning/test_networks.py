@@ -49,6 +49,15 @@ def test_the_last_fifth_of_the_usable_rows_validates():
     assert np.flatnonzero(training).max() < np.flatnonzero(validation).min()
 
 
+@pytest.fixture
+def one_thread():
+    """On a busy machine, PyTorch's threads spend a tiny network's time waiting for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def autograd_twin(inputs, targets, split, member, seeds, schedule):
     """One network trained the ordinary way, from the same random numbers."""
     used = np.ones((1, inputs.shape[1]), dtype=bool)
@@ -81,7 +90,7 @@ def autograd_twin(inputs, targets, split, member, seeds, schedule):
     return forecasts[np.argmin(losses)], min(losses), len(losses)
 
 
-def test_each_network_trains_and_stops_as_it_would_alone_under_autograd():
+def test_each_network_trains_and_stops_as_it_would_alone_under_autograd(one_thread):
     inputs, targets = noise(problems=3, rows=150)
     targets[0] = inputs[0, :, 0] > 0
     counts = np.array([150, 50, 90])
