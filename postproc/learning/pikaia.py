@@ -39,18 +39,23 @@ def select_rank(rng: Generator, size: int, differential: float) -> int:
 
 
 @_operator
+def _swap_low_digits(one: np.ndarray, other: np.ndarray, gene: int, place: int) -> None:
+    if one[gene] != other[gene]:
+        change = other[gene] % place - one[gene] % place
+        one[gene] += change
+        other[gene] -= change
+
+
+@_operator
 def cross(one: np.ndarray, other: np.ndarray, first: int, last: int, places: np.ndarray) -> None:
     """Swap the digits at loci ``first`` to ``last``, both included."""
     digits = len(places) - 1
-    for gene in range(first // digits, last // digits + 1):
-        start = max(first - gene * digits, 0)
-        stop = min(last + 1 - gene * digits, digits)
-        change = other[gene] - one[gene]
-        if stop - start < digits:
-            high, low = places[start], places[stop]
-            change = other[gene] % high - other[gene] % low - one[gene] % high + one[gene] % low
-        one[gene] += change
-        other[gene] -= change
+    head, tail = first // digits, last // digits
+    # Swap from the first locus to the end of the last gene, then swap the excess back.
+    _swap_low_digits(one, other, head, places[first - head * digits])
+    for gene in range(np.uint64(head + 1), np.uint64(tail + 1)):
+        one[gene], other[gene] = other[gene], one[gene]
+    _swap_low_digits(one, other, tail, places[last + 1 - tail * digits])
 
 
 @_operator
@@ -114,6 +119,14 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @_operator
+def _same(one: np.ndarray, other: np.ndarray) -> bool:
+    differences = 0
+    for i in range(len(one)):
+        differences |= one[i] ^ other[i]
+    return differences == 0
+
+
+@_operator
 def _rank(fitness: np.ndarray, order: np.ndarray, member: int, vacant: int) -> None:
     """Put ``member`` into ``order`` at or above the ``vacant`` rank, below its equals."""
     while vacant > 0 and fitness[order[vacant - 1]] < fitness[member]:
@@ -144,12 +157,8 @@ def insert(
             rank = middle + 1
         else:
             worse = middle
-    if rank > 0:
-        differences = 0
-        for i in range(len(child)):
-            differences += child[i] != population[order[rank - 1], i]
-        if differences == 0:
-            return
+    if rank > 0 and _same(child, population[order[rank - 1]]):
+        return
     victim = size - 1
     if plan == REPLACE_RANDOM:
         shielded = 1 if elitism and rank > 0 else 0
@@ -241,7 +250,10 @@ def evolve(
                 child = children[slot]
                 mutate(rng, child, mean_gap, mode > 3 and rng.random() < 0.5, places)
                 if plan != GENERATIONAL:
-                    score = fitness_of(child, gram, scratch)
+                    # In a converged population, many children are copies of a parent.
+                    parent = order[mother if slot == pair else father]
+                    copied = _same(child, population[parent])
+                    score = fitness[parent] if copied else fitness_of(child, gram, scratch)
                     insert(rng, child, score, population, fitness, order, plan, elitism)
 
         if plan == GENERATIONAL:
