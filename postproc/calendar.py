@@ -75,3 +75,8 @@ def case_weights(days: ArrayLike) -> np.ndarray:
     days = as_days(days)
     near = np.searchsorted(days, days + 7 * DAY, "right") - np.searchsorted(days, days - 7 * DAY)
     return 1 / near
+
+
+def is_sample_day(days: ArrayLike) -> np.ndarray:
+    """Mondays and Thursdays: often enough to see every regime that a daily sample would."""
+    return np.is_busday(as_days(days), weekmask="Mon Thu")

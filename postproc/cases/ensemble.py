@@ -11,12 +11,22 @@ from postproc.calendar import DAY
 from postproc.cases.bias import Bias, ModelClimate
 from postproc.cases.delays import EARLIER_RUN_AGES, Protocol, last_analysis_day
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
-from postproc.names import MAIN_WEEK, QUANTITIES, REGIMES, WEEKS, week_leads
-from postproc.regimes.activity import LAST_LEAD, WEEK_LEADS, member_activity, values_on
+from postproc.names import MAIN_WEEK, REGIMES, WEEKS, week_leads
+from postproc.regimes.activity import (
+    LAST_LEAD,
+    WEEK_LEADS,
+    member_activity,
+    values_on,
+    week_activity,
+)
 from postproc.regimes.index import PROJECTION
 from postproc.regimes.lowpass import HALF_WIDTH
 
 LEADS = np.arange(LAST_LEAD + 1)
+# The raw leads without which a run says nothing of the main week.
+NEEDED_LEADS = range(
+    week_leads(MAIN_WEEK).start - HALF_WIDTH, week_leads(MAIN_WEEK).stop + HALF_WIDTH
+)
 RUNS_AT_A_TIME = 128
 WEEKLY = ("run", "week", "regime")
 MEMBERS = ("run", "member", "lead", "regime")
@@ -24,10 +34,7 @@ MEMBERS = ("run", "member", "lead", "regime")
 
 def best_runs(runs: Sequence[Run]) -> dict[np.datetime64, Run]:
     """One run for each start: the real-time one, else that of the newest reforecast set."""
-    needed = slice(
-        week_leads(MAIN_WEEK)[0] - HALF_WIDTH, week_leads(MAIN_WEEK)[-1] + HALF_WIDTH + 1
-    )
-    whole = (r for r in runs if np.isfinite(r.values[:, needed, 0]).all(axis=1).sum() >= 2)
+    whole = (r for r in runs if np.isfinite(r.values[:, NEEDED_LEADS, 0]).all(axis=1).sum() >= 2)
     return {r.start: r for r in sorted(whole, key=lambda r: (not r.reforecast, str(r.set_date)))}
 
 
@@ -75,16 +82,18 @@ def _current_columns(
     )
     present = np.isfinite(index[:, :, WEEK_LEADS[WEEKS.index(MAIN_WEEK)], 0]).all(axis=-1)
     evidence = np.where(present[..., None, None], regime_filter.evidence(distances), np.nan)
-    activity = member_activity(index)
-    weekly_index = index[:, :, WEEK_LEADS].mean(axis=3)
+    activity = week_activity(index[:, :, WEEK_LEADS])
     # The vortex leads the surface, so each week is paired with the wind of the week before.
     wind = known_mean(values[:, :, WEEK_LEADS - 7, VORTEX].mean(axis=-1), axis=1)
     return xr.Dataset(
-        {f"ensemble_{name}": (WEEKLY, activity[name]) for name in (*QUANTITIES, "mean_index")}
+        {f"ensemble_{name}": (WEEKLY, known_mean(v, axis=1)) for name, v in activity.items()}
+        | {
+            f"variance_{name}": (WEEKLY, known_variance(activity[name], axis=1))
+            for name in ("share_active", "mean_index")
+        }
         | {
             "member_index": (MEMBERS, index.astype(np.float32)),
             "member_evidence": (MEMBERS, evidence.astype(np.float32)),
-            "ensemble_variance": (WEEKLY, known_variance(weekly_index, axis=1)),
             "ensemble_vortex": (("run", "week"), wind),
             "members": ("run", present.sum(axis=1)),
             "corrected": ("run", [_is_corrected(bias) for bias in biases]),
@@ -128,7 +137,7 @@ def _earlier_columns(
 
 
 def _is_corrected(bias: Bias) -> bool:
-    return bool(np.isfinite(bias.values[: week_leads(MAIN_WEEK)[-1] + HALF_WIDTH + 1][5:, 0]).all())
+    return bool(np.isfinite(bias.values[NEEDED_LEADS, 0]).all())
 
 
 def _corrected(run: Run, bias: Bias, members: int) -> np.ndarray:

@@ -17,18 +17,15 @@ CENTRES_OF_ACTION = {
     "ScBL": ((1.1, 66, 20), (-0.6, 50, -19)),
     "GL": ((1.5, 63, -48), (-0.9, 45, -19)),
 }
-CENTRE_RADIUS_DEGREES = 11.0
+# Observed centres of action are longer from west to east. Standard deviations, in degrees of arc.
+CENTRE_HEIGHT, CENTRE_WIDTH = 10.0, 18.0
 
 
 def bump(north: float, east: float, latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray:
-    """A Gaussian hill of height 1 and the size of a centre of action, round on the sphere."""
-    lat, lon, centre = (
-        np.deg2rad(latitudes)[:, None],
-        np.deg2rad(longitudes - east),
-        np.deg2rad(north),
-    )
-    cosine = np.sin(lat) * np.sin(centre) + np.cos(lat) * np.cos(centre) * np.cos(lon)
-    return np.exp(-0.5 * (np.rad2deg(np.arccos(cosine.clip(-1, 1))) / CENTRE_RADIUS_DEGREES) ** 2)
+    """A Gaussian hill of height 1, with the size and shape of a centre of action."""
+    northward = (latitudes[:, None] - north) / CENTRE_HEIGHT
+    eastward = (longitudes - east) * np.cos(np.deg2rad(north)) / CENTRE_WIDTH
+    return np.exp(-0.5 * (northward**2 + eastward**2))
 
 
 def templates(latitudes: np.ndarray = LATITUDES, longitudes: np.ndarray = LONGITUDES) -> np.ndarray:

@@ -1,0 +1,95 @@
+"""Climatology among the past starts on which a driver was as it is today.
+
+References:
+    Section 2.6 of https://arxiv.org/abs/2505.02680
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays
+from postproc.calendar import calendar_offset
+from postproc.cases.drivers import driver_state, mjo_amplitude, mjo_angle, state_limits
+from postproc.methods.base import Method, Options
+
+POOL_DAYS = 45
+ARC_DEGREES = 45
+NEAREST_SHARE = 0.05
+MIN_DAYS, MIN_YEARS = 30, 5
+
+
+def similar_mjo(today: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """(today, pool): active days in an arc round today's angle, or inactive days if it is one."""
+    turn = np.abs(mjo_angle(today)[:, None] - mjo_angle(pool))
+    active = mjo_amplitude(pool) >= 1
+    near = active & (np.minimum(turn, 360 - turn) <= ARC_DEGREES / 2)
+    return np.where(mjo_amplitude(today)[:, None] >= 1, near, ~active)
+
+
+def nearest_values(today: np.ndarray, pool: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """(today, pool): the 5% of the allowed days, rounded up, that are nearest in value."""
+    distance = np.where(allowed, np.abs(today[:, None] - pool), np.inf)
+    count = np.ceil(NEAREST_SHARE * allowed.sum(axis=1) - 1e-9).astype(int)
+    limit = np.take_along_axis(np.sort(distance, axis=1), count[:, None] - 1, axis=1)
+    return allowed & (distance <= limit)
+
+
+@dataclass(frozen=True)
+class ConditionedClimatology(Method):
+    """Its one need is the driver. Sliding takes the nearest days, categorical the same state."""
+
+    sliding: bool = True
+
+    def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
+        values = cases[self.needs[0]].values
+        return {
+            "values": values,
+            "limits": state_limits(self.needs[0], values),
+            "calendar_day": cases["calendar_day"].values.astype(np.int16),
+            "year": cases["year"].values.astype(np.int16),
+            "active_days": np.rint(7 * outcomes["share_active"].values).astype(np.uint8),
+        }
+
+    def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
+        anomaly, fell_back = self.anomaly(fitted, cases)
+        share = (cases["climatology"].values + anomaly).clip(0, 1)
+        return {"share_active": share, "fell_back": fell_back}
+
+    def anomaly(self, fitted: Arrays, cases: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
+        """The similar days' mean less the whole pool's, and whether there were too few of them.
+
+        A start's own year is never in its pool. A difference is taken because a driver's
+        record may be shorter than the one that climatology comes from.
+        """
+        position, year = cases["calendar_day"].values, cases["year"].values
+        today = cases[self.needs[0]].values
+        outcome = fitted["active_days"].reshape(len(fitted["year"]), -1).astype(np.float32)
+        in_year = (fitted["year"][:, None] == np.unique(fitted["year"])).astype(np.float32)
+        anomaly = np.zeros((len(today), outcome.shape[1]))
+        fell_back = np.ones(len(today), dtype=bool)
+        for day in np.unique(position):
+            rows = np.flatnonzero(position == day)
+            pool = np.abs(calendar_offset(fitted["calendar_day"], day)) <= POOL_DAYS
+            if not pool.any():
+                continue
+            allowed = year[rows, None] != fitted["year"][pool]
+            similar = allowed & self._similar(fitted, today[rows], fitted["values"][pool], allowed)
+            years = np.count_nonzero(similar @ in_year[pool], axis=1)
+            enough = (similar.sum(axis=1) >= MIN_DAYS) & (years >= MIN_YEARS)
+            means = [
+                m @ outcome[pool] / m.sum(1)[:, None] for m in (similar[enough], allowed[enough])
+            ]
+            anomaly[rows[enough]] = (means[0] - means[1]) / 7
+            fell_back[rows[enough]] = False
+        return anomaly.reshape(-1, *fitted["active_days"].shape[1:]), fell_back
+
+    def _similar(
+        self, fitted: Arrays, today: np.ndarray, pool: np.ndarray, allowed: np.ndarray
+    ) -> np.ndarray:
+        driver = self.needs[0]
+        if not self.sliding:
+            states = [driver_state(driver, values, fitted["limits"]) for values in (today, pool)]
+            return states[0][:, None] == states[1]
+        return similar_mjo(today, pool) if driver == "mjo" else nearest_values(today, pool, allowed)

@@ -1,0 +1,1 @@
+"""The methods put together: calibrated, blended, trained as one and run as one."""

@@ -1,0 +1,172 @@
+"""The headline: genetic-algorithm weights over the methods' out-of-fold forecasts.
+
+Regimes share their weights; seasons and weeks have their own. So does every combination of
+methods that a missing input can leave.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays
+from postproc.calendar import SEASONS, case_weights
+from postproc.methods import METHODS
+from postproc.names import WEEKS
+
+# Weights are pulled towards the first of these that is there: the one that sees the most.
+ANCHORS = ("regression_all", "calibrated_ensemble", "regression", "climatology")
+WEIGHT_STD = 0.4
+# The seven regimes overlap, and a case is worth about this many independent outcomes.
+INDEPENDENT_REGIMES = 4
+MIN_CASES = 20
+
+
+class Situation(NamedTuple):
+    season: int
+    week: int  # position in WEEKS
+    methods: tuple[int, ...]  # positions of those that take part
+
+
+@dataclass(eq=False)
+class Blend:
+    names: tuple[str, ...]
+    # With and without the ensemble, by season and week: the errors' Gram matrix, which methods
+    # it covers, and the independent cases behind it.
+    gram: np.ndarray
+    covered: np.ndarray
+    cases: np.ndarray
+    seed: int
+    genetic: str
+    solved: dict[Situation, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def fit(
+        cls, names: Iterable[str], shares: np.ndarray, outcomes: xr.Dataset, seed: int, genetic: str
+    ) -> "Blend":
+        """From out-of-fold `shares`, (method, start, week, regime); climatology comes first."""
+        names = tuple(names)
+        shape = (2, len(SEASONS), len(WEEKS))
+        gram = np.zeros((*shape, len(names), len(names)))
+        covered, cases = np.zeros((*shape, len(names)), dtype=bool), np.zeros(shape)
+        known = np.isfinite(shares).all(axis=-1)
+        ensemble = _uses_ensemble(names)
+        # Where a method is absent it says nothing new, which is what climatology says.
+        errors = np.where(known[..., None], shares, shares[0]) - outcomes["share_active"].values
+        for key in np.ndindex(shape):
+            with_ensemble, season, week = key
+            rows = outcomes["season"].values == season
+            if with_ensemble:
+                rows = rows & known[ensemble, :, week].any(axis=0)
+            covered[key] = known[:, rows, week].sum(axis=1) >= MIN_CASES
+            if rows.any():
+                worth = case_weights(outcomes["start"].values[rows])
+                scaled = (errors[:, rows, week] * np.sqrt(worth)[:, None]).reshape(len(names), -1)
+                cases[key] = worth.sum()
+                gram[key] = scaled @ scaled.T / (worth.sum() * shares.shape[-1])
+        covered[0] &= ~ensemble
+        covered[..., 0] = True
+        return cls(names, gram, covered, cases, seed, genetic)
+
+    def prepare_for_missing_inputs(self) -> None:
+        """Solve now for each input that may be missing, with and without the ensemble."""
+        needs = [{*METHODS[name].needs, name} for name in self.names]
+        inputs = {need for name in self.names for need in METHODS[name].needs}
+        ensemble = {"ensemble", "corrected ensemble"}
+        self._solve(
+            self._situation(season, week, np.array([not own & {one, *more} for own in needs]))
+            for season, week in np.ndindex(len(SEASONS), len(WEEKS))
+            for one in [None, *sorted(inputs - ensemble)]
+            for more in (set(), {"lagged_ensemble"}, ensemble)
+        )
+
+    def weights(self, shares: np.ndarray, season: np.ndarray) -> np.ndarray:
+        """(method, start, week), summing to 1 over the methods that have a forecast."""
+        known = np.isfinite(shares).all(axis=-1)
+        places = {
+            (start, week): self._situation(int(season[start]), week, known[:, start, week])
+            for start, week in np.ndindex(known.shape[1:])
+        }
+        self._solve(places.values())
+        weights = np.zeros(known.shape)
+        for (start, week), situation in places.items():
+            weights[:, start, week] = self.solved[situation]
+        return weights
+
+    def to_arrays(self) -> Arrays:
+        situations = sorted(self.solved)
+        taking_part = [np.isin(range(len(self.names)), s.methods) for s in situations]
+        return {
+            "names": np.array(self.names),
+            "gram": self.gram,
+            "covered": self.covered,
+            "cases": self.cases,
+            "seed": np.array(self.seed),
+            "genetic": np.array(self.genetic),
+            "places": np.array([situation[:2] for situation in situations]),
+            "taking_part": np.array(taking_part),
+            "weights": np.array([self.solved[situation] for situation in situations]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Blend":
+        stored = zip(
+            arrays["places"].tolist(), arrays["taking_part"], arrays["weights"], strict=True
+        )
+        return cls(
+            tuple(arrays["names"].tolist()),
+            arrays["gram"],
+            arrays["covered"],
+            arrays["cases"],
+            int(arrays["seed"]),
+            str(arrays["genetic"]),
+            {Situation(s, w, _positions(mask)): weights for (s, w), mask, weights in stored},
+        )
+
+    def _situation(self, season: int, week: int, available: np.ndarray) -> Situation:
+        with_ensemble = available & self.covered[1, season, week]
+        if (with_ensemble & _uses_ensemble(self.names)).any():
+            return Situation(season, week, _positions(with_ensemble))
+        return Situation(season, week, _positions(available & self.covered[0, season, week]))
+
+    def _solve(self, situations: Iterable[Situation]) -> None:
+        by_size = defaultdict(list)
+        for situation in sorted(set(situations) - self.solved.keys()):
+            by_size[len(situation.methods)].append(situation)
+        for batch in by_size.values():
+            # Imported here: a release has the usual weights ready, and the compiler is slow to load.
+            from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
+
+            settings = PAPER if self.genetic == "paper" else DEFAULT
+            grams = np.array([self._penalised_gram(situation) for situation in batch])
+            found = evolve_weights(grams, settings=settings, seed=self.seed)
+            for situation, weights in zip(batch, found, strict=True):
+                self.solved[situation] = np.zeros(len(self.names))
+                self.solved[situation][list(situation.methods)] = weights
+
+    def _penalised_gram(self, situation: Situation) -> np.ndarray:
+        """The Gram matrix plus a prior on the weights, which counts for more with fewer cases."""
+        names = [self.names[position] for position in situation.methods]
+        key = int(_uses_ensemble(names).any()), situation.season, situation.week
+        anchor = np.array(names) == next(name for name in ANCHORS if name in names)
+        # Weights sum to 1, so their distance from the anchor is a quadratic form in them too.
+        departure = np.eye(len(names)) - anchor[:, None]
+        outcomes = max(INDEPENDENT_REGIMES * self.cases[key], 1)
+        penalty = self.gram[key][0, 0] / (outcomes * WEIGHT_STD**2)
+        gram = self.gram[key][np.ix_(situation.methods, situation.methods)]
+        return gram + penalty * departure.T @ departure
+
+
+def weighted_share(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return (weights[..., None] * np.nan_to_num(shares)).sum(axis=0)
+
+
+def _uses_ensemble(names: Iterable[str]) -> np.ndarray:
+    return np.array([METHODS[name].uses_ensemble for name in names])
+
+
+def _positions(mask: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(mask).tolist())

@@ -1,0 +1,179 @@
+"""Train every method, calibrate it on its out-of-fold forecasts, and weight the blend."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays
+from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
+from postproc.cases.delays import Protocol
+from postproc.cases.inputs import Inputs
+from postproc.cases.table import CaseBasis, build_cases, present, select_cases
+from postproc.errors import InputError
+from postproc.methods import METHODS
+from postproc.methods.base import Method, Options, TooThin
+from postproc.methods.climatology import with_climatology
+from postproc.model.blend import Blend, weighted_share
+from postproc.model.calibration import calibrate, fit_calibration
+from postproc.model.forecast import SHARE, Model, forecast_table
+from postproc.model.running import fit_method, require_enough, run_method
+from postproc.names import DRIVERS, HEADLINE
+from postproc.regimes.activity import observed_outcomes
+from postproc.verification.folds import year_splits
+
+# Reforecasts have 11 members. Real-time runs are cut to match, which bounds memory.
+TRAINING_MEMBERS = 11
+# A calendar day is covered if this many years have a reforecast within so many days of it.
+COVER_YEARS, COVER_DAYS = 5, 21
+
+Progress = Callable[[Sequence[Method]], Iterable[Method]]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    model: Model
+    left_out: dict[str, str]  # method: why
+    # For two starts a week and every start with an ensemble: the cases, what happened, and
+    # each method's calibrated forecast from a fit that did not see that year.
+    cases: xr.Dataset
+    outcomes: xr.Dataset
+    out_of_fold: xr.Dataset
+
+
+def training_cases(inputs: Inputs, basis: CaseBasis) -> tuple[xr.Dataset, xr.Dataset]:
+    """Cases and outcomes of every day whose weeks had all been observed by the cut-off."""
+    known = inputs.until(basis.cut_off)
+    outcomes = observed_outcomes(known.index, known.days)
+    complete = outcomes["share_active"].notnull().all(["week", "regime"]).values
+    if not complete.any():
+        raise InputError("The analysis record has no six unbroken weeks. Supply one field a day.")
+    cases = build_cases(known, known.days[complete], basis, max_members=TRAINING_MEMBERS)
+    return cases, outcomes.isel(start=complete).assign_coords(season=cases["season"])
+
+
+def train(
+    inputs: Inputs, cut_off: np.datetime64, options: Options, progress: Progress = iter
+) -> Training:
+    """Fit a model that has seen nothing dated after `cut_off`."""
+    basis = CaseBasis.fit(inputs, cut_off)
+    methods = candidate_methods(inputs.until(cut_off), options)
+    return fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
+
+
+def candidate_methods(inputs: Inputs, options: Options) -> list[Method]:
+    """The methods asked for, less those of a driver or an ensemble that there is none of."""
+    unused = set(DRIVERS) - inputs.drivers.keys()
+    if not inputs.runs:
+        unused.add("corrected ensemble")
+    wanted = {"climatology", *(options.methods or METHODS)}
+    return [m for name, m in METHODS.items() if name in wanted and not unused & set(m.needs)]
+
+
+def fit_model(
+    basis: CaseBasis,
+    cases: xr.Dataset,
+    outcomes: xr.Dataset,
+    methods: Sequence[Method],
+    options: Options,
+    progress: Progress = iter,
+) -> Training:
+    scored = is_sample_day(cases["start"].values) | present(cases, "ensemble")
+    folds = _Folds(cases, outcomes, scored, options)
+    truth = outcomes.isel(start=scored)
+    season = truth["season"].values
+    fitted, outputs, left_out = {}, {}, {}
+    for method in progress(methods):
+        try:
+            require_enough(method, cases)
+            fitted[method.name] = fit_method(method, folds.whole, outcomes, options)
+        except TooThin as reason:
+            left_out[method.name] = str(reason)
+        else:
+            outputs[method.name] = folds.out_of_fold(method)
+
+    # The paper publishes its forecasts as they come.
+    shrink = basis.protocol is Protocol.OPERATIONAL
+    usual = outputs["climatology"]
+    calibration = {
+        name: fit_calibration(output, usual, truth, shrunk=shrink and METHODS[name].shrunk)
+        for name, output in outputs.items()
+    }
+    values = np.array([calibrate(calibration[n], o, usual, season) for n, o in outputs.items()])
+    sample = select_cases(folds.whole, scored)
+    corrected = present(sample, "corrected ensemble")
+    shares = values[:, SHARE].copy()
+    shares[np.ix_([METHODS[name].uses_ensemble for name in outputs], ~corrected)] = np.nan
+
+    blend = Blend.fit(outputs, shares, truth, options.seed, options.genetic)
+    blend.prepare_for_missing_inputs()
+    blended = {"share_active": _blend_out_of_fold(list(outputs), shares, truth, options)}
+    calibration[HEADLINE] = fit_calibration(blended, usual, truth, shrunk=False)
+    headline = calibrate(calibration[HEADLINE], blended, usual, season)
+    return Training(
+        Model(basis, fitted, calibration, blend, _covered_days(sample, corrected)),
+        left_out,
+        sample,
+        truth,
+        forecast_table([*outputs, HEADLINE], np.concatenate([values, [headline]]), sample),
+    )
+
+
+class _Folds:
+    """Whole-year splits of the cases, each with the climatology of its own training years."""
+
+    def __init__(
+        self, cases: xr.Dataset, outcomes: xr.Dataset, scored: np.ndarray, options: Options
+    ) -> None:
+        self._outcomes, self._scored, self._options = outcomes, scored, options
+        climatology = METHODS["climatology"]
+
+        def referenced(rows: np.ndarray) -> xr.Dataset:
+            own = select_cases(cases, rows), outcomes.isel(start=rows)
+            return with_climatology(cases, fit_method(climatology, *own, options))
+
+        try:
+            require_enough(climatology, cases)
+            self.whole = referenced(np.ones(len(scored), dtype=bool))
+            splits = year_splits(cases["start"].values, options.folds)
+            self._splits = [(referenced(train), train, test) for train, test in splits]
+        except TooThin as reason:
+            raise InputError(
+                f"The analysis record is too thin even for climatology: {reason}. "
+                "Supply a longer record with fewer missing days."
+            ) from None
+
+    def out_of_fold(self, method: Method) -> Arrays:
+        shape = (int(self._scored.sum()), *self.whole["climatology"].shape[1:])
+        output = {"share_active": np.full(shape, np.nan)}
+        for cases, train, test in self._splits:
+            # A fold too thin for the method leaves its years without a forecast.
+            with suppress(TooThin):
+                own = select_cases(cases, train), self._outcomes.isel(start=train)
+                fitted = fit_method(method, *own, self._options)
+                held_out = run_method(method, fitted, select_cases(cases, test & self._scored))
+                for name in held_out.keys() - {"fell_back"}:
+                    output.setdefault(name, np.full(shape, np.nan))[test[self._scored]] = held_out[
+                        name
+                    ]
+        return output
+
+
+def _blend_out_of_fold(
+    names: list[str], shares: np.ndarray, truth: xr.Dataset, options: Options
+) -> np.ndarray:
+    blended = np.full(shares.shape[1:], np.nan)
+    for train, test in year_splits(truth["start"].values, options.folds):
+        own = truth.isel(start=train)
+        blend = Blend.fit(names, shares[:, train], own, options.seed, options.genetic)
+        weights = blend.weights(shares[:, test], truth["season"].values[test])
+        blended[test] = weighted_share(weights, shares[:, test])
+    return blended
+
+
+def _covered_days(cases: xr.Dataset, corrected: np.ndarray) -> np.ndarray:
+    position, year = cases["calendar_day"].values[corrected], cases["year"].values[corrected]
+    near = np.abs(calendar_offset(position, np.arange(CALENDAR_DAYS)[:, None])) <= COVER_DAYS
+    return np.array([len(np.unique(year[rows])) >= COVER_YEARS for rows in near])
