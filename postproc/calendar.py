@@ -1,25 +1,34 @@
 """Calendar arithmetic on arrays of days."""
 
+from collections.abc import Sequence
+from datetime import date
+
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.ndimage import uniform_filter1d
 
+Days = ArrayLike | date | Sequence[date]
+
 DAY = np.timedelta64(1, "D")
 CALENDAR_DAYS = 366
+MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
 SEASONS = ("winter", "summer")
 WINTER_MONTHS = (11, 12, 1, 2, 3)
 
 
-def as_days(times: ArrayLike) -> np.ndarray:
+def as_days(times: Days) -> np.ndarray:
     return np.asarray(times).astype("datetime64[D]")
 
 
-def calendar_day(days: ArrayLike) -> np.ndarray:
+def as_date(day: np.datetime64 | np.ndarray) -> date:
+    return as_days(day).item()
+
+
+def calendar_day(days: Days) -> np.ndarray:
     """Position in a leap year, 0 to 365, so that 1 March is the same day in every year."""
-    dates = pd.DatetimeIndex(np.ravel(as_days(days)))
-    position = dates.dayofyear - 1 + ((dates.month > 2) & ~dates.is_leap_year)
-    return np.asarray(position).reshape(np.shape(days))
+    days = as_days(days)
+    months = days.astype("datetime64[M]")
+    return MONTH_STARTS[months.astype(int) % 12] + (days - months).astype(int)
 
 
 def calendar_offset(position: ArrayLike, reference: ArrayLike) -> np.ndarray:
@@ -28,16 +37,16 @@ def calendar_offset(position: ArrayLike, reference: ArrayLike) -> np.ndarray:
     return (np.subtract(position, reference) + half) % CALENDAR_DAYS - half
 
 
-def month(days: ArrayLike) -> np.ndarray:
+def month(days: Days) -> np.ndarray:
     return as_days(days).astype("datetime64[M]").astype(int) % 12 + 1
 
 
-def winter_year(days: ArrayLike) -> np.ndarray:
+def winter_year(days: Days) -> np.ndarray:
     """The July-to-June year, named for its January, so that no winter is split."""
     return (as_days(days).astype("datetime64[M]").astype(int) + 6) // 12 + 1970
 
 
-def season(days: ArrayLike) -> np.ndarray:
+def season(days: Days) -> np.ndarray:
     """Position in SEASONS: winter is November to March, summer the rest of the year."""
     return np.where(np.isin(month(days), WINTER_MONTHS), 0, 1)
 
@@ -67,7 +76,7 @@ def calendar_mean(values: np.ndarray, position: np.ndarray, *, window: int) -> n
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0.5 / window)
 
 
-def case_weights(days: ArrayLike) -> np.ndarray:
+def case_weights(days: Days) -> np.ndarray:
     """What each of these sorted starts is worth as an independent case.
 
     Regimes last about a fortnight, so starts within a week of one another share one case.
@@ -77,6 +86,6 @@ def case_weights(days: ArrayLike) -> np.ndarray:
     return 1 / near
 
 
-def is_sample_day(days: ArrayLike) -> np.ndarray:
+def is_sample_day(days: Days) -> np.ndarray:
     """Mondays and Thursdays: often enough to see every regime that a daily sample would."""
     return np.is_busday(as_days(days), weekmask="Mon Thu")

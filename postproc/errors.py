@@ -1,5 +1,9 @@
-"""The one error that users are expected to fix themselves."""
+"""Failures that end a command with one message and no traceback."""
 
 
 class InputError(ValueError):
     """Bad input or settings. The message names the file or setting, the cause and the remedy."""
+
+
+class ServiceError(RuntimeError):
+    """A foreseen failure that is not the input's fault. The message says what to do."""

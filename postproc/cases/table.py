@@ -55,7 +55,7 @@ class CaseBasis:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "CaseBasis":
         regime_filter = RegimeFilter(**unnest("filter", arrays))
-        return cls(regime_filter, arrays["vortex_scale"], arrays["cut_off"][()])
+        return cls(regime_filter, arrays["vortex_scale"], np.datetime64(arrays["cut_off"].item()))
 
 
 def build_cases(

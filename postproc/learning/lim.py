@@ -5,7 +5,7 @@ References:
 """
 
 import numpy as np
-from scipy.linalg import expm, logm, solve_continuous_lyapunov
+from scipy.linalg import expm, solve_continuous_lyapunov
 
 
 def daily_dynamics(
@@ -18,10 +18,10 @@ def daily_dynamics(
         lagged: The mean of x(t + lag) x(t)'.
     """
     propagator = lagged @ np.linalg.pinv(covariance, hermitian=True)
-    roots = np.linalg.eigvals(propagator)
+    roots, modes = np.linalg.eig(propagator)
     if (np.abs(roots) >= 1).any() or ((roots.imag == 0) & (roots.real <= 1e-9)).any():
         return None
-    operator = logm(propagator).real / lag
+    operator = ((modes * np.log(roots)) @ np.linalg.inv(modes)).real / lag
     variances, directions = np.linalg.eigh(-(operator @ covariance + covariance @ operator.T))
     # Sampling error can leave negative noise variances; drop them and keep the total.
     kept = np.maximum(variances, 0)

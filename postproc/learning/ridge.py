@@ -30,10 +30,26 @@ def bayesian_ridge(
     names, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     fixed = known_shares or {}
     choices = [(fixed[name],) if name in fixed else PLAUSIBLE_SHARES for name in names]
-    variances = (np.array(list(product(*choices))) / sizes)[:, member]
     weighted = predictors.T * weights
-    evidence = weighted @ target
-    precision = weighted @ predictors + np.eye(len(groups)) / variances[:, None, :]
-    coefficients = np.linalg.solve(precision, evidence)
+    gram, evidence = weighted @ predictors, weighted @ target
+
+    # The largest group is eliminated first, which leaves small systems for the many combinations.
+    largest = sizes.argmax()
+    big, rest = member == largest, member != largest
+    own_variances = np.array(choices[largest]) / sizes[largest]
+    choices[largest] = (1.0,)
+    variances = (np.array(list(product(*choices))) / sizes)[:, member[rest]]
+    block = gram[np.ix_(big, big)] + np.eye(big.sum()) / own_variances[:, None, None]
+    cross = gram[np.ix_(big, rest)]
+    alone, taken_over = np.linalg.solve(block, evidence[big]), np.linalg.solve(block, cross)
+    left = (evidence[rest] - alone @ cross)[:, None, :, None]
+    precision = (gram[np.ix_(rest, rest)] - cross.T @ taken_over)[:, None]
+    precision = precision + np.eye(rest.sum()) / variances[:, None, :]
+    small = np.linalg.solve(precision, left)
+
+    coefficients = np.empty((*small.shape[:2], len(groups)))
+    coefficients[..., rest] = small[..., 0]
+    coefficients[..., big] = alone[:, None] - (taken_over[:, None] @ small)[..., 0]
     complexity = np.linalg.slogdet(precision).logabsdet + np.log(variances).sum(axis=1)
-    return softmax((coefficients @ evidence - complexity) / 2) @ coefficients
+    complexity += (np.linalg.slogdet(block).logabsdet + big.sum() * np.log(own_variances))[:, None]
+    return np.tensordot(softmax((coefficients @ evidence - complexity) / 2), coefficients, 2)

@@ -137,7 +137,7 @@ class Blend:
         for situation in sorted(set(situations) - self.solved.keys()):
             by_size[len(situation.methods)].append(situation)
         for batch in by_size.values():
-            # Imported here: a release has the usual weights ready, and the compiler is slow to load.
+            # Imported here: a release has the usual weights ready, and numba is slow to load.
             from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
 
             settings = PAPER if self.genetic == "paper" else DEFAULT

@@ -20,7 +20,7 @@ def fit_calibration(output: Arrays, usual: Arrays, outcomes: xr.Dataset, *, shru
         usual: Climatology's, likewise.
     """
     starts, season = outcomes["start"].values, outcomes["season"].values
-    known = np.isfinite(output["share_active"]).all(axis=-1)
+    known = np.asarray(np.isfinite(output["share_active"]).all(axis=-1))
     fitted: Arrays = {}
     for quantity in (q for q in QUANTITIES if q in output and shrunk):
         trust = np.full((len(SEASONS), len(WEEKS)), np.nan)
@@ -34,7 +34,7 @@ def fit_calibration(output: Arrays, usual: Arrays, outcomes: xr.Dataset, *, shru
         fitted[f"trust_{quantity}"] = trust.clip(0, 1)
 
     share = _shrink(fitted, output, usual, season)["share_active"]
-    known = np.isfinite(share).all(axis=-1)
+    known = np.asarray(np.isfinite(share).all(axis=-1))
     for quantity in (q for q in MAPPED if q not in output):
         happened = outcomes[quantity].values
         maps = [

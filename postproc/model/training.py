@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from postproc.arrays import Arrays
 from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
@@ -58,9 +59,11 @@ def train(
     inputs: Inputs, cut_off: np.datetime64, options: Options, progress: Progress = iter
 ) -> Training:
     """Fit a model that has seen nothing dated after `cut_off`."""
-    basis = CaseBasis.fit(inputs, cut_off)
-    methods = candidate_methods(inputs.until(cut_off), options)
-    return fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
+    # The matrices are small, so threads would only wait on one another: five times slower.
+    with threadpool_limits(1, user_api="blas"):
+        basis = CaseBasis.fit(inputs, cut_off)
+        methods = candidate_methods(inputs.until(cut_off), options)
+        return fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
 
 
 def candidate_methods(inputs: Inputs, options: Options) -> list[Method]:
@@ -105,7 +108,7 @@ def fit_model(
     sample = select_cases(folds.whole, scored)
     corrected = present(sample, "corrected ensemble")
     shares = values[:, SHARE].copy()
-    shares[np.ix_([METHODS[name].uses_ensemble for name in outputs], ~corrected)] = np.nan
+    shares[np.outer([METHODS[name].uses_ensemble for name in outputs], ~corrected)] = np.nan
 
     blend = Blend.fit(outputs, shares, truth, options.seed, options.genetic)
     blend.prepare_for_missing_inputs()

@@ -6,6 +6,7 @@ References:
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -43,8 +44,9 @@ class Definition:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Definition":
-        values = {field.name: arrays[field.name][()] for field in fields(cls)}
-        return cls(**values | {"origin": str(arrays["origin"])})
+        values: dict[str, Any] = {field.name: arrays[field.name][()] for field in fields(cls)}
+        values["origin"] = str(values["origin"])
+        return cls(**values)
 
     @cached_property
     def id(self) -> str:
@@ -91,5 +93,5 @@ class Definition:
 def project(anomaly: xr.DataArray, patterns: xr.DataArray) -> xr.DataArray:
     """The area-weighted mean of anomaly times pattern, on whatever grid the two share."""
     anomaly, patterns = xr.align(anomaly, patterns, join="exact")
-    area = np.cos(np.deg2rad(patterns["latitude"]))
+    area = xr.ufuncs.cos(np.deg2rad(patterns["latitude"]))
     return (anomaly * patterns).weighted(area).mean(["latitude", "longitude"], skipna=False)

@@ -38,7 +38,9 @@ class Axis:
         if not self.share_above.any():
             return below
         share = np.expand_dims(self.share_above, tuple(range(1, values.ndim - axis % values.ndim)))
-        return below + share * (values.take(self.above, axis) - below)
+        return below + share.astype(np.result_type(below, np.float32)) * (
+            values.take(self.above, axis) - below
+        )
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Window:
 
     def interpolate(self, values: np.ndarray) -> np.ndarray:
         """From (..., row, column) on this window to (..., latitude, longitude) on its targets."""
-        return self.columns.interpolate(self.rows.interpolate(values, -2), -1)
+        return self.rows.interpolate(self.columns.interpolate(values, -1), -2)
 
     def box_mean(self, values: np.ndarray) -> np.ndarray:
         """The area-weighted mean over the source's own points in the regime box."""

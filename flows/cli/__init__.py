@@ -1,0 +1,35 @@
+"""The command line. Exit status is 0 on success, 2 for bad input or settings, and 1 otherwise."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from flows.cli import cycle, data, operation, site, skill, studies
+from flows.cli.console import log_to_console
+from flows.cli.options import LEADING_CONFIG, Config
+from postproc.errors import InputError, ServiceError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (cycle, data, skill, studies, site, operation):
+    app.add_typer(module.app)
+
+
+@app.callback()
+def _before_any_command(config: Config = None) -> None:
+    """Calibrated, verified week-3 forecasts of Euro-Atlantic weather regimes."""
+    LEADING_CONFIG.set(config)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    log_to_console()
+    try:
+        app(arguments, prog_name="regimecast")
+    except (InputError, ServiceError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

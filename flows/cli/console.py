@@ -1,0 +1,27 @@
+"""Log lines on standard error."""
+
+import logging
+import sys
+
+
+class Console(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("prefect") and (
+            # A failure reaches `main`, which reports it once.
+            record.name in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
+            or record.levelno < logging.WARNING
+        ):
+            return
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def log_to_console() -> None:
+    root = logging.getLogger()
+    if not any(isinstance(handler, Console) for handler in root.handlers):
+        console = Console()
+        # Prefect replaces the root's handlers unless one of them has a formatter.
+        console.setFormatter(logging.Formatter())
+        root.addHandler(console)
+    for name in ("tasks", "flows"):
+        logging.getLogger(name).setLevel(logging.INFO)

@@ -1,0 +1,5 @@
+"""Commands for unattended operation."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for the published site."""
+
+import typer
+
+app = typer.Typer()

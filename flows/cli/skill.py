@@ -1,0 +1,62 @@
+"""Commands that measure skill and manage releases."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flows.cli.options import Config, day_option, open_service
+
+app = typer.Typer()
+releases = typer.Typer(
+    no_args_is_help=True, help="List the releases, or go back to an earlier one."
+)
+app.add_typer(releases, name="releases")
+
+
+@app.command()
+def hindcast(
+    first: Annotated[date, day_option("--from", "The first day of the range.")],
+    last: Annotated[date, day_option("--through", "The last day of the range.")],
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="The CSV file to write.")],
+    walk_forward: Annotated[
+        bool, typer.Option("--walk-forward", help="Refit each year on the past alone.")
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Write what `issue` would forecast for past starts, with outcomes. Publishes nothing."""
+    from tasks import hindcast as hindcasts
+    from tasks.outputs import write_csv
+    from tasks.starts import starts_between
+
+    service = open_service(config)
+    starts = starts_between(service, first, last)
+    run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
+    rows = write_csv(out, run(service, starts))
+    print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
+
+
+@releases.command("list")
+def list_releases(config: Config = None) -> None:
+    """Every release, newest first."""
+    from tasks.releases.index import read_releases
+
+    index = read_releases(open_service(config).store)
+    if not index.releases:
+        print("The store has no release yet. Run `regimecast train`.")
+    for entry in reversed(index.releases):
+        status = "current" if index.promoted()[-1:] == [entry] else entry.status
+        reason = f": {entry.reason}" if entry.reason else ""
+        print(f"{entry.id}  trained {entry.trained_at:%Y-%m-%d %H:%M}  {status}{reason}")
+
+
+@releases.command()
+def rollback(
+    release: Annotated[str | None, typer.Argument(help="The one before, by default.")] = None,
+    config: Config = None,
+) -> None:
+    """Make an earlier release the current one. Published bulletins stay as they are."""
+    from tasks.releases.index import roll_back
+
+    print(f"The current release is {roll_back(open_service(config).store, release).id}.")

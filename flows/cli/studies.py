@@ -1,0 +1,5 @@
+"""The studies' commands."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,52 @@
+"""What a trained model must show before it may be used."""
+
+import numpy as np
+
+from postproc.arrays import Arrays
+from postproc.calendar import DAY, as_days, winter_year
+from postproc.cases.delays import ANALYSIS_DELAY
+from postproc.cases.inputs import Inputs
+from postproc.model.forecast import Model, forecast_starts
+from postproc.model.training import Training
+from postproc.names import HEADLINE, MAIN_WEEK
+from postproc.verification.bootstrap import skill_with_interval
+
+# Twins differ by a hair, which is "significant" one time in twenty. This much loss is let pass.
+TOLERATED_LOSS = 0.005
+
+
+def headline_errors(training: Training) -> Arrays:
+    """Each start's out-of-fold squared error in the main week, for the blend and climatology."""
+    shares = training.out_of_fold["forecast"].sel(quantity="share_active", week=MAIN_WEEK)
+    errors = ((shares - training.outcomes["share_active"].sel(week=MAIN_WEEK)) ** 2).mean("regime")
+    by_method = {name: errors.sel({"method": name}).values for name in (HEADLINE, "climatology")}
+    return by_method | {"start": as_days(errors["start"])}
+
+
+def trial_fault(model: Model, inputs: Inputs) -> str | None:
+    """Forecast the first start that the model may serve, from its saved form."""
+    start = np.array([model.basis.cut_off + ANALYSIS_DELAY * DAY])
+    table = forecast_starts(Model.from_arrays(model.to_arrays()), inputs, start)
+    headline = table["forecast"].sel({"method": HEADLINE})
+    if not ((headline >= 0) & (headline <= 1)).all():
+        return "its trial forecast has values that are missing or outside 0 to 1"
+    if not np.allclose(headline.sel(quantity="dominant").sum("regime"), 1):
+        return "its trial forecast's dominant-regime probabilities do not sum to 1"
+    return None
+
+
+def skill_fault(errors: Arrays, current: Arrays | None) -> str | None:
+    """Whether it is significantly worse than climatology, or than the release it would replace."""
+    rivals = [("climatology", errors["start"], errors["climatology"])]
+    if current is not None:
+        rivals.append(("the current release", current["start"], current[HEADLINE]))
+    for name, starts, theirs in rivals:
+        common, own_rows, their_rows = np.intersect1d(errors["start"], starts, return_indices=True)
+        if not len(common):
+            continue
+        skill, _, high = skill_with_interval(
+            errors[HEADLINE][own_rows], theirs[their_rows], winter_year(common)
+        )
+        if high < -TOLERATED_LOSS:
+            return f"its week-{MAIN_WEEK} skill against {name} is {skill:+.1%}, at best {high:+.1%}"
+    return None

@@ -1,0 +1,9 @@
+"""The archive: what the sources delivered, checked before it is admitted.
+
+archive/catalogue.json          every delivery, in order of arrival; written last
+archive/deliveries/<sha256>     the bytes as they came
+archive/height/<year>.npz       the newest analysis of each day, on the product grid
+archive/wind/<year>.npz         the same for the vortex wind
+archive/drivers/<name>.npz      each driver's series
+derived/<definition>/...        ensembles reduced to a few numbers a field; can be rebuilt
+"""

@@ -1,0 +1,102 @@
+"""Analyses in the archive: one object for each year and variable."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from postproc.arrays import Arrays
+from postproc.errors import InputError
+from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.decoding import all_batches, join, take
+from tasks.store.formats import decode_arrays, encode_arrays, require_arrays
+from tasks.store.objects import Objects
+
+KEPT = ("day", "values", "hour", "preliminary")
+# Two packings of one field differ by less than this, in metres or m/s.
+SAME_FIELD = 1.0
+
+
+class ExaminedAnalysis:
+    """A file that has been read to its end, with its fields waiting on disk, year by year."""
+
+    def __init__(self, path: Path, delivery: Delivery, scratch: Path) -> None:
+        self._delivery = delivery
+        self._parts: dict[tuple[Variable, str], list[Path]] = defaultdict(list)
+        self._first: dict[Variable, tuple[int, int]] = {}
+        for number, (variable, batch) in enumerate(all_batches(path, delivery)):
+            batch = take(batch, batch["lead"] == 0)
+            years = batch["day"].astype("datetime64[Y]")
+            for year in np.unique(years):
+                own = take(batch, years == year)
+                first = min(zip(own["hour"].tolist(), own["member"].tolist(), strict=True))
+                self._first[variable] = min(self._first.get(variable, first), first)
+                part = scratch / f"{delivery.sha256}-{number}-{year}"
+                part.write_bytes(encode_arrays(own))
+                self._parts[variable, str(year)].append(part)
+        if not self._parts:
+            raise InputError(
+                f"{delivery.name} holds forecasts, not analyses. List it under [ensemble]."
+            )
+        labels = [(key[0], self._year(*key) | {"values": np.zeros(0)}) for key in self._parts]
+        self.days = {
+            variable: np.sort(np.concatenate([own["day"] for v, own in labels if v == variable]))
+            for variable in self._first
+        }
+        every_day = np.concatenate(list(self.days.values()))
+        delivery.fields = list(self._first)
+        delivery.starts = [every_day.min().item(), every_day.max().item()]
+        delivery.preliminary = any(own["preliminary"].any() for _, own in labels)
+
+    def admit(self, store: Objects) -> None:
+        for variable, year in self._parts:
+            key = f"archive/{variable}/{year}.npz"
+            new = self._year(variable, year)
+            new["origin"] = np.full(len(new["day"]), self._delivery.name)
+
+            def change(content: bytes | None, key: str = key, new: Arrays = new) -> bytes:
+                return encode_arrays(
+                    self._merge(decode_arrays(content, key), new) if content else new
+                )
+
+            store.update(key, change)
+
+    def _year(self, variable: Variable, year: str) -> Arrays:
+        parts = [decode_arrays(part.read_bytes(), "") for part in self._parts[variable, year]]
+        fields = join(parts)
+        hour, member = self._first[variable]
+        fields = take(fields, (fields["hour"] == hour) & (fields["member"] == member))
+        fields = take(fields, np.lexsort((fields["preliminary"], fields["day"])))
+        labels = fields["day"], fields["preliminary"]
+        for row in np.flatnonzero(np.all([x[1:] == x[:-1] for x in labels], axis=0)):
+            if np.abs(fields["values"][row] - fields["values"][row + 1]).max() > SAME_FIELD:
+                raise InputError(
+                    f"{self._delivery.name} has two different fields for {fields['day'][row]}. "
+                    "Remove one."
+                )
+        return take({n: fields[n] for n in KEPT}, np.unique(fields["day"], return_index=True)[1])
+
+    def _merge(self, old: Arrays, new: Arrays) -> Arrays:
+        if self._delivery.source == "files":
+            # A day that its owner has taken out of the middle of a file is withdrawn.
+            first, last = np.array(self._delivery.starts, dtype="datetime64[D]")
+            inside = (old["day"] >= first) & (old["day"] <= last)
+            old = take(old, ~(inside & (old["origin"] == self._delivery.name)))
+        both = join([new, old])
+        # Nearest to 00 UTC wins, then final over preliminary, then new over old.
+        both = take(both, np.lexsort((both["preliminary"], both["hour"], both["day"])))
+        return take(both, np.unique(both["day"], return_index=True)[1])
+
+
+def archived_years(store: Objects, variable: Variable) -> Iterator[Arrays]:
+    """Each year's `day`, `values` and `preliminary`, in order."""
+    for key in store.keys(f"archive/{variable}/"):
+        yield require_arrays(store, key)
+
+
+def last_archived_day(store: Objects, variable: Variable = "height") -> np.datetime64 | None:
+    for key in reversed(store.keys(f"archive/{variable}/")):
+        if len(days := require_arrays(store, key)["day"]):
+            return days[-1]
+    return None

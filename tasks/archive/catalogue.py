@@ -1,0 +1,89 @@
+"""The list of deliveries."""
+
+import hashlib
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from postproc.errors import InputError
+from tasks import clock
+from tasks.settings.sources import DimensionNames
+from tasks.store.formats import Record, edit_record, read_record
+from tasks.store.objects import Objects
+
+KEY = "archive/catalogue.json"
+Variable = Literal["height", "wind"]
+
+
+class Delivery(BaseModel):
+    """One file from a source. A later one with the same name is a newer version of it."""
+
+    name: str  # a path, a URL without its query, or a provider's request in a few words
+    source: Literal["era5", "ecds", "mars", "url", "files", "simulated"]
+    kind: Literal["analysis", "forecast", "reforecast", "driver"]
+    driver: str | None = None
+    cycle: str | None = None
+    set_date: date | None = None
+    names: DimensionNames = DimensionNames()
+    # The rest is found when the file is examined.
+    sha256: str = ""
+    fields: list[Variable] = []
+    starts: list[date] = []  # of its runs; for other kinds, its first and last day
+    preliminary: bool = False
+    # A local file's size and times, which show that it is unchanged without reading it.
+    signature: str = ""
+    fetched_at: datetime = Field(default_factory=lambda: clock.now())
+
+    @property
+    def key(self) -> str:
+        return f"archive/deliveries/{self.sha256}"
+
+    @property
+    def slot(self) -> tuple[str, str | None]:
+        """What its versions share. A driver has one series, wherever that comes from."""
+        return (self.kind, self.driver) if self.driver else ("fields", self.name)
+
+    def labelled_as(self, other: "Delivery") -> bool:
+        labels = ("source", "kind", "cycle", "set_date", "names")
+        return all(getattr(self, label) == getattr(other, label) for label in labels)
+
+
+class Catalogue(Record):
+    deliveries: list[Delivery] = []
+
+    def newest(self) -> dict[tuple[str, str | None], Delivery]:
+        return {delivery.slot: delivery for delivery in self.deliveries}
+
+    def names(self) -> set[str]:
+        return {delivery.name for delivery in self.deliveries}
+
+    def require_world(self, *, simulated: bool) -> None:
+        """Simulated data must never end up in a bulletin that is not labelled so."""
+        analyses = [d for d in self.deliveries if d.kind == "analysis"]
+        if any((delivery.source == "simulated") != simulated for delivery in analyses):
+            held, asked = ("real", "simulated") if simulated else ("simulated", "real")
+            raise InputError(
+                f"The store holds {held} data, and the settings ask for {asked} data. "
+                "Set `store` to another place."
+            )
+
+
+def read_catalogue(store: Objects) -> Catalogue:
+    return read_record(store, KEY, Catalogue)
+
+
+def list_deliveries(store: Objects, deliveries: list[Delivery]) -> None:
+    def edit(catalogue: Catalogue) -> None:
+        # The same bytes listed again, perhaps under new labels, replace their old entry.
+        again = {(delivery.slot, delivery.sha256) for delivery in deliveries}
+        kept = [d for d in catalogue.deliveries if (d.slot, d.sha256) not in again]
+        catalogue.deliveries = kept + deliveries
+
+    edit_record(store, KEY, Catalogue, edit)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

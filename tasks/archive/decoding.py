@@ -1,0 +1,62 @@
+"""A delivery's heights and winds, labelled by whole days."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from postproc.arrays import Arrays
+from postproc.calendar import as_days
+from postproc.errors import InputError
+from tasks.archive.catalogue import Delivery, Variable
+from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
+
+HOUR = np.timedelta64(1, "h")
+
+
+def batches(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arrays]:
+    """The fields as `values`, with `day`, `lead`, `hour`, `member` and the file's other labels.
+
+    `hour` orders a day's fields by their distance from 00 UTC. A file's earliest is the one used.
+    """
+    read = read_heights if variable == "height" else read_vortex_wind
+    names = Names(**delivery.names.model_dump())
+    for batch in read(path, names, label=delivery.name, forecast=delivery.kind != "analysis"):
+        start, lead_hours = batch["start"].values, batch["lead_hours"].values
+        yield {name: batch[name].values for name in ("member", "process", "preliminary")} | {
+            "values": batch[variable].values.astype(np.float32, copy=False),
+            "day": as_days(start),
+            "lead": lead_hours // 24,
+            "hour": 24 * ((start - as_days(start)) // HOUR) + lead_hours % 24,
+            "set_date": as_days(batch["set_date"].values),
+        }
+
+
+def all_batches(path: Path, delivery: Delivery) -> Iterator[tuple[Variable, Arrays]]:
+    """The heights and the vortex wind, whichever of them the file has."""
+    found: set[Variable] = set()
+    refusal = InputError(f"{delivery.name}: every field in it is missing. Check the file.")
+    try:
+        for batch in batches(path, delivery, "height"):
+            found.add("height")
+            yield "height", batch
+    except NoSuchField as absent:
+        refusal = absent
+    try:
+        for batch in batches(path, delivery, "wind"):
+            found.add("wind")
+            yield "wind", batch
+    except InputError as fault:
+        # A file of heights often has winds too, over the regime box alone. They are of no use.
+        if "wind" in found or not (found or isinstance(fault, NoSuchField)):
+            raise
+    if not found:
+        raise refusal
+
+
+def take(batch: Arrays, rows: np.ndarray) -> Arrays:
+    return {name: values[rows] for name, values in batch.items()}
+
+
+def join(parts: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

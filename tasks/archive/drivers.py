@@ -1,0 +1,68 @@
+"""Drivers in the archive: every version as delivered, and one current series for each."""
+
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays
+from postproc.calendar import as_days
+from postproc.errors import InputError
+from tasks.archive.catalogue import Delivery
+from tasks.readers.drivers import read_driver
+from tasks.readers.tables import MAX_TABLE_BYTES
+from tasks.store.formats import decode_arrays, encode_arrays, read_arrays
+from tasks.store.objects import Objects
+
+ABOUT = ("index", "cadence", "causal")
+
+
+def read_driver_file(name: str, path: Path, label: str) -> xr.DataArray:
+    try:
+        with path.open("rb") as file:
+            # One byte past the limit is enough for the reader to refuse it.
+            return read_driver(name, file.read(MAX_TABLE_BYTES + 1), label)
+    except OSError as error:
+        raise InputError(f"{label} cannot be read: {error.strerror}. Check the path.") from None
+
+
+class ExaminedDriver:
+    def __init__(self, path: Path, delivery: Delivery) -> None:
+        self._delivery = delivery
+        self.series = read_driver_file(str(delivery.driver), path, delivery.name)
+        delivery.starts = as_days(self.series["day"])[[0, -1]].tolist()
+
+    def admit(self, store: Objects) -> None:
+        key = _key(str(self._delivery.driver))
+        new = {"day": as_days(self.series["day"]), "values": self.series.values}
+        about = {name: np.array(self.series.attrs[name]) for name in ABOUT}
+
+        def change(content: bytes | None) -> bytes:
+            old = decode_arrays(content, key) if content else None
+            # A plain table does not say what it holds, so it never continues another.
+            if old is None or old["index"] != about["index"] or about["index"] == "table":
+                return encode_arrays(new | about)
+            return encode_arrays(self._continue(old, new) | about)
+
+        store.update(key, change)
+
+    def _continue(self, old: Arrays, new: Arrays) -> Arrays:
+        """The new version within its span. A provider's shorter copy loses nothing beyond it."""
+        before = old["day"] < new["day"][0]
+        after = (old["day"] > new["day"][-1]) & (self._delivery.source != "files")
+        return {n: np.concatenate([old[n][before], new[n], old[n][after]]) for n in new}
+
+
+def archived_driver(store: Objects, name: str) -> xr.DataArray | None:
+    if (stored := read_arrays(store, _key(name))) is None:
+        return None
+    return xr.DataArray(
+        stored["values"],
+        dims=("day", "component")[: stored["values"].ndim],
+        coords={"day": stored["day"].astype("datetime64[ns]")},
+        attrs={about: stored[about].item() for about in ABOUT},
+    )
+
+
+def _key(name: str) -> str:
+    return f"archive/drivers/{name}.npz"

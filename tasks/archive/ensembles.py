@@ -1,0 +1,143 @@
+"""Ensembles in the archive: kept as delivered, and reduced once for each index definition."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from postproc.arrays import Arrays, fingerprint, nest, unnest
+from postproc.calendar import DAY, as_days, calendar_day, calendar_offset
+from postproc.cases.delays import BIAS_WINDOW, EARLIER_RUN_AGES
+from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
+from postproc.errors import InputError
+from postproc.regimes.index import Definition
+from tasks.archive.catalogue import Catalogue, Delivery, Variable
+from tasks.archive.decoding import all_batches, batches, join, take
+from tasks.store.formats import encode_arrays, read_arrays
+from tasks.store.objects import Objects
+
+MAX_MEMBERS = 1000
+LABELS = ("day", "lead", "hour", "member", "set_date", "process")
+# ECDS and MARS serve the same model, so a change of route keeps the archive.
+MODELS = {"mars": "ecds"}
+UNLABELLED = "unlabelled"
+
+
+class ExaminedEnsemble:
+    """A file that has been read to its end. `labels` lists its fields, by variable."""
+
+    def __init__(self, path: Path, delivery: Delivery) -> None:
+        parts: dict[Variable, list[Arrays]] = {}
+        for variable, batch in all_batches(path, delivery):
+            parts.setdefault(variable, []).append({name: batch[name] for name in LABELS})
+        self.labels = {variable: _daily(join(own)) for variable, own in parts.items()}
+        fields = join(list(self.labels.values()))
+        if not fields["lead"].any():
+            raise InputError(
+                f"{delivery.name} holds no forecast beyond its start. List analyses under "
+                "[analysis], or name the lead dimension in [ensemble.names]."
+            )
+        if len(np.unique(fields["member"])) > MAX_MEMBERS:
+            raise InputError(
+                f"{delivery.name} has over {MAX_MEMBERS} members. Check its dimensions."
+            )
+        if delivery.kind == "forecast" and not np.isnat(fields["set_date"]).all():
+            raise InputError(
+                f"{delivery.name} holds reforecasts, which carry a model version date. "
+                "List it under `reforecasts` in [ensemble]."
+            )
+        delivery.fields = list(self.labels)
+        delivery.starts = np.unique(fields["day"]).tolist()
+
+    def admit(self, store: Objects) -> None:
+        """Nothing is derived yet: that needs an index definition."""
+
+
+def ensemble_deliveries(catalogue: Catalogue, source: str) -> list[Delivery]:
+    """The deliveries of the model that the settings name."""
+    model = MODELS.get(source, source)
+    ensembles = (d for d in catalogue.deliveries if d.kind in ("forecast", "reforecast"))
+    return [d for d in ensembles if MODELS.get(d.source, d.source) == model]
+
+
+def needed_for(deliveries: Iterable[Delivery], starts: Sequence[date]) -> list[Delivery]:
+    """Those with these starts' runs, the runs just before, or reforecasts for their bias."""
+    days = np.unique(as_days(starts)[:, None] - np.array([0, *EARLIER_RUN_AGES]) * DAY)
+    offsets = calendar_offset(np.arange(366)[:, None], np.unique(calendar_day(days)))
+    in_window = ((offsets >= BIAS_WINDOW[0]) & (offsets <= BIAS_WINDOW[1])).sum(axis=1) > 0
+    return [
+        delivery
+        for delivery in deliveries
+        if np.isin(as_days(delivery.starts), days).any()
+        or (delivery.kind == "reforecast" and in_window[calendar_day(delivery.starts)].any())
+    ]
+
+
+def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -> Arrays:
+    """A delivery's fields as a few numbers each, decoded now if that was not done before."""
+    reading = fingerprint({"names": np.array(delivery.names.model_dump_json())})
+    key = f"derived/{definition.id}/{delivery.sha256}-{reading}.npz"
+    if (stored := read_arrays(store, key)) is not None:
+        return stored
+    reduced: Arrays = {}
+    with store.as_file(delivery.key) as path:
+        for variable in delivery.fields:
+            parts = []
+            for batch in batches(path, delivery, variable):
+                values = batch["values"]
+                if variable == "height":
+                    values = definition.reduce(values, batch["day"] + batch["lead"] * DAY)
+                parts.append({name: batch[name] for name in LABELS} | {"values": values})
+            reduced |= nest(variable, _as_runs(_daily(join(parts))))
+    store.write(key, encode_arrays(reduced))
+    return reduced
+
+
+def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]:
+    """Put together runs that came in pieces. A later delivery overrides an earlier one."""
+    pieces: dict[tuple[np.datetime64, bool, str], dict[int, np.ndarray]] = {}
+    cycles = {}
+    for delivery, arrays in reduced:
+        for variable in delivery.fields:
+            own = unnest(variable, arrays)
+            columns = slice(0, VORTEX) if variable == "height" else slice(VORTEX, None)
+            rows = (own[name] for name in ("day", "set_date", "process", "member", "values"))
+            for start, set_date, process, member, values in zip(*rows, strict=True):
+                set_date = np.datetime64(delivery.set_date or set_date, "D")
+                key = start, delivery.kind == "reforecast", str(set_date)
+                members = pieces.setdefault(key, {})
+                if member not in members:
+                    members[member] = np.full((RUN_LEADS, VORTEX + 1), np.nan, dtype=np.float32)
+                np.copyto(members[member][:, columns], values, where=np.isfinite(values))
+                if variable == "height" or key not in cycles:
+                    found = f"process {process}" if process >= 0 else UNLABELLED
+                    cycles[key] = delivery.cycle or found
+    return tuple(
+        Run(
+            start=key[0],
+            values=np.array([members[number] for number in sorted(members)]),
+            cycle=cycles[key],
+            reforecast=key[1],
+            set_date=np.datetime64(key[2], "D"),
+        )
+        for key, members in sorted(pieces.items(), key=lambda item: item[0])
+    )
+
+
+def _daily(fields: Arrays) -> Arrays:
+    wanted = (fields["lead"] >= 0) & (fields["lead"] < RUN_LEADS)
+    return take(fields, wanted & (fields["hour"] == fields["hour"].min()))
+
+
+def _as_runs(fields: Arrays) -> Arrays:
+    """One row for each member of each run, with its `values` by lead."""
+    identity = pd.DataFrame({name: fields[name] for name in ("day", "set_date", "member")})
+    row = identity.groupby(list(identity), dropna=False).ngroup().to_numpy()
+    first = np.unique(row, return_index=True)[1]
+    values = fields["values"].reshape(len(row), -1)
+    by_lead = np.full((len(first), RUN_LEADS, values.shape[1]), np.nan, dtype=np.float32)
+    by_lead[row, fields["lead"]] = values
+    labels = {name: fields[name][first] for name in ("day", "set_date", "member", "process")}
+    return labels | {"values": by_lead}

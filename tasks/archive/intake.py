@@ -1,0 +1,72 @@
+"""The way into the archive. Files are examined whole, and only then is anything written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from postproc.errors import InputError
+from tasks.archive.analyses import ExaminedAnalysis
+from tasks.archive.catalogue import Delivery, file_digest, list_deliveries, read_catalogue
+from tasks.archive.drivers import ExaminedDriver
+from tasks.archive.ensembles import ExaminedEnsemble
+from tasks.store.objects import Objects
+
+Examined = ExaminedAnalysis | ExaminedEnsemble | ExaminedDriver
+
+
+class Intake:
+    def __init__(self, store: Objects, scratch: Path) -> None:
+        self.scratch = scratch
+        self.catalogue = read_catalogue(store)
+        self._store = store
+        self._newest = self.catalogue.newest()
+        self._waiting: list[tuple[Path, Delivery, Examined]] = []
+
+    def examine(self, path: Path, delivery: Delivery) -> Examined | None:
+        """Read a file to its end and queue it. None means that the archive has it already.
+
+        The file must stay where it is until the intake ends.
+        """
+        known = self._newest.get(delivery.slot)
+        if known and not known.labelled_as(delivery):
+            known = None
+        try:
+            status = path.stat()
+            delivery.signature = (
+                f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            )
+            if known and delivery.source == "files" and known.signature == delivery.signature:
+                return None
+            delivery.sha256 = file_digest(path)
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+        if known and known.sha256 == delivery.sha256:
+            return None
+        examined: Examined
+        if delivery.kind == "analysis":
+            examined = ExaminedAnalysis(path, delivery, self.scratch)
+        elif delivery.kind == "driver":
+            examined = ExaminedDriver(path, delivery)
+        else:
+            examined = ExaminedEnsemble(path, delivery)
+        self._waiting.append((path, delivery, examined))
+        return examined
+
+    def commit(self) -> None:
+        for path, delivery, examined in self._waiting:
+            # A user's own record may be huge and rewritten daily; its fields in the box suffice.
+            if delivery.kind != "analysis" or delivery.source not in ("files", "simulated"):
+                self._store.upload(delivery.key, path)
+            examined.admit(self._store)
+        if self._waiting:
+            list_deliveries(self._store, [delivery for _, delivery, _ in self._waiting])
+
+
+@contextmanager
+def intake(store: Objects) -> Iterator[Intake]:
+    """Admit all that is examined within the block, or nothing if the block raises."""
+    with TemporaryDirectory(prefix="regimecast-") as scratch:
+        arrivals = Intake(store, Path(scratch))
+        yield arrivals
+        arrivals.commit()

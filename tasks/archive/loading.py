@@ -1,0 +1,106 @@
+"""From the archive to the inputs that cases are built from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays
+from postproc.calendar import DAY
+from postproc.cases.inputs import Inputs
+from postproc.errors import InputError
+from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
+from postproc.regimes.index import Definition
+from tasks.archive.analyses import archived_years
+from tasks.archive.catalogue import Delivery, read_catalogue
+from tasks.archive.decoding import join, take
+from tasks.archive.drivers import archived_driver
+from tasks.archive.ensembles import assemble_runs, ensemble_deliveries, needed_for, reduced_fields
+from tasks.progress import track
+from tasks.service import Service
+from tasks.sources import driver_places
+from tasks.store.objects import Objects
+
+
+def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
+    """Whole fields on consecutive days, NaN where one is missing. Only fitting needs them."""
+    record = _consecutive(
+        take(year, year["day"] <= until) for year in archived_years(store, "height")
+    )
+    coords = {"day": record["day"].astype("datetime64[ns]")}
+    return xr.DataArray(
+        record["values"], coords | dict(zip(GRID, (LATITUDES, LONGITUDES), strict=True))
+    )
+
+
+def load_analysis(store: Objects, definition: Definition) -> Inputs:
+    """Inputs with the analysis alone, which is all that verification needs."""
+    record = _consecutive(
+        year | {"values": definition.reduce(year["values"], year["day"])}
+        for year in archived_years(store, "height")
+    )
+    return Inputs(definition, record["day"], record["values"], record["preliminary"])
+
+
+def load_inputs(
+    service: Service,
+    definition: Definition,
+    starts: Sequence[date] | None = None,
+    *,
+    until: date = date.max,
+) -> Inputs:
+    """All that the settings name. `starts` or `until` leave out needless ensemble files."""
+    analysis = load_analysis(service.store, definition)
+    deliveries = [d for d in archived_ensembles(service) if d.starts[0] <= until]
+    if starts is not None:
+        deliveries = needed_for(deliveries, starts)
+    runs = assemble_runs(
+        (delivery, reduced_fields(service.store, delivery, definition))
+        for delivery in track(deliveries, "Loading", lambda delivery: delivery.name)
+    )
+    return replace(analysis, drivers=load_drivers(service), runs=runs)
+
+
+def load_drivers(service: Service) -> dict[str, xr.DataArray]:
+    drivers = {}
+    for name, place in driver_places(service.settings).items():
+        series = (
+            _archived_wind(service.store) if place is None else archived_driver(service.store, name)
+        )
+        if series is not None:
+            drivers[name] = series
+    return drivers
+
+
+def archived_ensembles(service: Service) -> list[Delivery]:
+    return ensemble_deliveries(read_catalogue(service.store), service.settings.ensemble.source)
+
+
+def _archived_wind(store: Objects) -> xr.DataArray | None:
+    years = [
+        {name: year[name] for name in ("day", "values")} for year in archived_years(store, "wind")
+    ]
+    if not years:
+        return None
+    wind = join(years)
+    about = {"index": "analysed-wind", "cadence": "daily", "causal": 1}
+    days = {"day": wind["day"].astype("datetime64[ns]")}
+    return xr.DataArray(wind["values"].astype(float), days, attrs=about)
+
+
+def _consecutive(years: Iterable[Arrays]) -> Arrays:
+    parts = [year for year in years if len(year["day"])]
+    if not parts:
+        raise InputError(
+            "The archive holds no analysis for that time. Run `regimecast bootstrap`, or choose "
+            "a later day."
+        )
+    days = np.arange(parts[0]["day"][0], parts[-1]["day"][-1] + DAY)
+    values = np.full((len(days), *parts[0]["values"].shape[1:]), np.nan, dtype=np.float32)
+    preliminary = np.zeros(len(days), dtype=bool)
+    for part in parts:
+        rows = (part["day"] - days[0]).astype(int)
+        values[rows], preliminary[rows] = part["values"], part["preliminary"]
+    return {"day": days, "values": values, "preliminary": preliminary}

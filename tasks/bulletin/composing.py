@@ -1,0 +1,168 @@
+"""From one start's case and forecast to its bulletin."""
+
+from datetime import date, timedelta
+from importlib.metadata import version
+
+import numpy as np
+import xarray as xr
+
+from postproc.calendar import DAY, SEASONS, as_days
+from postproc.cases.delays import last_analysis_day
+from postproc.cases.drivers import mjo_amplitude, mjo_phase
+from postproc.cases.inputs import Inputs
+from postproc.cases.table import present
+from postproc.methods import METHODS
+from postproc.names import DRIVERS, HEADLINE, QUANTITIES, WEEKS, week_leads
+from postproc.regimes.activity import values_on
+from tasks import clock
+from tasks.bulletin import schema
+from tasks.bulletin.degraded import degraded_reasons
+from tasks.bulletin.parts import DECIMALS, by_regime
+from tasks.releases.stored import Release
+from tasks.settings import Settings
+
+MJO_TRACK_DAYS = 40
+REGIME_NOTES = {
+    "official": "The regimes are the published patterns of Grams et al. (2017).",
+    "file": "The regime patterns come from the operator's own file.",
+    "fit": (
+        "The regimes are fitted to this service's own record and named by their centres of "
+        "action. They differ from the published patterns of the same names."
+    ),
+}
+
+
+def compose(
+    settings: Settings,
+    release: Release,
+    inputs: Inputs,
+    case: xr.Dataset,
+    table: xr.Dataset,
+    states: np.ndarray,
+) -> schema.Bulletin:
+    """`table` is the case's forecast, and `states` the Bayesian state up to its last analysis."""
+    start = as_days(case["start"])[0].item()
+    now = clock.now().replace(microsecond=0)
+    next_due = settings.schedule.issue_time(settings.schedule.next_start(start))
+    last_day = last_analysis_day(np.datetime64(start))[()]
+    days = last_day - np.arange(len(states))[::-1] * DAY
+    history = [
+        schema.State(day=day.item(), probability=by_regime(state))
+        for day, state in zip(days, states, strict=True)
+    ]
+    drivers = _drivers(case, inputs)
+    origin = release.definition.origin
+    fell_back = table["method"].values[table["fell_back"].values[:, 0]]
+    season = SEASONS[case["season"].item()]
+    return schema.Bulletin(
+        start=start,
+        issued_at=now,
+        next_due=next_due,
+        kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
+        degraded=degraded_reasons(case, table, release, settings),
+        notes=[
+            f"{name} had too few similar past days and gives climatology." for name in fell_back
+        ],
+        headline=HEADLINE,
+        regimes=schema.Regimes.model_validate(
+            {"origin": origin, "fitted": origin == "fit", "note": REGIME_NOTES[origin]}
+        ),
+        state=history[-1],
+        state_history=history,
+        observed=_observed(inputs, days),
+        drivers=drivers,
+        mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
+        ensemble=_ensemble(case, table, settings),
+        weeks=[_week(table.sel(week=week).isel(start=0), start) for week in WEEKS],
+        skill=[skill for skill in release.manifest.skill if skill.season == season],
+        provenance=_provenance(settings, release, inputs, case, drivers),
+    )
+
+
+def _week(table: xr.Dataset, start: date) -> schema.Week:
+    leads = week_leads(table["week"].item())
+    names = table["method"].values.tolist()
+    return schema.Week(
+        week=table["week"].item(),
+        first_day=start + timedelta(leads[0]),
+        last_day=start + timedelta(leads[-1]),
+        methods={
+            name: schema.Activity(**dict(zip(QUANTITIES, map(by_regime, values), strict=True)))
+            for name, values in zip(names, table["forecast"].values, strict=True)
+            if name == HEADLINE or np.isfinite(values).all()
+        },
+        weights={
+            name: round(weight, DECIMALS)
+            for name, weight in zip(names, table["weight"].values.tolist(), strict=True)
+            if weight > 0
+        },
+    )
+
+
+def _observed(inputs: Inputs, days: np.ndarray) -> list[schema.ObservedDay]:
+    reduced = values_on(inputs.analysis, inputs.days[0], days)
+    return [
+        schema.ObservedDay(day=day.item(), index=by_regime(index.round(3)))
+        for day, index in zip(days, inputs.definition.unfiltered_index(reduced, days), strict=True)
+        if np.isfinite(index).all()
+    ]
+
+
+def _drivers(case: xr.Dataset, inputs: Inputs) -> dict[str, schema.Driver]:
+    drivers = {}
+    for name in (name for name in DRIVERS if present(case, name).all()):
+        value = case[name].values[0]
+        drivers[name] = schema.Driver(
+            index=inputs.drivers[name].attrs["index"],
+            day=as_days(case[f"{name}_day"])[0].item(),
+            value=round(float(mjo_amplitude(value) if name == "mjo" else value), 4),
+            phase=int(mjo_phase(value)) if name == "mjo" else None,
+        )
+    return drivers
+
+
+def _mjo_track(inputs: Inputs, last_day: date) -> list[schema.MjoDay]:
+    first_day = last_day - timedelta(MJO_TRACK_DAYS - 1)
+    track = inputs.drivers["mjo"].sel(day=slice(str(first_day), str(last_day)))
+    return [
+        schema.MjoDay(day=day, x=x, y=y)
+        for day, (x, y) in zip(as_days(track["day"]).tolist(), track.values.round(3), strict=True)
+    ]
+
+
+def _ensemble(case: xr.Dataset, table: xr.Dataset, settings: Settings) -> schema.Ensemble | None:
+    if not present(case, "ensemble").all():
+        return None
+    users = [name for name in table["method"].values[:-1] if METHODS[name].uses_ensemble]
+    return schema.Ensemble(
+        source=settings.ensemble.source,
+        cycle=case["cycle"].item(),
+        members=case["members"].item(),
+        bias_corrected=case["corrected"].item(),
+        reforecast_sets=case["bias_sets"].item(),
+        in_headline=bool(table["weight"].sel({"method": users}).sum() > 0),
+    )
+
+
+def _provenance(
+    settings: Settings,
+    release: Release,
+    inputs: Inputs,
+    case: xr.Dataset,
+    drivers: dict[str, schema.Driver],
+) -> schema.Provenance:
+    start = as_days(case["start"])[0]
+    known = np.isfinite(inputs.analysis[:, 0]) & (inputs.days <= last_analysis_day(start))
+    last_days = {"analysis": inputs.days[known][-1].item() if known.any() else None}
+    if settings.ensemble.source != "none":
+        last_days["ensemble"] = start.item() if present(case, "ensemble").all() else None
+    last_days |= dict.fromkeys(release.manifest.drivers) | {n: d.day for n, d in drivers.items()}
+    return schema.Provenance(
+        release=release.id,
+        cut_off=release.manifest.cut_off,
+        index_definition=release.definition.id,
+        software_version=version("regimecast"),
+        inputs=last_days,
+        analysis_source=settings.analysis.source,
+        analysis_preliminary=bool(inputs.preliminary[known][-1:].any()),
+    )

@@ -1,0 +1,89 @@
+"""What a forecast had to do without, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from postproc.calendar import as_days
+from postproc.cases.bias import MIN_SETS
+from postproc.cases.delays import MAX_ANALYSIS_AGE
+from postproc.cases.table import present
+from tasks.releases.stored import Release
+from tasks.settings import Settings
+from tasks.sources import driver_places
+
+DRIVER_NAMES = {
+    "mjo": "MJO",
+    "spv": "polar vortex",
+    "qbo": "QBO",
+    "nao": "NAO",
+    "ao": "Arctic Oscillation",
+    "aao": "Antarctic Oscillation",
+    "enso": "ENSO",
+    "sst": "Atlantic sea temperature",
+}
+
+
+def awaited(case: xr.Dataset, settings: Settings) -> list[str]:
+    """The inputs that are worth waiting for and have not come."""
+    late = ["the analysis"] if case["analysis_age"].item() > 0 else []
+    if settings.ensemble.source != "none" and not present(case, "ensemble").all():
+        late.append("the ensemble")
+    return late
+
+
+def degraded_reasons(
+    case: xr.Dataset, table: xr.Dataset, release: Release, settings: Settings
+) -> list[str]:
+    reasons = list(_analysis_reasons(case))
+    if settings.ensemble.source != "none" or release.manifest.ensemble:
+        reasons += _ensemble_reasons(case, table)
+    return reasons + [
+        f"The {name} index ({driver}) is missing or stale, so the forecast does without it."
+        for driver, name in DRIVER_NAMES.items()
+        if driver in {*driver_places(settings), *release.manifest.drivers}
+        and not present(case, driver).all()
+    ]
+
+
+def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:
+    age = case["analysis_age"].item()
+    recent = case["past"].sel(past_lead=slice(None, int(case["state_lead"]))).values[0, :, 0]
+    if age > MAX_ANALYSIS_AGE:
+        yield (
+            f"The analysis is over {MAX_ANALYSIS_AGE} days out of date, so the methods that need "
+            "it are left out."
+        )
+    elif age > 0:
+        yield f"The analysis is stale: it ends {age:.0f} day(s) earlier than usual."
+    elif gaps := int(np.isnan(recent).sum()):
+        yield f"The analysis is missing on {gaps} of its last {len(recent)} days."
+
+
+def _ensemble_reasons(case: xr.Dataset, table: xr.Dataset) -> Iterator[str]:
+    if not present(case, "ensemble").all():
+        yield f"There is no ensemble forecast from {as_days(case['start'])[0]}."
+        return
+    run = case.isel(run=0)
+    if not run["corrected"]:
+        yield (
+            "No reforecasts cover this time of year, so the ensemble is shown without bias "
+            "correction and the headline does without it."
+        )
+        return
+    if not table["trusted"].item():
+        yield (
+            "The release was not trained on reforecasts for this time of year, so the ensemble "
+            "is shown and the headline does without it."
+        )
+    cycle, bias_cycle, sets = (run[name].item() for name in ("cycle", "bias_cycle", "bias_sets"))
+    if cycle != bias_cycle:
+        yield (
+            f"The ensemble's model cycle ({cycle}) has under {MIN_SETS} reforecast sets, so its "
+            f"bias is taken from the cycle before ({bias_cycle})."
+        )
+    elif sets < MIN_SETS:
+        yield f"The ensemble's bias rests on only {sets} reforecast set(s)."
+    for week in run["week"].values[run["ensemble_mean_index"].isnull().any("regime")]:
+        yield f"The ensemble does not reach far enough for week {week}."

@@ -1,0 +1,62 @@
+"""Forecast a start from the archive, ready for publication."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from postproc.arrays import Arrays
+from postproc.calendar import DAY
+from postproc.cases.delays import ANALYSIS_DELAY
+from postproc.cases.inputs import Inputs
+from postproc.cases.table import build_cases
+from postproc.model.forecast import forecast, plume
+from tasks.archive.loading import load_inputs
+from tasks.bulletin.composing import compose
+from tasks.bulletin.degraded import awaited
+from tasks.releases.index import read_releases
+from tasks.releases.stored import Release, load_release
+from tasks.service import Service
+from tasks.state import advance_state
+
+
+class Draft:
+    def __init__(
+        self, service: Service, release: Release, inputs: Inputs, start: date, *, preview: bool
+    ) -> None:
+        day = np.datetime64(start)
+        last_day = day - ANALYSIS_DELAY * DAY
+        states = advance_state(service.store, release, inputs, last_day, save=not preview)
+        case = build_cases(inputs, np.array([day]), release.model.basis, states=states[-1:])
+        table = forecast(release.model, case)
+        self.bulletin = compose(service.settings, release, inputs, case, table, states)
+        self.awaited = awaited(case, service.settings)
+        self.members: Arrays | None = None
+        if shown := plume(release.model, case):
+            self.members = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}
+
+
+class Forecaster:
+    """Drafts these starts from the archive as it is now, loading each release's inputs once."""
+
+    def __init__(self, service: Service, starts: Sequence[date]) -> None:
+        self._service = service
+        releases = read_releases(service.store)
+        self._serving = {start: releases.serving(start).id for start in starts}
+        self._loaded: tuple[Release, Inputs] | None = None
+
+    def draft(self, start: date, *, preview: bool = False) -> Draft:
+        return Draft(self._service, *self.load(start), start, preview=preview)
+
+    def load(self, start: date) -> tuple[Release, Inputs]:
+        identifier = self._serving[start]
+        if self._loaded is None or self._loaded[0].id != identifier:
+            release = load_release(self._service.store, identifier)
+            inputs = load_inputs(self._service, release.definition, self.served_with(start))
+            release.require_same_inputs(inputs, self._service.settings)
+            self._loaded = release, inputs
+        return self._loaded
+
+    def served_with(self, start: date) -> list[date]:
+        """The starts that share this one's release."""
+        return [other for other, own in self._serving.items() if own == self._serving[start]]

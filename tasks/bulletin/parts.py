@@ -1,0 +1,37 @@
+"""What all published JSON is built from."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from postproc.names import REGIMES
+from tasks.store.formats import require_known_version
+
+DECIMALS = 9
+Regime = Literal["AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL"]
+Kind = Literal["live", "replay", "simulated"]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Probabilities = Annotated[dict[Regime, Probability], Field(min_length=len(REGIMES))]
+
+
+def by_regime(values: np.ndarray) -> dict[Any, float]:
+    return dict(zip(REGIMES, np.round(values.astype(float), DECIMALS).tolist(), strict=True))
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Document(Part):
+    schema_version: Literal[1] = 1
+
+    @classmethod
+    def decode(cls, content: bytes, key: str) -> Self:
+        values = json.loads(content)
+        require_known_version(values["schema_version"], key)
+        return cls.model_validate(values)
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()

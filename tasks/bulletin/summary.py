@@ -1,0 +1,34 @@
+"""The headline as a table. It is Markdown, and reads as well in a terminal."""
+
+from postproc.names import MAIN_WEEK, QUANTITIES, REGIME_NAMES
+from tasks.bulletin.schema import Bulletin
+
+HEADINGS = ("Regime", "Active week", "Active days", "Dominant")
+
+
+def summary(bulletin: Bulletin) -> str:
+    (week,) = (week for week in bulletin.weeks if week.week == MAIN_WEEK)
+    headline, usual = (week.methods[n].model_dump() for n in (bulletin.headline, "climatology"))
+    rows = [
+        (
+            f"{name} ({code})",
+            *(f"{headline[q][code]:4.0%} ({usual[q][code]:3.0%})" for q in QUANTITIES),
+        )
+        for code, name in REGIME_NAMES.items()
+    ]
+    widths = [max(map(len, column)) for column in zip(HEADINGS, *rows, strict=True)]
+    lines = [
+        f"| {' | '.join(map(str.ljust, row, widths))} |"
+        for row in (HEADINGS, ["-" * width for width in widths], *rows)
+    ]
+    label = {"live": "", "replay": " (replay)", "simulated": " (SIMULATED data)"}[bulletin.kind]
+    return "\n".join(
+        [
+            f"Week {week.week} from {bulletin.start}{label}: {week.first_day} to {week.last_day}",
+            "",
+            *lines,
+            "",
+            f"The {bulletin.headline}'s forecast, with climatology in brackets.",
+            *(f"- Degraded: {reason}" for reason in bulletin.degraded),
+        ]
+    )

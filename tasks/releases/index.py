@@ -1,0 +1,86 @@
+"""The list of releases, and which of them serves a start."""
+
+from datetime import date, datetime
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from postproc.cases.delays import last_analysis_day
+from postproc.errors import InputError
+from tasks.store.formats import Record, edit_record, read_record
+from tasks.store.objects import Objects
+
+KEY = "releases/index.json"
+
+
+class ReleaseEntry(BaseModel):
+    id: str
+    cut_off: date
+    definition: str
+    # What the definition was made from, and the last day that it saw.
+    patterns: str
+    definition_last_day: date
+    trained_at: datetime
+    status: Literal["promoted", "rejected", "rolled back"]
+    reason: str = ""
+
+
+class ReleaseIndex(Record):
+    releases: list[ReleaseEntry] = []  # in the order of training
+
+    def promoted(self, last_day: date = date.max) -> list[ReleaseEntry]:
+        """Those in use that saw nothing after a day; the one to use comes last."""
+        usable = (r for r in self.releases if r.status == "promoted" and r.cut_off <= last_day)
+        return sorted(usable, key=lambda release: release.cut_off)
+
+    def current(self) -> ReleaseEntry:
+        if not (promoted := self.promoted()):
+            raise InputError("The store has no release yet. Run `regimecast train`.")
+        return promoted[-1]
+
+    def serving(self, start: date) -> ReleaseEntry:
+        last_day = last_analysis_day(np.datetime64(start)).item()
+        if not (promoted := self.promoted(last_day)):
+            raise InputError(
+                f"The start {start} needs a release trained on nothing after {last_day}, and the "
+                f"store has none. Run `regimecast train --until {last_day}`."
+            )
+        return promoted[-1]
+
+
+def read_releases(store: Objects) -> ReleaseIndex:
+    return read_record(store, KEY, ReleaseIndex)
+
+
+def list_release(store: Objects, entry: ReleaseEntry) -> None:
+    def edit(index: ReleaseIndex) -> None:
+        # Training the release in use again changes nothing.
+        if [r.id for r in index.promoted(entry.cut_off)[-1:]] != [entry.id]:
+            index.releases = [r for r in index.releases if r.id != entry.id] + [entry]
+
+    edit_record(store, KEY, ReleaseIndex, edit)
+
+
+def roll_back(store: Objects, to: str | None = None) -> ReleaseEntry:
+    """Make a release the current one, by default the one before, and retire those ahead of it."""
+
+    def edit(index: ReleaseIndex) -> None:
+        if to is None:
+            if len(promoted := index.promoted()) < 2:
+                raise InputError("There is no earlier release to go back to. Train another.")
+            target = promoted[-2]
+        elif found := [r for r in index.releases if r.id == to and r.status != "rejected"]:
+            target = found[0]
+        else:
+            raise InputError(
+                f"No release {to!r} was ever promoted. `regimecast releases list` shows the ids."
+            )
+        target.status, target.reason = "promoted", ""
+        promoted = index.promoted()
+        for release in promoted[promoted.index(target) + 1 :]:
+            release.status, release.reason = "rolled back", f"in favour of {target.id}"
+
+    read_releases(store).current()
+    edit_record(store, KEY, ReleaseIndex, edit)
+    return read_releases(store).current()

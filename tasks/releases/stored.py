@@ -1,0 +1,106 @@
+"""One release, as it is saved and loaded."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel
+
+from postproc.arrays import Arrays, nest, unnest
+from postproc.cases.inputs import Inputs
+from postproc.errors import InputError
+from postproc.model.forecast import Model
+from postproc.regimes.index import Definition
+from tasks.archive.ensembles import MODELS
+from tasks.settings import Settings
+from tasks.store.formats import Record, encode_arrays, require_arrays
+from tasks.store.objects import Objects
+
+
+class Skill(BaseModel):
+    """Out-of-fold skill of the headline's `share_active`: 1 - MSE / the reference's MSE."""
+
+    week: int
+    season: str
+    reference: str
+    skill: float
+    # The 90% interval from resampling whole years; null from fewer than five.
+    low: float | None
+    high: float | None
+    cases: int
+    years: int
+
+
+class Manifest(Record):
+    id: str
+    cut_off: date
+    definition: str
+    software: str
+    simulated: bool
+    options: dict[str, Any]
+    methods: list[str]
+    left_out: dict[str, str]  # method: why
+    drivers: dict[str, str]  # driver: which index of it
+    ensemble: str | None  # whose reforecasts it learned from
+    cycles: list[str]
+    ensemble_months: list[int]  # those that the reforecasts cover, at least in part
+    skill: list[Skill]
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    manifest: Manifest
+    definition: Definition
+    model: Model
+    # What training learned beside the forecast, by the name of the bulletin's part that shows it.
+    extras: Arrays
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    def require_same_inputs(self, inputs: Inputs, settings: Settings) -> None:
+        """What was learned from one index or model is wrong for another."""
+        source = settings.ensemble.source
+        now = {name: series.attrs["index"] for name, series in inputs.drivers.items()}
+        pairs = [(name, then, now.get(name)) for name, then in self.manifest.drivers.items()]
+        if source != "none":
+            pairs.append(("ensemble", self.manifest.ensemble or "", MODELS.get(source, source)))
+        for name, trained, given in pairs:
+            if trained and given and trained != given:
+                raise InputError(
+                    f"Release {self.id} was trained with {trained!r} for {name}, and the settings "
+                    f"now give {given!r}. Restore the setting, or run `regimecast train`."
+                )
+
+
+def save_release(store: Objects, release: Release, errors: Arrays) -> None:
+    definition, folder = release.definition, f"releases/{release.id}"
+    arrays = nest("model", release.model.to_arrays()) | nest("extras", release.extras)
+    store.create(f"definitions/{definition.id}.npz", encode_arrays(definition.to_arrays()))
+    store.create(f"{folder}/model.npz", encode_arrays(arrays, compress=True))
+    store.create(f"{folder}/errors.npz", encode_arrays(errors))
+    store.create(f"{folder}/manifest.json", release.manifest.encode())
+
+
+def load_definition(store: Objects, identifier: str) -> Definition:
+    return Definition.from_arrays(require_arrays(store, f"definitions/{identifier}.npz"))
+
+
+def load_manifest(store: Objects, identifier: str) -> Manifest:
+    key = f"releases/{identifier}/manifest.json"
+    if (content := store.read(key)) is None:
+        raise InputError(f"{store.location(key)} is missing. Restore it from a backup.")
+    return Manifest.decode(content, key)
+
+
+def load_errors(store: Objects, identifier: str) -> Arrays:
+    return require_arrays(store, f"releases/{identifier}/errors.npz")
+
+
+def load_release(store: Objects, identifier: str) -> Release:
+    manifest = load_manifest(store, identifier)
+    arrays = require_arrays(store, f"releases/{identifier}/model.npz")
+    model = Model.from_arrays(unnest("model", arrays))
+    definition = load_definition(store, manifest.definition)
+    return Release(manifest, definition, model, unnest("extras", arrays))

@@ -1,0 +1,21 @@
+"""A release in a few lines."""
+
+from postproc.names import MAIN_WEEK
+from tasks.releases.stored import Manifest
+
+
+def describe_release(manifest: Manifest) -> str:
+    data = "SIMULATED data" if manifest.simulated else "data"
+    lines = [
+        f"Release {manifest.id} is promoted. It saw {data} up to {manifest.cut_off}.",
+        f"- Methods: {', '.join(manifest.methods)}",
+        *(f"- Left out: {method}, since {reason}" for method, reason in manifest.left_out.items()),
+    ]
+    for score in (score for score in manifest.skill if score.week == MAIN_WEEK):
+        known = score.low is not None and score.high is not None
+        interval = f" (90% interval {score.low:+.1%} to {score.high:+.1%})" if known else ""
+        lines.append(
+            f"- Out-of-fold week-{score.week} skill in {score.season} against {score.reference}: "
+            f"{score.skill:+.1%}{interval}, {score.years} years"
+        )
+    return "\n".join(lines)

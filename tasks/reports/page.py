@@ -1,0 +1,50 @@
+"""A report page. Figures are embedded, so the file can be passed on alone."""
+
+import base64
+import io
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+
+SIMULATED = "SIMULATED data. This shows how the method works, and is no evidence of skill."
+
+
+class Report:
+    def __init__(self, title: str, *, simulated: bool) -> None:
+        self._title, self._simulated = title, simulated
+        self._blocks: list[dict[str, object]] = []
+        if simulated:
+            self.banner(SIMULATED)
+
+    def banner(self, text: str) -> None:
+        self._blocks.append({"kind": "banner", "text": text})
+
+    def heading(self, text: str) -> None:
+        self._blocks.append({"kind": "heading", "text": text})
+
+    def text(self, text: str) -> None:
+        self._blocks.append({"kind": "text", "text": text})
+
+    def figure(self, figure: Figure, caption: str) -> None:
+        if self._simulated:
+            figure.text(1, 1, "SIMULATED", color="firebrick", ha="right", va="bottom")
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
+        data = base64.b64encode(image.getvalue()).decode()
+        self._blocks.append({"kind": "figure", "text": caption, "image": data})
+
+    def table(self, table: pd.DataFrame, caption: str, *, number: str = "{:.3f}") -> None:
+        def cell(value: object) -> str:
+            if isinstance(value, float):
+                return "n/a" if pd.isna(value) else number.format(value)
+            return str(value)
+
+        rows = [list(map(cell, row)) for row in table.itertuples(index=False)]
+        self._blocks.append({"kind": "table", "text": caption, "head": list(table), "rows": rows})
+
+    def write(self, path: Path) -> None:
+        template = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+        page = template.get_template("page.html").render(title=self._title, blocks=self._blocks)
+        path.write_text(page, encoding="utf-8")

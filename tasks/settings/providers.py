@@ -1,0 +1,7 @@
+"""Settings for the live providers."""
+
+from tasks.settings.section import Section
+
+
+class ProviderSettings(Section):
+    pass

@@ -1,0 +1,36 @@
+"""What every table of the settings file shares."""
+
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+# The folder of the settings file that is being read.
+FOLDER: ContextVar[Path] = ContextVar("settings_folder")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+def is_url(place: str) -> bool:
+    return "://" in place
+
+
+def resolve(place: str) -> str:
+    """A URL as it is, and a path from the settings file's folder."""
+    return place if is_url(place) else str(FOLDER.get(Path.cwd()) / Path(place).expanduser())
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Place = Annotated[str, Field(min_length=1), AfterValidator(resolve)]
+Places = Annotated[tuple[Place, ...], BeforeValidator(_listed)]
+AnyCase = BeforeValidator(_lowered)

@@ -1,0 +1,56 @@
+"""Local files as a source."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from postproc.errors import InputError
+from tasks.archive.catalogue import Delivery
+from tasks.archive.intake import Intake
+from tasks.progress import track
+from tasks.readers.patterns import read_patterns
+from tasks.settings import Settings
+from tasks.settings.section import is_url
+
+
+def examine_local_files(settings: Settings, arrivals: Intake) -> None:
+    """Queue every local file that the settings name and that is new or has changed."""
+    if settings.patterns not in ("official", "fit"):
+        read_patterns(Path(settings.patterns))
+    for delivery in track(list(_deliveries(settings)), "Checking", lambda d: d.name):
+        arrivals.examine(Path(delivery.name), delivery)
+
+
+def _deliveries(settings: Settings) -> Iterator[Delivery]:
+    for driver, place in settings.drivers or ():
+        if place and not is_url(place):
+            yield Delivery(name=place, source="files", kind="driver", driver=driver)
+    analysis, ensemble = settings.analysis, settings.ensemble
+    for name in _matches(analysis.files, "analysis.files"):
+        yield Delivery(name=name, source="files", kind="analysis", names=analysis.names)
+    if ensemble.source == "files":
+        reforecasts = _matches(ensemble.reforecasts, "ensemble.reforecasts")
+        # With reforecasts to train on, the folder of real-time forecasts may still be empty.
+        forecasts = _matches(ensemble.files, "ensemble.files", may_be_empty=bool(reforecasts))
+        for name in sorted({*reforecasts, *forecasts}):
+            yield Delivery(
+                name=name,
+                source="files",
+                kind="reforecast" if name in reforecasts else "forecast",
+                names=ensemble.names,
+                cycle=ensemble.cycle,
+            )
+
+
+def _matches(patterns: Iterable[str], setting: str, *, may_be_empty: bool = False) -> list[str]:
+    names: list[str] = []
+    for pattern in patterns:
+        # Folders that exist are taken literally, so brackets in their names are not wildcards.
+        root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
+        rest = Path(pattern).relative_to(root)
+        found = sorted(root.glob(str(rest))) if rest.parts else [root]
+        found = [path for path in found if path.is_file() and not path.name.startswith(".")]
+        if not found and not (may_be_empty and glob.has_magic(str(rest))):
+            raise InputError(f"{setting}: no file matches {pattern}. Correct the path.")
+        names += map(str, found)
+    return list(dict.fromkeys(names))

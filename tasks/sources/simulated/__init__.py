@@ -1,0 +1,1 @@
+"""A seeded, simulated world for the demo and for tests. It is never evidence of skill."""

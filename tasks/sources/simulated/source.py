@@ -1,0 +1,134 @@
+"""The simulated world as a provider: it delivers files, which enter the archive like any other."""
+
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from postproc.calendar import as_days, is_sample_day, winter_year
+from postproc.errors import InputError
+from postproc.regimes.grid import LATITUDES, LONGITUDES
+from tasks import clock
+from tasks.archive.catalogue import Delivery, read_catalogue
+from tasks.archive.intake import intake
+from tasks.progress import track
+from tasks.service import Service
+from tasks.settings import Settings
+from tasks.sources.simulated.world import LEADS, World
+
+SIMULATED_DRIVERS = ("mjo", "spv", "enso")
+REFORECAST_MEMBERS = 11
+# Coarse, to keep the demo small.
+MODEL_GRID = {"latitude": np.arange(30, 91, 10.0), "longitude": np.arange(-80, 41, 10.0)}
+CIRCLE = {"latitude": np.array([60.0]), "longitude": np.arange(0, 360, 10.0)}
+PACKED = {"dtype": "int16", "_FillValue": -32768, "scale_factor": np.float32(0.05)}
+LABEL = {"title": "SIMULATED data from regimecast's test world"}
+# A 06 UTC run finds the analysis of six days before.
+ANALYSIS_LAG = timedelta(6)
+
+Writer = Callable[[Path], None]
+
+
+def deliver_simulated(service: Service) -> None:
+    """Deliver whatever a provider would have published by now, and the archive lacks."""
+    provider = _Provider(service.settings)
+    known = read_catalogue(service.store).names()
+    if any(name.startswith("simulated") and not name.startswith(provider.title) for name in known):
+        raise InputError(
+            "The store holds another simulated world. Restore the settings in [simulation], or "
+            "set `store` to another place."
+        )
+    missing = [(d, write) for d, write in provider.offers() if d.name not in known]
+    for delivery, write in track(missing, "Delivering", lambda offer: offer[0].name):
+        with intake(service.store) as arrivals:
+            path = arrivals.scratch / "delivery"
+            write(path)
+            arrivals.examine(path, delivery)
+
+
+class _Provider:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.simulation = settings, settings.simulation
+        kind = "world" if self.simulation.predictable else "unpredictable world"
+        self.title = f"simulated {kind} {self.simulation.seed} of {self.simulation.first_day}:"
+        now = clock.now()
+        end = self.simulation.last_day or date.max
+        self.today = min(end, now.date())
+        self.last_analysis = min(end, now.date() - ANALYSIS_LAG)
+        self.last_start = min(end, settings.schedule.newest_start(now))
+        if self.last_analysis <= self.simulation.first_day:
+            raise InputError("simulation.first_day is not before the last day. Move it back.")
+
+    @cached_property
+    def world(self) -> World:
+        seed, first_day = self.simulation.seed, self.simulation.first_day
+        return World(seed, first_day, self.today, predictable=self.simulation.predictable)
+
+    def offers(self) -> Iterator[tuple[Delivery, Writer]]:
+        first_day = self.simulation.first_day
+        for year in range(first_day.year, self.last_analysis.year + 1):
+            last = min(date(year, 12, 31), self.last_analysis)
+            yield self._delivery(f"analysis to {last}", "analysis"), partial(self._analysis, last)
+        for name in SIMULATED_DRIVERS if self.settings.drivers is None else ():
+            delivery = self._delivery(f"{name} to {self.today}", "driver", driver=name)
+            yield delivery, partial(self._driver, name)
+        if self.settings.ensemble.source == "simulated":
+            yield from self._ensembles()
+
+    def _ensembles(self) -> Iterator[tuple[Delivery, Writer]]:
+        """Reforecasts of past July-to-June years, and real-time runs in the current one."""
+        days = as_days(pd.date_range(self.simulation.first_day, self.last_start))
+        age = winter_year(self.last_start) - winter_year(days)
+        for back in range(min(self.simulation.reforecast_years, age.max()), 0, -1):
+            if len(starts := days[(age == back) & is_sample_day(days)]):
+                delivery = self._delivery(f"reforecasts from {starts[0]}", "reforecast")
+                yield delivery, partial(self._runs, starts, REFORECAST_MEMBERS)
+        current = days[(age == 0) & (days >= np.datetime64(self.simulation.first_forecast))]
+        for start in filter(self.settings.schedule.is_start, current.tolist()):
+            delivery = self._delivery(f"forecast of {start}", "forecast")
+            yield delivery, partial(self._runs, as_days([start]), self.simulation.members)
+
+    def _delivery(self, what: str, kind: str, driver: str | None = None) -> Delivery:
+        labels = {"source": "simulated", "kind": kind, "driver": driver, "cycle": "simulated"}
+        return Delivery.model_validate(labels | {"name": f"{self.title} {what}"})
+
+    def _analysis(self, last: date, path: Path) -> None:
+        days = self.world.days
+        rows = (days >= np.datetime64(str(last.year))) & (days <= np.datetime64(last))
+        coords = {"time": days[rows], "latitude": LATITUDES, "longitude": LONGITUDES}
+        heights = xr.DataArray(self.world.heights(rows, LATITUDES, LONGITUDES), coords)
+        xr.Dataset({"gh": heights.assign_attrs(units="m")}, attrs=LABEL).to_netcdf(path)
+
+    def _driver(self, name: str, path: Path) -> None:
+        world = self.world
+        columns = {
+            "mjo": dict(zip(("RMM1", "RMM2"), world.truth.mjo.T, strict=True)),
+            "spv": {"value": world.wind()},
+            "enso": {"value": world.unrelated_index()},
+        }
+        table = pd.DataFrame(columns[name], pd.Index(world.days, name="date"))
+        table = table.iloc[:: 7 if name == "enso" else 1]
+        path.write_text(f"# {LABEL['title']}\n{table.to_csv(float_format='%.4f')}")
+
+    def _runs(self, starts: np.ndarray, members: int, path: Path) -> None:
+        heights, wind = self.world.run(starts, members, *MODEL_GRID.values())
+        lead = xr.Variable("lead", np.arange(LEADS), {"units": "days"})
+        runs: dict[str, Any] = {"init": starts, "member": np.arange(members), "lead": lead}
+        circle = np.broadcast_to(wind[..., None, None], (*wind.shape, 1, len(CIRCLE["longitude"])))
+        fields = {
+            "gh": (heights, MODEL_GRID, 500.0, "m", PACKED | {"add_offset": np.float32(5500)}),
+            "u": (circle, CIRCLE, 10.0, "m s-1", PACKED),
+        }
+        with ZipFile(path, "w") as bundle:
+            for name, (values, grid, level, units, packing) in fields.items():
+                field = xr.DataArray(values, runs | grid, attrs={"units": units})
+                part = path.with_name(f"{name}.nc")
+                dataset = xr.Dataset({name: field}, {"level": level}, LABEL)
+                dataset.to_netcdf(part, encoding={name: packing})
+                bundle.write(part, part.name)

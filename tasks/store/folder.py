@@ -1,0 +1,95 @@
+"""A store in a local folder."""
+
+import fcntl
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from postproc.errors import InputError
+from tasks.store.objects import Change, Objects
+
+
+class Folder(Objects):
+    def __init__(self, root: Path) -> None:
+        existing = next(path for path in (root, *root.parents) if path.exists())
+        if not existing.is_dir():
+            raise InputError(
+                f"The store {root} cannot be a folder: {existing} is a file. Change it."
+            )
+        self.root = root
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return (self.root / key).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def write(self, key: str, content: bytes) -> None:
+        with self._draft(key) as draft:
+            draft.write_bytes(content)
+            _synced(draft).replace(self.root / key)
+
+    def create(self, key: str, content: bytes) -> bool:
+        with self._locked():
+            if (self.root / key).exists():
+                return False
+            self.write(key, content)
+            return True
+
+    def update(self, key: str, change: Change) -> None:
+        with self._locked():
+            old = self.read(key)
+            new = change(old)
+            if new is not None and new != old:
+                self.write(key, new)
+
+    def keys(self, prefix: str) -> list[str]:
+        files = (path for path in (self.root / prefix).rglob("*") if path.is_file())
+        return sorted(path.relative_to(self.root).as_posix() for path in files)
+
+    def delete(self, key: str) -> None:
+        (self.root / key).unlink(missing_ok=True)
+
+    def upload(self, key: str, path: Path) -> None:
+        with self._draft(key) as draft:
+            shutil.copyfile(path, draft)
+            _synced(draft).replace(self.root / key)
+
+    @contextmanager
+    def as_file(self, key: str) -> Iterator[Path]:
+        yield self.root / key
+
+    def location(self, key: str) -> str:
+        return str(self.root / key)
+
+    @contextmanager
+    def _draft(self, key: str) -> Iterator[Path]:
+        """A file to fill and move to the key. It lies outside `public/`, where no reader looks."""
+        draft = self.root / ".drafts" / uuid.uuid4().hex
+        for folder in (draft.parent, (self.root / key).parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+        _synced((self.root / key).parent)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The system frees the lock when its holder dies, so a killed run blocks no other."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / ".lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+def _synced(path: Path) -> Path:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    return path

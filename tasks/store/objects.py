@@ -1,0 +1,46 @@
+"""The small interface that every store offers: whole objects under keys like `a/b.json`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+# From an object's content, or None if it is absent, to its new content, or None to leave it.
+Change = Callable[[bytes | None], bytes | None]
+
+
+class Objects(ABC):
+    """Every write is atomic: a reader sees the old object or the new, never part of one."""
+
+    @abstractmethod
+    def read(self, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    def write(self, key: str, content: bytes) -> None: ...
+
+    @abstractmethod
+    def create(self, key: str, content: bytes) -> bool:
+        """Write unless the key exists. Of any writers that race, exactly one is told True."""
+
+    @abstractmethod
+    def update(self, key: str, change: Change) -> None:
+        """Apply `change` with no other update in between. It may be called more than once."""
+
+    @abstractmethod
+    def keys(self, prefix: str) -> list[str]:
+        """Every key below a prefix that ends in a slash, sorted."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None: ...
+
+    @abstractmethod
+    def upload(self, key: str, path: Path) -> None:
+        """Write a file that may be too large for memory."""
+
+    @abstractmethod
+    def as_file(self, key: str) -> AbstractContextManager[Path]:
+        """The object as a local file, to be read only."""
+
+    @abstractmethod
+    def location(self, key: str) -> str:
+        """Where a person finds the object."""

@@ -1,0 +1,56 @@
+"""Keeps the suite on loopback, with dummy credentials and no telemetry."""
+
+import atexit
+import importlib
+import os
+import runpy
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+GUARD = Path(__file__).parent / "guard"
+SCRATCH = Path(tempfile.mkdtemp(prefix="regimecast-tests-"))
+atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
+ATTEMPTS = SCRATCH / "outside-connections"
+
+for name in list(os.environ):
+    inherited = ("REGIMECAST_", "PREFECT_", "AWS_", "SENTRY_", "CDSAPI_", "ECDS_", "ECMWF_")
+    if name.startswith(inherited):
+        del os.environ[name]
+# For the one test that installs packages, as a user would.
+USERS_ENVIRONMENT = dict(os.environ)
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[name]
+os.environ.update(
+    OUTSIDE_CONNECTIONS=str(ATTEMPTS),
+    PYTHONPATH=str(GUARD),
+    PREFECT_HOME=str(SCRATCH / "prefect"),
+    AWS_ACCESS_KEY_ID="dummy-access-key",
+    AWS_SECRET_ACCESS_KEY="dummy-secret-key",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    # Two test workers share two cores.
+    OMP_NUM_THREADS="1",
+    OPENBLAS_NUM_THREADS="1",
+)
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+importlib.import_module("flows")  # turns Prefect's telemetry off
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+pytest_plugins = ["tests.commands", "tests.worlds"]
+
+
+@pytest.fixture(autouse=True)
+def outside_connections():
+    yield ATTEMPTS
+    if ATTEMPTS.exists():
+        attempts = ATTEMPTS.read_text()
+        ATTEMPTS.unlink()
+        pytest.fail(f"Something tried to leave loopback:\n{attempts}")
