@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,6 +62,18 @@ class Folder(Objects):
     @contextmanager
     def as_file(self, key: str) -> Iterator[Path]:
         yield self.root / key
+
+    def check(self) -> None:
+        # A folder that does not exist yet is not made for the sake of a check.
+        existing = next(path for path in (self.root, *self.root.parents) if path.exists())
+        try:
+            with tempfile.TemporaryFile(dir=existing) as probe:
+                fcntl.flock(probe, fcntl.LOCK_EX)
+        except OSError as error:
+            raise InputError(
+                f"The store {self.root} cannot be written and locked: {error.strerror}. Check "
+                "its permissions and free space, or set `store` to another place."
+            ) from None
 
     def location(self, key: str) -> str:
         return str(self.root / key)

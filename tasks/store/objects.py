@@ -42,5 +42,9 @@ class Objects(ABC):
         """The object as a local file, to be read only."""
 
     @abstractmethod
+    def check(self) -> None:
+        """Raise unless the store can be written and honours conditional writes. Leaves nothing."""
+
+    @abstractmethod
     def location(self, key: str) -> str:
         """Where a person finds the object."""
