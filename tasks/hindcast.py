@@ -51,18 +51,15 @@ def walk_forward(service: Service, starts: Sequence[date]) -> Iterator[pd.DataFr
         yield _rows(service, train_to(service, inputs, cut_off(own[0])).model, inputs, own)
 
 
-def forecast_rows(
-    forecasts: xr.DataArray, outcomes: xr.Dataset, *, simulated: bool
-) -> pd.DataFrame:
+def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame:
     """One row for each number that was forecast. `observed` is empty while it is unknown."""
     observed = outcomes[list(QUANTITIES)].to_dataarray("quantity")
     table = xr.Dataset({"forecast": forecasts, "observed": observed}).reset_coords(drop=True)
-    rows = table.round(DECIMALS).to_dataframe(LABELS).dropna(subset="forecast").reset_index()
-    return rows.assign(data="simulated") if simulated else rows
+    return table.round(DECIMALS).to_dataframe(LABELS).dropna(subset="forecast").reset_index()
 
 
 def _rows(service: Service, model: Model, inputs: Inputs, starts: list[date]) -> pd.DataFrame:
     days = as_days(starts)
     forecasts = forecast_starts(model, inputs, days)["forecast"]
-    outcomes = observed_outcomes(inputs.index, days)
-    return forecast_rows(forecasts, outcomes, simulated=service.settings.simulated)
+    rows = forecast_rows(forecasts, observed_outcomes(inputs.index, days))
+    return rows.assign(data="simulated") if service.settings.simulated else rows

@@ -2,11 +2,11 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from flows.cli.options import Config, day_option, open_service
+from flows.cli.options import Config, checked_config, day_option, open_service
 
 app = typer.Typer()
 releases = typer.Typer(
@@ -35,6 +35,29 @@ def hindcast(
     run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
     rows = write_csv(out, run(service, starts))
     print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
+
+
+@app.command()
+def evaluate(
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")],
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Fit only these; the blend is then the blend of these."),
+    ] = None,
+    protocol: Annotated[
+        Literal["operational", "paper"],
+        typer.Option(help="The paper's sees the future, and is for comparison only."),
+    ] = "operational",
+    config: Config = None,
+) -> None:
+    """Score every method by nested cross-validation. Promotes and publishes nothing."""
+    from tasks.evaluation.plan import method_names
+
+    names, path = method_names(methods or []), checked_config(config)
+    from flows.evaluate import evaluate_flow
+
+    print(evaluate_flow(str(out.absolute()), path, protocol, names))
+    print(f"Report: {out / 'report.html'}")
 
 
 @releases.command("list")

@@ -1,12 +1,13 @@
 """Everything that cases are built from, already reduced to a few numbers a field."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import as_days, winter_year
+from postproc.calendar import as_days
 from postproc.names import REGIMES
 from postproc.regimes.index import REDUCED, Definition
 
@@ -59,12 +60,11 @@ class Inputs:
             runs=tuple(run for run in self.runs if run.start <= last_day),
         )
 
-    def without_years(self, years: np.ndarray) -> "Inputs":
-        """The inputs with whole July-to-June years blanked, as if they had never been observed."""
-        hidden = np.isin(winter_year(self.days), years)
+    def without(self, hidden: Callable[[np.ndarray], np.ndarray]) -> "Inputs":
+        """The inputs with some days blanked, as if they had never been observed."""
         return replace(
             self,
-            analysis=np.where(hidden[:, None], np.float32("nan"), self.analysis),
-            drivers={n: s[~np.isin(winter_year(s["day"]), years)] for n, s in self.drivers.items()},
-            runs=tuple(run for run in self.runs if winter_year(run.start) not in years),
+            analysis=np.where(hidden(self.days)[:, None], np.float32("nan"), self.analysis),
+            drivers={n: s[~hidden(as_days(s["day"]))] for n, s in self.drivers.items()},
+            runs=tuple(run for run in self.runs if not hidden(np.asarray(run.start))),
         )

@@ -34,23 +34,27 @@ class Network(Method):
     slow_predictors: bool = True
     # Starts days apart share their outcome, so by default two a week serve as well as seven.
     daily: bool = False
-    # By season, predictors that were chosen beforehand, as the paper's protocol does.
+    # Fitted and chosen beforehand, as the paper's protocol does: the pool, and each season's pick.
+    pool: Arrays | None = None
     chosen: Arrays | None = None
 
     def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
-        fitted = self._fit_pool(cases, outcomes, options)
+        fitted = dict(self.pool or self._fit_pool(cases, outcomes, options))
         for name, problems in self._seasons(fitted, cases, outcomes).items():
-            chosen = self.chosen[name] if self.chosen else problems.select(options)
-            fitted |= nest(name, problems.train(chosen, options))
+            chosen = problems.select(options) if self.chosen is None else self.chosen.get(name)
+            if chosen is not None:
+                fitted |= nest(name, problems.train(chosen, options))
         return fitted
 
     def chosen_on(
         self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options, folds: np.ndarray
     ) -> "Network":
-        """This method with its predictors fixed, chosen on these folds of these cases."""
-        fitted = self._fit_pool(cases, outcomes, options)
-        seasons = self._seasons(fitted, cases.assign_coords(fold=("start", folds)), outcomes)
-        return replace(self, chosen={name: p.select(options) for name, p in seasons.items()})
+        """This method with its predictors fixed, chosen on the cases whose fold is not negative."""
+        pool, rows = self._fit_pool(cases, outcomes, options), folds >= 0
+        own = cases.assign_coords(fold=("start", folds)).isel(start=rows)
+        seasons = self._seasons(pool, own, outcomes.isel(start=rows))
+        chosen = {name: problems.select(options) for name, problems in seasons.items()}
+        return replace(self, pool=pool, chosen=chosen)
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
         share = np.full(cases["climatology"].shape, np.nan)

@@ -1,7 +1,7 @@
 """Train every method, calibrate it on its out-of-fold forecasts, and weight the blend."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +44,16 @@ class Training:
     out_of_fold: xr.Dataset
 
 
+def one_thread() -> AbstractContextManager[object]:
+    """The matrices are small, so BLAS threads only wait on one another: five times slower."""
+    return threadpool_limits(1, user_api="blas")
+
+
+def scored_rows(cases: xr.Dataset) -> np.ndarray:
+    """Two starts a week, and every start that has an ensemble."""
+    return is_sample_day(cases["start"].values) | present(cases, "ensemble")
+
+
 def training_cases(inputs: Inputs, basis: CaseBasis) -> tuple[xr.Dataset, xr.Dataset]:
     """Cases and outcomes of every day whose weeks had all been observed by the cut-off."""
     known = inputs.until(basis.cut_off)
@@ -59,8 +69,7 @@ def train(
     inputs: Inputs, cut_off: np.datetime64, options: Options, progress: Progress = iter
 ) -> Training:
     """Fit a model that has seen nothing dated after `cut_off`."""
-    # The matrices are small, so threads would only wait on one another: five times slower.
-    with threadpool_limits(1, user_api="blas"):
+    with one_thread():
         basis = CaseBasis.fit(inputs, cut_off)
         methods = candidate_methods(inputs.until(cut_off), options)
         return fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
@@ -83,7 +92,7 @@ def fit_model(
     options: Options,
     progress: Progress = iter,
 ) -> Training:
-    scored = is_sample_day(cases["start"].values) | present(cases, "ensemble")
+    scored = scored_rows(cases)
     folds = _Folds(cases, outcomes, scored, options)
     truth = outcomes.isel(start=scored)
     season = truth["season"].values

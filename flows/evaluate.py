@@ -1,0 +1,34 @@
+"""Score every method on years that it never saw."""
+
+from pathlib import Path
+
+from prefect import flow
+
+from flows.mapping import map_step
+from flows.steps import step
+from postproc.cases.delays import Protocol
+from postproc.evaluation.result import HeldOut
+from tasks.evaluation.files import write_evaluation
+from tasks.evaluation.plan import Plan, evaluate_fold
+from tasks.outputs import output_folder
+from tasks.service import Service
+
+
+@flow(name="evaluate")
+def evaluate_flow(
+    out: str,
+    config: str | None = None,
+    protocol: str = "operational",
+    methods: list[str] | None = None,
+) -> str:
+    """Write the tables and the report to a folder, and return the main result in words."""
+    service = Service.open(config)
+    plan = _plan(service, Protocol(protocol), methods or [])
+    with output_folder(Path(out)) as folder:
+        jobs = [(plan, fold) for fold in range(plan.folds)]
+        parts = map_step("evaluate a fold", evaluate_fold, service.settings, jobs)
+        held_out, simulated = HeldOut.joined(parts), service.settings.simulated
+        return step("score", lambda: write_evaluation(folder, held_out, plan.protocol, simulated))()
+
+
+_plan = step("plan the folds", lambda service, protocol, names: Plan(service, protocol, names))

@@ -1,0 +1,1 @@
+"""Cross-validation of the whole training, and the tables that score it."""

@@ -1,0 +1,52 @@
+"""Nested cross-validation: the whole of `train` is run again without each fold's years."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from postproc.calendar import is_sample_day, winter_year
+from postproc.cases.ensemble import best_runs
+from postproc.cases.inputs import Inputs
+from postproc.cases.table import build_cases
+from postproc.evaluation.plain_ridge import NAME, plain_ridge
+from postproc.evaluation.result import HeldOut
+from postproc.methods.base import Options
+from postproc.methods.climatology import with_climatology
+from postproc.model.training import Training, one_thread, train
+from postproc.regimes.activity import observed_outcomes
+from postproc.verification.folds import GAP, year_fold
+
+FOLDS = 8
+
+
+def scored_starts(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """Two starts a week and all with an ensemble, whose weeks were observed; and their folds."""
+    wanted = is_sample_day(inputs.days) | np.isin(inputs.days, list(best_runs(inputs.runs)))
+    shares = observed_outcomes(inputs.index, inputs.days[wanted])["share_active"]
+    starts = inputs.days[wanted][shares.notnull().all(["week", "regime"]).values]
+    return starts, year_fold(winter_year(starts), FOLDS)
+
+
+def train_without(inputs: Inputs, years: np.ndarray, options: Options) -> Training:
+    """Hide the years, and the weeks after each, in which its last starts' outcomes lie."""
+
+    def hidden(days: np.ndarray) -> np.ndarray:
+        return np.isin(winter_year(days), years) | np.isin(winter_year(days - GAP), years)
+
+    return train(inputs.without(hidden), inputs.days[-1], options)
+
+
+def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
+    starts, folds = scored_starts(inputs)
+    starts = starts[folds == fold]
+    training = train_without(inputs, np.unique(winter_year(starts)), options)
+    with one_thread():
+        cases = build_cases(inputs, starts, training.model.basis)
+        held_out = HeldOut.of(fold, training, cases, observed_outcomes(inputs.index, starts))
+        referenced = with_climatology(cases, training.model.fitted["climatology"])
+        share = plain_ridge(training.cases, training.outcomes, referenced)
+
+    yardstick = xr.full_like(held_out.table.isel(method=[0]), np.nan).assign_coords(method=[NAME])
+    yardstick["forecast"].loc[{"quantity": "share_active"}] = share[None]
+    return replace(held_out, table=xr.concat([held_out.table, yardstick], "method"))

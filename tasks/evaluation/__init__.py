@@ -1,0 +1,1 @@
+"""`regimecast evaluate`: the folds' work, and the files that it ends in."""
