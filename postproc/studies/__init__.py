@@ -1,0 +1,1 @@
+"""The papers' analyses as pure functions, which also serve in a notebook."""

@@ -1,0 +1,136 @@
+"""Whether a driver state's scores differ from its reference state's by more than chance."""
+
+import numpy as np
+from scipy import stats
+
+from postproc.arrays import Arrays
+from postproc.calendar import case_weights, winter_year
+from postproc.verification.bootstrap import DRAWS, MIN_YEARS, year_interval
+from postproc.verification.scores import contingency_cells, contingency_scores
+
+LEVEL = 0.10
+TESTED = ("base_rate", "hit_rate", "pss")
+MIN_EPISODES = 5
+
+
+class StateSample:
+    """Starts split by one driver's state. Results are by state, then as the outcomes are.
+
+    Args:
+        member: (start, state), whether the start is in the state.
+        happened: (start, week, regime), 0 or 1.
+        forecast: Probabilities of the same shape, NaN where there is none.
+    """
+
+    def __init__(
+        self,
+        starts: np.ndarray,
+        member: np.ndarray,
+        reference: int,
+        happened: np.ndarray,
+        forecast: np.ndarray,
+    ) -> None:
+        self._starts, self._member, self._reference = starts, member, reference
+        self._happened, self._forecast = happened, forecast
+        # Two tables: the first counts every start, the second those with a forecast.
+        both = np.stack([np.zeros_like(forecast), forecast], axis=-1)
+        self._cells = np.nan_to_num(contingency_cells(both, happened[..., None]))
+        years = winter_year(starts)
+        self._years = np.unique(years)
+        by_year = member.T & (years == self._years[:, None, None])
+        self._yearly = np.tensordot(by_year.astype(float), self._cells, axes=1)
+
+    def rates(self) -> Arrays:
+        tables = self._yearly.sum(axis=0)
+        counts = np.rint(tables.sum(axis=-1)).astype(int)
+        years = (self._yearly.sum(axis=-1) > 0).sum(axis=0)
+        return _scores(tables) | {
+            "cases": counts[..., 0],
+            "years": years[..., 0],
+            "forecast_cases": counts[..., 1],
+            "forecast_years": years[..., 1],
+        }
+
+    def season_test(self, seed: int = 0) -> Arrays:
+        """Each score's anomaly, its 90% interval from whole seasons, and a two-sided p-value.
+
+        Resampling cannot produce an event that a state never had, so for a rare regime it is too
+        sure. The standard error is therefore never taken below that of independent episodes.
+        """
+        rates = self.rates()
+        anomaly = self._anomalies(self._yearly.sum(axis=0)[None])[0]
+        interval = year_interval(
+            self._yearly, self._years, lambda sums: np.nan_to_num(self._anomalies(sums)), seed=seed
+        )
+        forecast = np.isfinite(self._forecast)
+        hits = self._episode_variance(self._forecast, forecast & (self._happened == 1))
+        alarms = self._episode_variance(self._forecast, forecast & (self._happened == 0))
+        floors = self._episode_variance(self._happened, np.ones_like(forecast)), hits, hits + alarms
+        found = {}
+        for number, (name, floor) in enumerate(zip(TESTED, floors, strict=True)):
+            years = rates["years" if name == "base_rate" else "forecast_years"]
+            years = np.minimum(years, years[self._reference])
+            usable = (years >= MIN_YEARS) & np.isfinite(floor)
+            usable[self._reference] = False
+            low, high = np.where(usable, interval[:, number], np.nan)
+            resampled = (high - low) / (2 * stats.norm.isf(0.05))
+            error = np.maximum(np.maximum(resampled, np.sqrt(floor)), 1e-9)
+            p_value = 2 * stats.t.sf(np.abs(anomaly[number]) / error, np.maximum(years - 1, 1))
+            found |= {
+                f"{name}_anomaly": anomaly[number],
+                f"{name}_low": low,
+                f"{name}_high": high,
+                f"{name}_p": p_value,
+            }
+        return found
+
+    def paper_test(self, seed: int = 0) -> Arrays:
+        """Whether the reference lies outside 5-95% of the score over the state's resampled days."""
+        rng = np.random.default_rng(seed)
+        rates = self.rates()
+        found = {f"{name}_paper": np.zeros(rates[name].shape, dtype=bool) for name in TESTED}
+        for state, rows in enumerate(self._member.T):
+            if state == self._reference or (count := int(rows.sum())) < MIN_EPISODES:
+                continue
+            draws = rng.multinomial(count, np.full(count, 1 / count), DRAWS)
+            scores = _scores(np.tensordot(draws, self._cells[rows], axes=1))
+            for name in TESTED:
+                usual = rates[name][self._reference]
+                sides = np.mean([scores[name] > usual, scores[name] < usual], axis=1)
+                found[f"{name}_paper"][state] = sides.max(axis=0) > 1 - LEVEL / 2
+        return found
+
+    def _anomalies(self, tables: np.ndarray) -> np.ndarray:
+        """(draw, score, state, week, regime) from tables by draw and state."""
+        scores = _scores(tables)
+        tested = np.stack([scores[name] for name in TESTED], axis=1)
+        return tested - tested[:, :, [self._reference]]
+
+    def _episode_variance(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """The variance of a difference in means, if the state made no difference."""
+        variance = np.full((self._member.shape[1], *values.shape[1:]), np.nan)
+        for place in np.ndindex(values.shape[1:]):
+            rows = self._member & counted[:, *place, None]
+            episodes = np.array([case_weights(self._starts[own]).sum() for own in rows.T])
+            for state in np.flatnonzero(episodes >= MIN_EPISODES):
+                pair = [state, self._reference]
+                if episodes[self._reference] >= MIN_EPISODES:
+                    pooled = values[rows[:, pair].any(axis=1), *place]
+                    variance[state, *place] = pooled.var() * (1 / episodes[pair]).sum()
+        return variance
+
+
+def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini-Hochberg q-values over all the tests that could be made; NaN for the rest."""
+    made = np.isfinite(p_values)
+    rates = np.full(p_values.shape, np.nan)
+    if made.any():
+        rates[made] = stats.false_discovery_control(p_values[made])
+    return rates
+
+
+def _scores(tables: np.ndarray) -> Arrays:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scores = contingency_scores(tables)
+    forecast = ("forecast_rate", "hit_rate", "false_alarm_rate", "pss")
+    return {"base_rate": scores["base_rate"][..., 0]} | {n: scores[n][..., 1] for n in forecast}
