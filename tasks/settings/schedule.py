@@ -42,6 +42,12 @@ class ScheduleSettings(Section):
     def issue_time(self, start: date) -> datetime:
         return datetime.combine(start, time(), UTC) + timedelta(hours=self.delay_hours)
 
+    def cron(self) -> str:
+        """The issue times, in UTC. Cron counts weekdays from Sunday."""
+        days, hour = divmod(self.delay_hours, 24)
+        weekdays = sorted({(WEEKDAYS.index(day) + 1 + days) % 7 for day in self.weekdays})
+        return f"0 {hour} * * {','.join(map(str, weekdays))}"
+
     def deadline(self, start: date) -> datetime:
         return self.issue_time(start) + timedelta(hours=self.wait_hours)
 

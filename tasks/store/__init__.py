@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from postproc.errors import InputError
 from tasks.settings import Settings
 from tasks.settings.section import is_url
 from tasks.store.folder import Folder
@@ -10,6 +9,9 @@ from tasks.store.objects import Objects
 
 
 def open_store(settings: Settings) -> Objects:
-    if is_url(settings.store):
-        raise InputError(f"store = {settings.store!r} is not a folder. Name a folder.")
-    return Folder(Path(settings.store))
+    if not is_url(settings.store):
+        return Folder(Path(settings.store))
+    # boto3 is slow to import, and a folder does without it.
+    from tasks.store.bucket import Bucket
+
+    return Bucket(settings.store, settings.s3)

@@ -2,8 +2,11 @@
 
 import io
 import json
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 from pydantic import BaseModel
@@ -23,6 +26,26 @@ def require_known_version(version: int, key: str) -> None:
         )
 
 
+@contextmanager
+def _undamaged(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+        raise InputError(f"{key} in the store is damaged. Restore it from a backup.") from error
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def decode_json(kind: type[Model], content: bytes, key: str, version_field: str) -> Model:
+    with _undamaged(key):
+        values = json.loads(content)
+        require_known_version(values[version_field], key)
+        return kind.model_validate(values)
+
+
 class Record(BaseModel):
     """A JSON object in the store."""
 
@@ -30,9 +53,7 @@ class Record(BaseModel):
 
     @classmethod
     def decode(cls, content: bytes, key: str) -> Self:
-        values = json.loads(content)
-        require_known_version(values["format_version"], key)
-        return cls.model_validate(values)
+        return decode_json(cls, content, key, "format_version")
 
     def encode(self) -> bytes:
         return self.model_dump_json().encode()
@@ -68,7 +89,7 @@ def encode_arrays(arrays: Arrays, *, compress: bool = False) -> bytes:
 
 
 def decode_arrays(content: bytes, key: str) -> Arrays:
-    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+    with _undamaged(key), np.load(io.BytesIO(content), allow_pickle=False) as stored:
         require_known_version(int(stored["format_version"]), key)
         return {name: stored[name] for name in stored if name != "format_version"}
 
@@ -80,5 +101,5 @@ def read_arrays(store: Objects, key: str) -> Arrays | None:
 
 def require_arrays(store: Objects, key: str) -> Arrays:
     if (arrays := read_arrays(store, key)) is None:
-        raise InputError(f"{store.location(key)} is missing. Restore it from a backup.")
+        raise store.missing(key)
     return arrays

@@ -5,8 +5,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from postproc.errors import InputError, ServiceError
+
 # From an object's content, or None if it is absent, to its new content, or None to leave it.
 Change = Callable[[bytes | None], bytes | None]
+
+
+class StoreUnavailable(ServiceError):
+    """The store failed in a way that may pass, so trying again can help."""
 
 
 class Objects(ABC):
@@ -48,3 +54,6 @@ class Objects(ABC):
     @abstractmethod
     def location(self, key: str) -> str:
         """Where a person finds the object."""
+
+    def missing(self, key: str) -> InputError:
+        return InputError(f"{self.location(key)} is missing. Restore it from a backup.")
