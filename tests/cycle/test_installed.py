@@ -1,0 +1,58 @@
+"""The demo, from a wheel, outside the checkout, with Prefect's own temporary server."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from tests.commands import run_program
+from tests.cycle.published import public, verified_weeks
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def install_wheel(folder):
+    """A new environment with the wheel. It borrows the dependencies, and not the checkout."""
+    source, pip = folder / "source", [sys.executable, "-m", "pip", "--quiet"]
+    for package in ("postproc", "tasks", "flows"):
+        shutil.copytree(ROOT / package, source / package)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    offline = ["--no-deps", "--no-index", "--disable-pip-version-check"]
+    build = ["wheel", *offline, "--no-build-isolation", "--wheel-dir", folder, source]
+    subprocess.run([*pip, *build], check=True)
+    shutil.rmtree(source)
+    venv.create(folder / "env")
+    install = ["--python", folder / "env/bin/python", "install", *offline, *folder.glob("*.whl")]
+    subprocess.run([*pip, *install], check=True)
+    (packages,) = folder.glob("env/lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "env/bin/regimecast"
+
+
+def test_the_demo_publishes_a_winter_and_verifies_the_older_bulletins(tmp_path):
+    program = install_wheel(tmp_path)
+    environment = os.environ | {"REGIMECAST_STORE": str(tmp_path / "production")}
+    demo = run_program("demo", program=program, cwd=tmp_path, env=environment).succeeded()
+    folder = tmp_path / "regimecast-demo"
+    assert "SIMULATED" in demo.out
+    assert (folder / "store/public/index.html").as_uri() in demo.out
+    assert "Warning" not in demo.err
+    assert not (tmp_path / "production").exists()
+
+    listed = public(folder, "index.json")["bulletins"]
+    assert len(listed) == 43
+    assert {(entry["kind"], entry["degraded"]) for entry in listed} == {("simulated", False)}
+    assert 3 in verified_weeks(folder, listed[-1]["start"])
+    assert not verified_weeks(folder, listed[0]["start"])
+    latest = public(folder, "latest.json")
+    assert latest["ensemble"]["members"] == 101
+    assert {"ensemble", "network_all", "blend"} <= latest["weeks"][1]["methods"].keys()
+
+
+def test_help_loads_nothing_heavy():
+    check = "import sys, flows.cli; print({'numpy', 'prefect', 'pydantic'} & set(sys.modules))"
+    assert run_program("-c", check, program=sys.executable).out == "set()\n"

@@ -1,0 +1,79 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from postproc.methods import METHODS
+from tasks.releases.index import read_releases
+from tests.worlds import deploy, real_settings
+
+MAIN = "week == 3 and season == 'winter' and quantity == 'share_active' and regime == 'all'"
+TABLES = ("scores", "contingency", "reliability", "accuracy", "weights", "cases", "forecasts")
+
+
+def test_nested_skill_on_the_real_record(cli, real_record, tmp_path):
+    releases = read_releases(real_record.store)
+    cli("evaluate", "--out", "out", "--methods", "regression").succeeded()
+    assert read_releases(real_record.store) == releases
+    tables = {name: pd.read_csv(tmp_path / f"out/{name}.csv") for name in TABLES}
+    main = tables["scores"].query(MAIN).set_index("method")
+    assert main.index.tolist() == ["climatology", "regression", "blend", "plain_ridge"]
+    assert main["mse"]["climatology"] == pytest.approx(0.099, abs=0.003)
+    # Above about 5% on this record is a leak.
+    assert 0 < main["skill_climatology_low"]["blend"] < main["skill_climatology"]["blend"] < 0.05
+
+    cases = tables["cases"].set_index("start")
+    assert (cases.groupby("year")["fold"].nunique() == 1).all()
+    rows = tables["forecasts"].query("method == 'blend' and week == 3")
+    rows = rows[rows["start"].map(cases["season"]) == "winter"]
+    errors = ((rows["forecast"] - rows["observed"]) ** 2).groupby(rows["quantity"]).mean()
+    assert errors["share_active"] == pytest.approx(main["mse"]["blend"], rel=1e-5)
+    cells = tables["contingency"]
+    assert set(cells["table"]) == {"probabilistic", "traditional"}
+    assert np.allclose(cells[["tp", "fp", "fn", "tn"]].sum(axis=1), cells["cases"], rtol=1e-4)
+    assert (tmp_path / "out/report.html").read_text().count("<img") == 4
+
+
+def test_the_papers_protocol_is_labelled(cli, small_world, tmp_path, monkeypatch):
+    monkeypatch.setenv("REGIMECAST_TRAINING__NETWORK_SEEDS", "1")
+    arguments = "--protocol", "paper", "--methods", "network_ensemble,mjo_climatology"
+    assert (
+        "paper protocol, SIMULATED" in cli("evaluate", "--out", "out", *arguments).succeeded().out
+    )
+    scores, cases, chosen = (
+        pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("scores", "cases", "predictors")
+    )
+    assert set(zip(scores["protocol"], scores["data"], strict=True)) == {("paper", "simulated")}
+    assert scores.query(MAIN)["skill_ensemble"].notna().sum() == 5
+    assert set(cases["season"]) == {"winter"}
+    assert cases["fold"].is_monotonic_increasing
+    assert set(chosen.groupby(["week", "regime", "rank"])["predictor"].nunique()) == {1}
+    assert "PAPER PROTOCOL" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_how_tos_method_walks_forward(offline_cli, real_record, tmp_path, monkeypatch):
+    how_to = (Path(__file__).parents[2] / "docs/adding-a-method.md").read_text()
+    module, line = re.findall(r"```python\n(.*?)```", how_to, re.DOTALL)
+    names = {"__name__": __name__}
+    exec(module, names)
+    method = eval(line.strip().rstrip(","), names)
+    monkeypatch.setitem(METHODS, method.name, method)
+    deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["{method.name}"]')
+    releases = read_releases(real_record.store)
+
+    def walk(last):
+        span = "--from", "2005-06-01", "--through", last
+        offline_cli("hindcast", "--walk-forward", *span, "--out", "h.csv").succeeded()
+        return pd.read_csv(tmp_path / "h.csv")
+
+    rows = walk("2005-07-31")
+    assert set(rows["method"]) == {"climatology", method.name, "blend"}
+    assert rows.groupby("method")["forecast"].count().tolist() == [17 * 3 * 3 * 7] * 3
+    assert read_releases(real_record.store) == releases
+
+    # With the later years gone from the archive, the forecasts are the same.
+    for year in range(2006, 2013):
+        real_record.store.delete(f"archive/height/{year}.npz")
+    assert walk("2005-07-31").equals(rows)

@@ -1,0 +1,119 @@
+"""Simulated worlds show that the machinery works. They are no evidence of real skill."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from postproc.cases.table import build_cases
+from postproc.methods import METHODS
+from postproc.methods.base import Options
+from postproc.methods.network import chosen_predictors
+from postproc.model.forecast import Model, forecast, forecast_starts
+from postproc.model.training import train
+from postproc.regimes.activity import observed_outcomes
+from tests.memory_world import world_inputs
+
+CUT_OFF = np.datetime64("2000-06-30")
+
+
+class Trial:
+    """Twenty years to train on, and sixteen unseen winters."""
+
+    def __init__(self, **world):
+        self.inputs = world_inputs(36, **world)
+        self.model = train(self.inputs, CUT_OFF, Options(network_seeds=1)).model
+        self.starts = np.array([run.start for run in self.inputs.runs if run.start > CUT_OFF])
+        self.table = forecast_starts(self.model, self.inputs, self.starts)
+        self.outcomes = observed_outcomes(self.inputs.index, self.starts)
+        shares = self.table["forecast"].sel(quantity="share_active", week=3)
+        self.errors = (shares - self.outcomes["share_active"].sel(week=3)) ** 2
+
+    def skill(self, reference, by=()):
+        """The blend's skill, and its standard error over winters."""
+        pair = self.errors.sel({"method": ["blend", reference]}).groupby("year").mean()
+        own, theirs = pair.transpose("method", ...).mean(list({"regime"} - set(by)))
+        gains = (theirs - own) / theirs.mean("year")
+        print(reference, gains.mean("year").values.round(3))
+        return gains.mean("year"), gains.std("year", ddof=1) / np.sqrt(gains.sizes["year"])
+
+
+@pytest.fixture(scope="module")
+def trial():
+    return Trial()
+
+
+def test_the_blend_beats_climatology_by_a_few_per_cent(trial):
+    skill, error = trial.skill("climatology")
+    assert 2 * error < skill < 0.15
+
+
+def test_the_blend_gains_three_per_cent_over_the_raw_ensemble_for_every_regime(trial):
+    assert (trial.skill("ensemble", by=["regime"])[0] >= 0.03).all()
+
+
+def test_the_blend_is_no_worse_than_the_calibrated_ensemble(trial):
+    skill, error = trial.skill("calibrated_ensemble")
+    assert skill > -2 * error
+
+
+def test_selection_finds_the_planted_predictors(trial):
+    def chosen(method, regimes):
+        picks = chosen_predictors(trial.model.fitted[method])
+        return [
+            " ".join(names)
+            for season, week, regime, names in picks
+            if (season, week) == ("winter", 3) and regime in regimes
+        ]
+
+    # The vortex and the MJO act on these two; the ocean, which only the model sees, on all.
+    print(chosen("network", ("GL", "ZO")), chosen("network_all", trial.table["regime"]))
+    assert all("spv" in names and "mjo" in names for names in chosen("network", ("GL", "ZO")))
+    assert all(
+        "ensemble" in n or "earlier" in n for n in chosen("network_all", trial.table["regime"])
+    )
+
+
+def test_every_method_gives_three_coherent_quantities(trial):
+    drivers = ("qbo", "ao", "aao", "enso", "sst")
+    expected = [name for name in METHODS if name.split("_")[0] not in drivers]
+    assert trial.table["method"].values.tolist() == [*expected, "blend"]
+    values = trial.table["forecast"].isel(start=trial.table["start"].dt.month == 1)
+    mean, share, dominant = values.transpose("quantity", ...)
+    assert ((values >= 0) & (values <= 1)).all()
+    assert dominant.sum("regime").values == pytest.approx(1)
+    assert (share >= mean / 7 - 1e-12).all()
+
+
+@pytest.mark.parametrize("quantity", ["mean_active", "dominant"])
+def test_the_headlines_probabilities_are_calibrated(trial, quantity):
+    said = trial.table["forecast"].sel({"method": "blend", "quantity": quantity, "week": 3})
+    miss = trial.outcomes[quantity].sel(week=3) - said
+    for part in (said < said.quantile(0.25), said > said.quantile(0.75)):
+        by_winter = miss.where(part).groupby("year").mean(["start", "regime"])
+        # The fit's own years add about as much sampling error as the scored ones.
+        error = np.sqrt(2) * by_winter.std(ddof=1) / np.sqrt(len(by_winter))
+        assert abs(by_winter.mean()) < 3 * error
+
+
+@pytest.mark.parametrize("missing", ["runs", "drivers", "analysis"])
+def test_weights_exist_for_each_missing_input(trial, missing):
+    start, inputs = trial.starts[20:21], trial.inputs
+    stale = inputs.days > start - 20
+    inputs = {
+        "runs": replace(inputs, runs=()),
+        "drivers": replace(inputs, drivers={}),
+        "analysis": replace(inputs, analysis=np.where(stale[:, None], np.nan, inputs.analysis)),
+    }[missing]
+    model = Model.from_arrays(trial.model.to_arrays())
+    table = forecast(model, build_cases(inputs, start, model.basis))
+    gone = {"runs": "calibrated_ensemble", "drivers": "spv_climatology", "analysis": "markov"}
+    assert table["forecast"].sel({"method": gone[missing]}).isnull().all()
+    assert (table["weight"].sel({"method": gone[missing]}) == 0).all()
+    assert table["weight"].sum("method").values == pytest.approx(1)
+    assert table["forecast"].sel({"method": "blend"}).notnull().all()
+
+
+def test_with_nothing_to_predict_there_is_no_skill():
+    skill, error = Trial(predictable=False).skill("climatology")
+    assert abs(skill) < 3 * error
