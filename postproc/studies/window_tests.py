@@ -4,13 +4,16 @@ import numpy as np
 from scipy import stats
 
 from postproc.arrays import Arrays
-from postproc.calendar import case_weights, winter_year
+from postproc.calendar import DAY, winter_year
 from postproc.verification.bootstrap import DRAWS, MIN_YEARS, year_interval
 from postproc.verification.scores import contingency_cells, contingency_scores
 
 LEVEL = 0.10
 TESTED = ("base_rate", "hit_rate", "pss")
 MIN_EPISODES = 5
+TINY = 1e-9
+# The e-folding time of a regime's weekly activity.
+MEMORY = 7 * DAY
 
 
 class StateSample:
@@ -55,7 +58,7 @@ class StateSample:
         """Each score's anomaly, its 90% interval from whole seasons, and a two-sided p-value.
 
         Resampling cannot produce an event that a state never had, so for a rare regime it is too
-        sure. The standard error is therefore never taken below that of independent episodes.
+        sure. An anomaly must therefore also stand out from what chance episodes would give.
         """
         rates = self.rates()
         anomaly = self._anomalies(self._yearly.sum(axis=0)[None])[0]
@@ -74,8 +77,11 @@ class StateSample:
             usable[self._reference] = False
             low, high = np.where(usable, interval[:, number], np.nan)
             resampled = (high - low) / (2 * stats.norm.isf(0.05))
-            error = np.maximum(np.maximum(resampled, np.sqrt(floor)), 1e-9)
-            p_value = 2 * stats.t.sf(np.abs(anomaly[number]) / error, np.maximum(years - 1, 1))
+            size = np.abs(anomaly[number])
+            p_value = 2 * np.maximum(
+                stats.t.sf(size / np.maximum(resampled, TINY), np.maximum(years - 1, 1)),
+                stats.norm.sf(size / np.maximum(np.sqrt(floor), TINY)),
+            )
             found |= {
                 f"{name}_anomaly": anomaly[number],
                 f"{name}_low": low,
@@ -108,16 +114,29 @@ class StateSample:
 
     def _episode_variance(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """The variance of a difference in means, if the state made no difference."""
-        variance = np.full((self._member.shape[1], *values.shape[1:]), np.nan)
-        for place in np.ndindex(values.shape[1:]):
-            rows = self._member & counted[:, *place, None]
-            episodes = np.array([case_weights(self._starts[own]).sum() for own in rows.T])
-            for state in np.flatnonzero(episodes >= MIN_EPISODES):
-                pair = [state, self._reference]
-                if episodes[self._reference] >= MIN_EPISODES:
-                    pooled = values[rows[:, pair].any(axis=1), *place]
-                    variance[state, *place] = pooled.var() * (1 / episodes[pair]).sum()
-        return variance
+        rows = self._member[:, :, None, None] & counted[:, None]
+        weights = rows / np.maximum(rows.sum(axis=0), 1)
+        smoothed = _smooth(weights, self._starts)
+        own = (weights * smoothed).sum(axis=0)
+        shared = (weights * smoothed[:, [self._reference]]).sum(axis=0)
+        powers = [np.nan_to_num(values) ** power for power in (0, 1, 2)]
+        count, total, squares = (np.einsum("nswr,nwr->swr", rows, power) for power in powers)
+        count, total, squares = (x + x[self._reference] for x in (count, total, squares))
+        count = np.maximum(count, 1)
+        pooled = np.maximum(squares / count - (total / count) ** 2, 0)
+        enough = (own > 0) & (own <= 1 / MIN_EPISODES)
+        variance = pooled * np.maximum(own + own[self._reference] - 2 * shared, 0)
+        return np.where(enough & enough[self._reference], variance, np.nan)
+
+
+def _smooth(weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Multiply by the matrix of correlations between starts, which fall off exponentially."""
+    kept = np.exp(-(np.diff(starts) / MEMORY))
+    forward, backward = weights.copy(), weights.copy()
+    for step in range(len(kept)):
+        forward[step + 1] += kept[step] * forward[step]
+        backward[-step - 2] += kept[-step - 1] * backward[-step - 1]
+    return forward + backward - weights
 
 
 def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:
