@@ -6,18 +6,23 @@ from importlib.metadata import version
 import numpy as np
 import xarray as xr
 
+from postproc.arrays import unnest
 from postproc.calendar import DAY, SEASONS, as_days
 from postproc.cases.delays import last_analysis_day
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import present
 from postproc.methods import METHODS
-from postproc.names import DRIVERS, HEADLINE, QUANTITIES, WEEKS, week_leads
+from postproc.names import DRIVERS, HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
 from postproc.regimes.activity import values_on
 from tasks import clock
 from tasks.bulletin import schema
+from tasks.bulletin.change import change_since
 from tasks.bulletin.degraded import degraded_reasons
+from tasks.bulletin.opportunity import ensemble_signal, open_windows
 from tasks.bulletin.parts import DECIMALS, by_regime
+from tasks.bulletin.wording import outlook
+from tasks.impacts.forecasting import forecast_impacts
 from tasks.releases.stored import Release
 from tasks.settings import Settings
 
@@ -39,6 +44,7 @@ def compose(
     case: xr.Dataset,
     table: xr.Dataset,
     states: np.ndarray,
+    earlier: schema.Bulletin | None,
 ) -> schema.Bulletin:
     """`table` is the case's forecast, and `states` the Bayesian state up to its last analysis."""
     start = as_days(case["start"])[0].item()
@@ -54,6 +60,8 @@ def compose(
     origin = release.definition.origin
     fell_back = table["method"].values[table["fell_back"].values[:, 0]]
     season = SEASONS[case["season"].item()]
+    weeks = {week: _week(table.sel(week=week).isel(start=0), start) for week in WEEKS}
+    skills = [skill for skill in release.manifest.skill if skill.season == season]
     return schema.Bulletin(
         start=start,
         issued_at=now,
@@ -64,6 +72,8 @@ def compose(
             f"{name} had too few similar past days and gives climatology." for name in fell_back
         ],
         headline=HEADLINE,
+        outlook=outlook(weeks[MAIN_WEEK], skills),
+        change=change_since(earlier, weeks[MAIN_WEEK]) if earlier else None,
         regimes=schema.Regimes.model_validate(
             {"origin": origin, "fitted": origin == "fit", "note": REGIME_NOTES[origin]}
         ),
@@ -73,8 +83,11 @@ def compose(
         drivers=drivers,
         mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
         ensemble=_ensemble(case, table, settings),
-        weeks=[_week(table.sel(week=week).isel(start=0), start) for week in WEEKS],
-        skill=[skill for skill in release.manifest.skill if skill.season == season],
+        windows=open_windows(unnest("windows", release.extras), case),
+        signals=ensemble_signal(case),
+        weeks=list(weeks.values()),
+        impacts=forecast_impacts(unnest("impacts", release.extras), weeks[MAIN_WEEK], season),
+        skill=skills,
         provenance=_provenance(settings, release, inputs, case, drivers),
     )
 

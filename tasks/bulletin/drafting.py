@@ -12,6 +12,7 @@ from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast, plume
 from tasks.archive.loading import load_inputs
+from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
 from tasks.releases.index import read_releases
@@ -29,7 +30,8 @@ class Draft:
         states = advance_state(service.store, release, inputs, last_day, save=not preview)
         case = build_cases(inputs, np.array([day]), release.model.basis, states=states[-1:])
         table = forecast(release.model, case)
-        self.bulletin = compose(service.settings, release, inputs, case, table, states)
+        earlier = bulletin_before(service.store, start, release.definition.id)
+        self.bulletin = compose(service.settings, release, inputs, case, table, states, earlier)
         self.awaited = awaited(case, service.settings)
         self.members: Arrays | None = None
         if shown := plume(release.model, case):

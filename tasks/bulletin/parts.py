@@ -1,7 +1,7 @@
 """What all published JSON is built from."""
 
 import json
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -12,6 +12,8 @@ from tasks.store.formats import require_known_version
 DECIMALS = 9
 Regime = Literal["AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL"]
 Kind = Literal["live", "replay", "simulated"]
+Tercile = Literal["below", "normal", "above"]
+TERCILES: tuple[Tercile, ...] = get_args(Tercile)
 Probability = Annotated[float, Field(ge=0, le=1)]
 Probabilities = Annotated[dict[Regime, Probability], Field(min_length=len(REGIMES))]
 

@@ -3,7 +3,9 @@
 from datetime import date, datetime
 from typing import Literal
 
-from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime
+from postproc.names import MAIN_WEEK
+from tasks.bulletin.opportunity import Signal, Window
+from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime, Tercile
 from tasks.releases.stored import Skill
 
 
@@ -79,17 +81,81 @@ class Provenance(Part):
     analysis_preliminary: bool
 
 
+class Outlook(Part):
+    """The headline's week 3 in plain words. The wording may change; the other fields will not."""
+
+    signal: Literal["none", "lean", "strong"]
+    title: str
+    detail: str
+    trust: str
+    more: list[Regime]
+    """The regimes that are clearly more active than usual, the clearest first."""
+    less: list[Regime]
+
+
+class Change(Part):
+    """The bulletin before, brought to the days of this week 3. It gave no figure for those days."""
+
+    since: date
+    """That bulletin's start."""
+    shared_days: dict[int, int]
+    """For each of its weeks, the days that it shares with this week 3, which are its weight."""
+    share_active: Probabilities
+    """Today's climatology plus the weighted mean of those weeks' departures from theirs."""
+    difference: dict[Regime, float]
+    """The headline's `share_active` less that."""
+
+
+class ImpactSkill(Part):
+    """The cross-validated ranked probability skill score, against a third for each tercile."""
+
+    season: str
+    skill: float | None
+    low: float | None
+    """With `high`, the 90% interval from resampling whole years; null from fewer than five."""
+    high: float | None
+    cases: int
+    years: int
+    verdict: Literal["some", "none", "unknown"]
+    """`some` if the interval lies above zero, and `unknown` if there is no interval."""
+
+
+class Impact(Part):
+    """The week's mean of a daily series, against what is usual for the season and the year."""
+
+    name: str
+    unit: str | None
+    labels: dict[Tercile, str]
+    week: int
+    first_day: date
+    last_day: date
+    probability: dict[Tercile, Probability]
+    lower_limit: float
+    """In the series' unit. A third of such weeks have a mean below it."""
+    upper_limit: float
+    typical: dict[Regime, float | None]
+    """The mean anomaly at this time of year with each regime active; null if seldom seen."""
+    learned_until: date
+    skill: ImpactSkill
+
+
 class Bulletin(Document):
     start: date
+    """The day on whose 00 UTC the forecast was initialised."""
     issued_at: datetime
     """The real time of publication."""
     next_due: datetime
+    """The issue time of the next scheduled start."""
     kind: Kind
+    """`live` if it came out before the next was due, else `replay`; or `simulated` data."""
     degraded: list[str]
     """What was missing or stale, in words. Empty when all is well."""
     notes: list[str]
     headline: str
     """The method to act on."""
+    outlook: Outlook
+    change: Change | None
+    """Null if no comparable bulletin from the seven days before was out at the time."""
     regimes: Regimes
     state: State
     state_history: list[State]
@@ -97,9 +163,15 @@ class Bulletin(Document):
     drivers: dict[str, Driver]
     mjo_track: list[MjoDay]
     ensemble: Ensemble | None
+    windows: list[Window]
+    signals: list[Signal]
     weeks: list[Week]
+    impacts: list[Impact]
     skill: list[Skill]
     provenance: Provenance
+
+    def week(self, number: int = MAIN_WEEK) -> Week:
+        return next(week for week in self.weeks if week.week == number)
 
 
 class VerifiedWeek(Part):
@@ -116,12 +188,22 @@ class VerifiedWeek(Part):
     """By method and quantity, the squared error averaged over the regimes."""
 
 
+class ImpactOutcome(Part):
+    name: str
+    week: int
+    verified_at: datetime
+    mean: float
+    """The week's mean, in the series' unit, as first seen. Later revisions are not followed."""
+    tercile: Tercile
+
+
 class Verification(Document):
     start: date
     kind: Kind
     index_definition: str
     preliminary: bool
     weeks: list[VerifiedWeek]
+    impacts: list[ImpactOutcome] = []
 
 
 class Listing(Part):
@@ -135,6 +217,7 @@ class Listing(Part):
     """Relative to `index.json`."""
     verified_weeks: list[int] = []
     final_weeks: list[int] = []
+    verified_impacts: list[str] = []
     withdrawn: str | None = None
     """The operator's reason, if the bulletin should not be used."""
 

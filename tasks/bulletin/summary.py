@@ -1,13 +1,13 @@
 """The headline as a table. It is Markdown, and reads as well in a terminal."""
 
-from postproc.names import MAIN_WEEK, QUANTITIES, REGIME_NAMES
+from postproc.names import QUANTITIES, REGIME_NAMES
 from tasks.bulletin.schema import Bulletin
 
 HEADINGS = ("Regime", "Active week", "Active days", "Dominant")
 
 
 def summary(bulletin: Bulletin) -> str:
-    (week,) = (week for week in bulletin.weeks if week.week == MAIN_WEEK)
+    week = bulletin.week()
     headline, usual = (week.methods[n].model_dump() for n in (bulletin.headline, "climatology"))
     rows = [
         (
@@ -25,6 +25,8 @@ def summary(bulletin: Bulletin) -> str:
     return "\n".join(
         [
             f"Week {week.week} from {bulletin.start}{label}: {week.first_day} to {week.last_day}",
+            "",
+            f"{bulletin.outlook.title}. {bulletin.outlook.detail}",
             "",
             *lines,
             "",

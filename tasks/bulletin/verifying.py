@@ -75,7 +75,8 @@ def _write(
     results = []
 
     def change(content: bytes | None) -> bytes:
-        old = {w.week: w for w in schema.Verification.decode(content, key).weeks} if content else {}
+        before = schema.Verification.decode(content, key) if content else None
+        old = {week.week: week for week in before.weeks} if before else {}
         # A week is replaced only when it goes from preliminary to final.
         kept = {n: w for n, w in old.items() if not w.preliminary or news.get(n, True)}
         weeks = [week for _, week in sorted((new | kept).items())]
@@ -86,6 +87,7 @@ def _write(
                 index_definition=bulletin.provenance.index_definition,
                 preliminary=any(week.preliminary for week in weeks),
                 weeks=weeks,
+                impacts=before.impacts if before else [],
             )
         )
         return results[-1].encode()

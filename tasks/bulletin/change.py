@@ -1,0 +1,41 @@
+"""What changed since the bulletin before, for the same valid days."""
+
+from datetime import date, timedelta
+
+from postproc.names import HEADLINE
+from tasks.bulletin.parts import DECIMALS
+from tasks.bulletin.published import read_bulletin, read_index
+from tasks.bulletin.schema import Bulletin, Change, Week
+from tasks.bulletin.wording import departures
+from tasks.store.objects import Objects
+
+# The weeks 3 and 4 of a start older than this no longer cover the new week 3.
+REACH = timedelta(7)
+
+
+def bulletin_before(store: Objects, start: date, definition: str) -> Bulletin | None:
+    """The newest that can be compared: in reach, not withdrawn, and about the same index."""
+    for listing in read_index(store).bulletins:
+        comparable = listing.withdrawn is None and listing.index_definition == definition
+        if comparable and start - REACH <= listing.start < start:
+            return read_bulletin(store, listing.start)
+    return None
+
+
+def change_since(earlier: Bulletin, week: Week) -> Change:
+    """Its weeks straddle this one, so each is weighted by the days that it shares."""
+    shared = {w.week: 7 - abs((w.first_day - week.first_day).days) for w in earlier.weeks}
+    shared = {number: days for number, days in shared.items() if days > 0}
+    then = {number: departures(earlier.week(number)) for number in shared}
+    said, usual = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
+    # Departures are compared, so that a new release's climatology does not pass for news.
+    before = {
+        regime: min(1, max(0, usual[regime] + sum(then[n][regime] * shared[n] / 7 for n in shared)))
+        for regime in said
+    }
+    return Change(
+        since=earlier.start,
+        shared_days=shared,
+        share_active={regime: round(share, DECIMALS) for regime, share in before.items()},
+        difference={regime: round(said[regime] - before[regime], DECIMALS) for regime in said},
+    )

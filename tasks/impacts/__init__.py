@@ -1,0 +1,1 @@
+"""The operator's daily series: learning them, forecasting them and recording what happened."""
