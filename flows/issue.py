@@ -1,14 +1,16 @@
 """The main job: forecast, publish and verify."""
 
 import logging
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 from prefect import flow
 
+from flows.runs import name_run, reported, show_bulletin
 from flows.steps import step
 from flows.verify import refresh_archive, verify_and_draw
 from postproc.cases.delays import ANALYSIS_DELAY
-from tasks import clock
+from tasks import alerts, clock
 from tasks.bulletin.drafting import Draft, Forecaster
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import point_to, publish
@@ -28,36 +30,76 @@ def issue_flow(
     preview: bool = False,
 ) -> Bulletin:
     """Issue the newest start, a given one or a range, and return the last one's bulletin."""
-    service = Service.open(config)
-    starts = step("choose the starts", requested_starts)(service, start, through)
-    new = [s for s in starts if preview or read_bulletin(service.store, s) is None]
-    refresh_archive(service, new)
-    forecaster = Forecaster(service, new)
-    if preview:
-        return _draft(forecaster, starts[-1], preview=True).bulletin
+    with reported("issue", config) as service:
+        starts = step("choose the starts", requested_starts)(service, start, through)
+        span = " to ".join(map(str, sorted({starts[0], starts[-1]})))
+        name_run(f"{'preview' if preview else 'issue'} {span}")
+        if preview:
+            _refresh(service, starts)
+            return _forecast(Forecaster(service, starts), starts[-1], preview=True).bulletin
+        bulletin = issue_starts(service, starts)
+        show_bulletin(service, bulletin)
+        verify_and_draw(service, starts[-1] - timedelta(ANALYSIS_DELAY), starts)
+        return bulletin
 
-    for day in track(starts, "Issuing"):
-        if day in new:
-            draft = _draft_when_ready(service, forecaster, day)
-            step("publish", publish)(service.store, draft.bulletin, draft.members)
-        else:
-            log.info("%s is published already, and stays as it is", day)
-        bulletin = point_to(service.store, day)
-    verify_and_draw(service, starts[-1] - timedelta(ANALYSIS_DELAY), starts)
+
+def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
+    """Publish those that are not out yet, and return the last one's bulletin."""
+    alerts.working_on(starts[0])
+    new = [start for start in starts if read_bulletin(service.store, start) is None]
+    _refresh(service, new)
+    forecaster = Forecaster(service, new)
+    for start in track(starts, "Issuing"):
+        alerts.working_on(start)
+        if start not in new:
+            log.info("%s is published already, and stays as it is", start)
+        elif draft := _draft_when_ready(service, forecaster, start):
+            _warn_if_degraded(draft.bulletin)
+            _publish(service, start, draft)
+        bulletin = point_to(service.store, start)
     return bulletin
 
 
-_draft = step("forecast", lambda forecaster, start, **how: forecaster.draft(start, **how))
-
-
-def _draft_when_ready(service: Service, forecaster: Forecaster, start: date) -> Draft:
-    """Wait for late data until the deadline; after it, go without."""
+def _draft_when_ready(service: Service, forecaster: Forecaster, start: date) -> Draft | None:
+    """Wait for late data until the deadline, then go without. None if another run published."""
     schedule = service.settings.schedule
-    draft = _draft(forecaster, start)
-    while draft.awaited and (left := (schedule.deadline(start) - clock.now()).total_seconds()) > 0:
+    deadline = schedule.deadline(start)
+    draft = _forecast(forecaster, start)
+    while draft.awaited and (left := (deadline - clock.now()).total_seconds()) > 0:
         late = " and ".join(draft.awaited)
-        log.info("Waiting for %s of %s, until %s", late, start, schedule.deadline(start))
+        log.info("Waiting for %s of %s, until %s UTC", late, start, f"{deadline:%Y-%m-%d %H:%M}")
         clock.sleep(min(left, 60 * schedule.retry_minutes))
-        refresh_archive(service, [start])
-        draft = _draft(Forecaster(service, [start]), start)
+        if read_bulletin(service.store, start):
+            return None
+        _refresh(service, [start])
+        draft = _forecast(Forecaster(service, [start]), start)
     return draft
+
+
+def _refresh(service: Service, starts: Sequence[date]) -> None:
+    # No alert yet: a fault that matters ends in a degraded bulletin, which has its own.
+    for fault in refresh_archive(service, starts):
+        log.warning("%s", fault)
+
+
+def _warn_if_degraded(bulletin: Bulletin) -> None:
+    """Sent before publication, so that no death of the run can lose it."""
+    alerts.working_on(release=bulletin.provenance.release)
+    if bulletin.degraded:
+        message = (
+            f"The bulletin of {bulletin.start} goes out degraded. {' '.join(bulletin.degraded)}"
+        )
+        log.info("%s", message)
+        alerts.warn(message, "degraded", bulletin.start)
+
+
+_forecast = step(
+    "forecast",
+    lambda forecaster, start, preview=False: forecaster.draft(start, preview=preview),
+    task_run_name="forecast {start}",
+)
+_publish = step(
+    "publish",
+    lambda service, start, draft: publish(service.store, draft.bulletin, draft.members),
+    task_run_name="publish {start}",
+)

@@ -1,13 +1,19 @@
-"""Independent pieces of work as mapped tasks."""
+"""Independent pieces of work as mapped tasks: on a Dask cluster if one is named, else here."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from prefect.settings import get_current_settings
+from prefect.utilities.annotations import quote
 
 from flows.steps import step
+from postproc.errors import InputError, ServiceError
+from tasks.progress import track
 from tasks.settings import Settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+CLUSTER_SECONDS = 60
 
 
 def map_step(
@@ -20,4 +26,37 @@ def map_step(
 
     It may run on another machine, which has the store and nothing else of this one.
     """
-    return [step(name, function)(settings, item) for item in items]
+    task = step(name, _call, task_run_name=f"{name} {{number}} of {len(items)}")
+    # Prefect would search the arguments for futures, and rebuild them on the way.
+    calls = [
+        {"number": number, "call": quote((function, settings, item))}
+        for number, item in enumerate(items, start=1)
+    ]
+    if not (calls and (address := settings.operation.dask_address)):
+        return [task(**call) for call in calls]
+    if get_current_settings().api.url is None:
+        raise InputError(
+            "operation.dask_address is set, and its workers need a Prefect server to report to. "
+            "Set PREFECT_API_URL to an address that they can reach, or remove the setting."
+        )
+    from prefect_dask import DaskTaskRunner
+
+    with DaskTaskRunner(address=address, client_kwargs={"timeout": CLUSTER_SECONDS}) as runner:
+        try:
+            runner.client.wait_for_workers(1, CLUSTER_SECONDS)
+        except OSError as error:
+            raise ServiceError(
+                f"No Dask worker answers at {address}: {error}. Start the scheduler and its "
+                "workers, or remove `operation.dask_address` to work on this machine."
+            ) from None
+        except ValueError as error:
+            raise InputError(
+                f"operation.dask_address: {error}. Write it as tcp://host:8786."
+            ) from None
+        futures = [runner.submit(task, call) for call in calls]
+        return [f.result() for f in track(futures, "Waiting for", lambda future: name)]
+
+
+def _call(number: int, call: Any) -> Any:
+    function, settings, item = call
+    return function(settings, item)

@@ -1,17 +1,45 @@
 """The one way in which a function becomes a Prefect task."""
 
+import logging
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
+
+from tasks.redaction import secrets_hidden
+from tasks.store.objects import StoreUnavailable
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+RETRY_SECONDS = [5.0, 30.0]
+
+log = logging.getLogger(__name__)
 
 
 def step(
     name: str, function: Callable[Arguments, Result], **options: Any
 ) -> Task[Arguments, Result]:
     """All state is in the store, so Prefect neither caches nor keeps a result."""
-    return task(name=name, cache_policy=NO_CACHE, persist_result=False, **options)(function)
+    usual: dict[str, Any] = {
+        "task_run_name": name.replace("{", "{{").replace("}", "}}"),
+        "retries": len(RETRY_SECONDS),
+        "retry_delay_seconds": RETRY_SECONDS,
+        "retry_condition_fn": _store_was_unavailable,
+    }
+
+    @wraps(function)
+    def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with secrets_hidden():
+            return function(*arguments, **keywords)
+
+    return task(name=name, cache_policy=NO_CACHE, persist_result=False, **usual | options)(run)
+
+
+def _store_was_unavailable(task: Task, run: TaskRun, state: State) -> bool:
+    """Bad input and bugs fail again, and providers are asked again by those who wait for them."""
+    if passing := isinstance(state.data, StoreUnavailable):
+        log.warning("%s", state.data)
+    return passing

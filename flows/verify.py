@@ -1,35 +1,42 @@
 """Back-fill verification."""
 
-import logging
 from collections.abc import Sequence
 from datetime import date
 
 from prefect import flow
 
+from flows.runs import name_run, reported, show_scores, warn
 from flows.steps import step
 from tasks import clock
 from tasks.bulletin.verifying import ANALYSIS_LAG, verify
+from tasks.redrawing import redraw
 from tasks.service import Service
-from tasks.site import update_site
 from tasks.sources import top_up
-
-log = logging.getLogger(__name__)
 
 
 @flow(name="verify")
 def verify_flow(config: str | None = None, as_of: date | None = None) -> list[date]:
-    service = Service.open(config)
-    refresh_archive(service)
-    return verify_and_draw(service, (as_of or clock.now().date()) - ANALYSIS_LAG)
+    with reported("verify", config) as service:
+        return top_up_and_verify(service, as_of or clock.now().date())
 
 
-def refresh_archive(service: Service, starts: Sequence[date] = ()) -> None:
-    for fault in step("top up the archive", top_up)(service, starts):
-        log.warning("%s", fault)
+def top_up_and_verify(service: Service, as_of: date) -> list[date]:
+    name_run(f"verify as of {as_of}")
+    warn("top-up", refresh_archive(service))
+    return verify_and_draw(service, as_of - ANALYSIS_LAG)
+
+
+def refresh_archive(service: Service, starts: Sequence[date] = ()) -> list[str]:
+    """Returns what could not be had."""
+    return step("top up the archive", top_up)(service, starts)
 
 
 def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = ()) -> list[date]:
-    verified = step("verify", verify)(service.store, last_day)
-    for fault in step("draw the site", update_site)(service, sorted({*issued, *verified})):
-        log.warning("%s", fault)
+    try:
+        verified = step("verify", verify)(service.store, last_day)
+    finally:
+        # A fault in an old bulletin must not keep a new one off the site.
+        warn("site", step("draw the site", redraw)(service, issued))
+    if verified:
+        show_scores(service)
     return verified

@@ -9,6 +9,7 @@ from flows.cli import cycle, data, operation, site, skill, studies
 from flows.cli.console import log_to_console
 from flows.cli.options import LEADING_CONFIG, Config
 from postproc.errors import InputError, ServiceError
+from tasks.redaction import secrets_hidden
 
 app = typer.Typer(
     add_completion=False,
@@ -29,7 +30,8 @@ def _before_any_command(config: Config = None) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     log_to_console()
     try:
-        app(arguments, prog_name="regimecast")
+        with secrets_hidden():
+            app(arguments, prog_name="regimecast")
     except (InputError, ServiceError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

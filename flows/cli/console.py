@@ -3,6 +3,8 @@
 import logging
 import sys
 
+from tasks.redaction import redact
+
 
 class Console(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -13,7 +15,7 @@ class Console(logging.Handler):
         ):
             return
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        print(prefix + redact(record.getMessage()), file=sys.stderr, flush=True)
 
 
 def log_to_console() -> None:
@@ -23,5 +25,3 @@ def log_to_console() -> None:
         # Prefect replaces the root's handlers unless one of them has a formatter.
         console.setFormatter(logging.Formatter())
         root.addHandler(console)
-    for name in ("tasks", "flows"):
-        logging.getLogger(name).setLevel(logging.INFO)

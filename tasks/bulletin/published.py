@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 
 from postproc.arrays import Arrays
+from tasks.bulletin.parts import Document
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Verification
 from tasks.store.formats import read_arrays
 from tasks.store.objects import Objects
@@ -13,6 +14,14 @@ ROOT = "public/v1"
 INDEX = f"{ROOT}/index.json"
 LATEST = f"{ROOT}/latest.json"
 FRONT_PAGE = "public/index.html"
+
+
+class Withdrawal(Document):
+    """`withdrawal.json`, beside a bulletin that should not be used."""
+
+    start: date
+    withdrawn_at: datetime
+    reason: str
 
 
 def bulletin_key(start: date, name: str = "bulletin.json") -> str:
@@ -38,6 +47,11 @@ def read_members(store: Objects, start: date) -> Arrays | None:
 def read_verification(store: Objects, start: date) -> Verification | None:
     content = store.read(key := bulletin_key(start, "verification.json"))
     return None if content is None else Verification.decode(content, key)
+
+
+def read_withdrawal(store: Objects, start: date) -> Withdrawal | None:
+    content = store.read(key := bulletin_key(start, "withdrawal.json"))
+    return None if content is None else Withdrawal.decode(content, key)
 
 
 def read_index(store: Objects) -> BulletinIndex:

@@ -42,6 +42,8 @@ class S3Settings(Section):
 
 
 class OperationSettings(Section):
+    # Tells apart services that share a Prefect server or a Sentry project.
+    name: str = Field("regimecast", pattern=r"^[a-z][a-z0-9-]{0,31}$")
     # Where readers find `public/`. None reads it through the store.
     public_url: WebAddress | None = None
     dask_address: str | None = Field(None, min_length=1)

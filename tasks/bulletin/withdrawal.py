@@ -1,0 +1,27 @@
+"""Withdraw a bulletin. It stays as it was published, with a notice beside it."""
+
+from datetime import date
+
+from postproc.errors import InputError
+from tasks import clock
+from tasks.bulletin.published import Withdrawal, bulletin_key, read_withdrawal
+from tasks.bulletin.publishing import point_to
+from tasks.store.objects import Objects
+
+LONGEST_REASON = 500
+
+
+def withdraw(store: Objects, start: date, reason: str) -> None:
+    """Withdrawing again corrects the reason, and keeps the time."""
+    reason = " ".join(reason.split())
+    if not (0 < len(reason) <= LONGEST_REASON and reason.isprintable()):
+        raise InputError(
+            f"--reason must tell readers why, in 1 to {LONGEST_REASON} printable characters."
+        )
+    if store.read(bulletin_key(start)) is None:
+        raise InputError(f"--start: no bulletin of {start} is published. Check the day.")
+    earlier = read_withdrawal(store, start)
+    moment = earlier.withdrawn_at if earlier else clock.now().replace(microsecond=0)
+    notice = Withdrawal(start=start, withdrawn_at=moment, reason=reason)
+    store.write(bulletin_key(start, "withdrawal.json"), notice.encode())
+    point_to(store, start)
