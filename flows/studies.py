@@ -1,0 +1,97 @@
+"""The studies of the archive. Each leaves a page and its tables in a folder."""
+
+from pathlib import Path
+
+import xarray as xr
+from prefect import flow
+
+from flows.mapping import map_step
+from flows.steps import step
+from postproc.cases.inputs import Run
+from postproc.studies.hindcasts import PERIODS
+from tasks.outputs import output_folder
+from tasks.service import Service
+from tasks.studies import interannual, onsets, runs, signal, weights, windows
+from tasks.studies.archive import study_inputs
+from tasks.studies.choices import Resample, Season, Solver, Timing
+from tasks.studies.interannual_page import write_interannual
+from tasks.studies.user_files import choose_periods
+from tasks.studies.windows_page import write_windows
+
+
+@flow(name="study windows")
+def windows_flow(
+    config: str | None, out: Path, methods: list[str], timing: Timing, season: Season
+) -> None:
+    service = Service.open(config)
+    with output_folder(out) as folder:
+        cases = step("forecast out of fold", windows.window_cases)(service, methods, timing, season)
+        tables = map_step(
+            "test a method's windows", windows.method_windows, service.settings, cases
+        )
+        write_windows(folder, tables, timing, season, simulated=service.settings.simulated)
+
+
+@flow(name="study onsets")
+def onsets_flow(config: str | None, out: Path, methods: list[str], season: Season) -> None:
+    service = Service.open(config)
+    with output_folder(out) as folder:
+        forecasts = step("forecast out of fold", onsets.onset_forecasts)(service, methods, season)
+        tables = map_step(
+            "composite a method", onsets.method_composites, service.settings, forecasts
+        )
+        onsets.write_onsets(folder, tables, season, simulated=service.settings.simulated)
+
+
+@flow(name="study signal")
+def signal_flow(
+    config: str | None, out: Path, periods: list[str], resample: Resample, season: Season
+) -> None:
+    service = Service.open(config)
+    periods = choose_periods(periods or list(PERIODS), list(PERIODS))
+    with output_folder(out) as folder:
+        inputs = step("load the archive", study_inputs)(service)
+        chosen = runs.require_runs(inputs, season)
+        hindcasts = [runs.regime_hindcast(inputs, chosen), _heights(service, chosen)]
+        signal.write_signal(
+            folder,
+            [hindcast.sel(period=periods) for hindcast in hindcasts],
+            f"{runs.describe(chosen, season)} Indices are the regimes; maps are 500 hPa height.",
+            resample,
+            simulated=service.settings.simulated,
+        )
+
+
+@flow(name="study interannual")
+def interannual_flow(config: str | None, out: Path, el_nino: float, la_nina: float) -> None:
+    service = Service.open(config)
+    with output_folder(out) as folder:
+        found = step("fit the six regimes", interannual.observed_winters)(service, el_nino, la_nina)
+        items = [(wanted, found.regimes) for wanted in found.wanted]
+        fields = map_step("read a delivery", interannual.reduced_delivery, service.settings, items)
+        found = interannual.add_model(found, fields)
+        write_interannual(folder, found, simulated=service.settings.simulated)
+
+
+@flow(name="study weights")
+def weights_flow(
+    config: str | None, out: Path, periods: list[str], solver: Solver, season: Season, stride: int
+) -> None:
+    service = Service.open(config)
+    periods = choose_periods(periods or weights.DEFAULT_PERIODS, list(PERIODS))
+    with output_folder(out) as folder:
+        chosen = runs.require_runs(step("load the archive", study_inputs)(service), season)
+        heights = _heights(service, chosen).sel(period=periods)
+        weights.write_weights(
+            folder,
+            heights.thin(latitude=stride, longitude=stride),
+            f"{runs.describe(chosen, season)} Maps are 500 hPa height.",
+            solver,
+            simulated=service.settings.simulated,
+        )
+
+
+def _heights(service: Service, chosen: list[Run]) -> xr.Dataset:
+    wanted = runs.wanted_deliveries(service, chosen)
+    sums = map_step("read a delivery", runs.weekly_sums, service.settings, wanted)
+    return runs.height_hindcast(service, chosen, sums)

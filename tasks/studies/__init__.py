@@ -1,0 +1,1 @@
+"""The studies as commands: their inputs, tables and pages."""
