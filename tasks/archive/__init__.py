@@ -5,5 +5,8 @@ archive/deliveries/<sha256>     the bytes as they came
 archive/height/<year>.npz       the newest analysis of each day, on the product grid
 archive/wind/<year>.npz         the same for the vortex wind
 archive/drivers/<name>.npz      each driver's series
+archive/patterns/<sha256>.npz   the official patterns, as read from their package
+archive/jobs.json               the jobs in the providers' queues
+archive/arriving/...            checked pieces of a delivery, waiting for the rest
 derived/<definition>/...        ensembles reduced to a few numbers a field; can be rebuilt
 """

@@ -39,15 +39,13 @@ class ExaminedAnalysis:
             raise InputError(
                 f"{delivery.name} holds forecasts, not analyses. List it under [ensemble]."
             )
-        labels = [(key[0], self._year(*key) | {"values": np.zeros(0)}) for key in self._parts]
-        self.days = {
-            variable: np.sort(np.concatenate([own["day"] for v, own in labels if v == variable]))
-            for variable in self._first
-        }
-        every_day = np.concatenate(list(self.days.values()))
+        spans = []
+        for key in self._parts:
+            fields = self._year(*key)
+            spans += fields["day"][:1].tolist() + fields["day"][-1:].tolist()
+            delivery.preliminary |= bool(fields["preliminary"].any())
         delivery.fields = list(self._first)
-        delivery.starts = [every_day.min().item(), every_day.max().item()]
-        delivery.preliminary = any(own["preliminary"].any() for _, own in labels)
+        delivery.starts = [min(spans), max(spans)]
 
     def admit(self, store: Objects) -> None:
         for variable, year in self._parts:
@@ -89,10 +87,11 @@ class ExaminedAnalysis:
         return take(both, np.unique(both["day"], return_index=True)[1])
 
 
-def archived_years(store: Objects, variable: Variable) -> Iterator[Arrays]:
-    """Each year's `day`, `values` and `preliminary`, in order."""
+def archived_years(store: Objects, variable: Variable, first_year: int = 0) -> Iterator[Arrays]:
+    """Each year's `day`, `values`, `hour` and `preliminary`, in order."""
     for key in store.keys(f"archive/{variable}/"):
-        yield require_arrays(store, key)
+        if int(Path(key).stem) >= first_year:
+            yield require_arrays(store, key)
 
 
 def last_archived_day(store: Objects, variable: Variable = "height") -> np.datetime64 | None:

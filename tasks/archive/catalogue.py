@@ -32,6 +32,8 @@ class Delivery(BaseModel):
     fields: list[Variable] = []
     starts: list[date] = []  # of its runs; for other kinds, its first and last day
     preliminary: bool = False
+    cycles: list[str] = []  # of its heights
+    index: str = ""  # which index of its driver it is
     # A local file's size and times, which show that it is unchanged without reading it.
     signature: str = ""
     fetched_at: datetime = Field(default_factory=lambda: clock.now())

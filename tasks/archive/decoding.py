@@ -12,6 +12,7 @@ from tasks.archive.catalogue import Delivery, Variable
 from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
 
 HOUR = np.timedelta64(1, "h")
+PASSED_ON = ("member", "process", "preliminary", "is_forecast", "mean_height")
 
 
 def batches(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arrays]:
@@ -23,7 +24,7 @@ def batches(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arra
     names = Names(**delivery.names.model_dump())
     for batch in read(path, names, label=delivery.name, forecast=delivery.kind != "analysis"):
         start, lead_hours = batch["start"].values, batch["lead_hours"].values
-        yield {name: batch[name].values for name in ("member", "process", "preliminary")} | {
+        yield {name: batch[name].values for name in PASSED_ON if name in batch} | {
             "values": batch[variable].values.astype(np.float32, copy=False),
             "day": as_days(start),
             "lead": lead_hours // 24,

@@ -9,6 +9,7 @@ from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
+from tasks.archive.decoding import join, take
 from tasks.readers.drivers import read_driver
 from tasks.readers.tables import MAX_TABLE_BYTES
 from tasks.store.formats import decode_arrays, encode_arrays, read_arrays
@@ -27,10 +28,19 @@ def read_driver_file(name: str, path: Path, label: str) -> xr.DataArray:
 
 
 class ExaminedDriver:
-    def __init__(self, path: Path, delivery: Delivery) -> None:
+    def __init__(self, path: Path, delivery: Delivery, previous: Delivery | None) -> None:
         self._delivery = delivery
         self.series = read_driver_file(str(delivery.driver), path, delivery.name)
         delivery.starts = as_days(self.series["day"])[[0, -1]].tolist()
+        delivery.index = self.series.attrs["index"]
+        self._same_address = False
+        if previous and delivery.source == "url" and previous.name == delivery.name:
+            self._same_address = True
+            if previous.index != delivery.index:
+                raise InputError(
+                    f"{delivery.name} used to hold the index {previous.index!r} and now holds "
+                    f"{delivery.index!r}. To change over, save it and name the file in [drivers]."
+                )
 
     def admit(self, store: Objects) -> None:
         key = _key(str(self._delivery.driver))
@@ -39,18 +49,20 @@ class ExaminedDriver:
 
         def change(content: bytes | None) -> bytes:
             old = decode_arrays(content, key) if content else None
-            # A plain table does not say what it holds, so it never continues another.
-            if old is None or old["index"] != about["index"] or about["index"] == "table":
+            # A plain table does not say what it holds, so only its address can vouch for it.
+            unknown = about["index"] == "table" and not self._same_address
+            if old is None or old["index"] != about["index"] or unknown:
                 return encode_arrays(new | about)
-            return encode_arrays(self._continue(old, new) | about)
+            return encode_arrays(self._continue({name: old[name] for name in new}, new) | about)
 
         store.update(key, change)
 
     def _continue(self, old: Arrays, new: Arrays) -> Arrays:
-        """The new version within its span. A provider's shorter copy loses nothing beyond it."""
-        before = old["day"] < new["day"][0]
-        after = (old["day"] > new["day"][-1]) & (self._delivery.source != "files")
-        return {n: np.concatenate([old[n][before], new[n], old[n][after]]) for n in new}
+        """A user's file rules from its first day on. A provider's shorter copy loses nothing."""
+        if self._delivery.source == "files":
+            old = take(old, old["day"] < new["day"][0])
+        both = join([new, old])
+        return take(both, np.unique(both["day"], return_index=True)[1])
 
 
 def archived_driver(store: Objects, name: str) -> xr.DataArray | None:

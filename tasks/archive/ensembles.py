@@ -26,14 +26,14 @@ UNLABELLED = "unlabelled"
 
 
 class ExaminedEnsemble:
-    """A file that has been read to its end. `labels` lists its fields, by variable."""
+    """A file that has been read to its end."""
 
     def __init__(self, path: Path, delivery: Delivery) -> None:
         parts: dict[Variable, list[Arrays]] = {}
         for variable, batch in all_batches(path, delivery):
             parts.setdefault(variable, []).append({name: batch[name] for name in LABELS})
-        self.labels = {variable: _daily(join(own)) for variable, own in parts.items()}
-        fields = join(list(self.labels.values()))
+        labels = {variable: _daily(join(own)) for variable, own in parts.items()}
+        fields = join(list(labels.values()))
         if not fields["lead"].any():
             raise InputError(
                 f"{delivery.name} holds no forecast beyond its start. List analyses under "
@@ -48,11 +48,22 @@ class ExaminedEnsemble:
                 f"{delivery.name} holds reforecasts, which carry a model version date. "
                 "List it under `reforecasts` in [ensemble]."
             )
-        delivery.fields = list(self.labels)
+        delivery.fields = list(labels)
+        processes = np.unique(labels["height"]["process"]) if "height" in labels else ()
+        delivery.cycles = sorted({cycle_name(delivery, process) for process in processes})
         delivery.starts = np.unique(fields["day"]).tolist()
 
     def admit(self, store: Objects) -> None:
         """Nothing is derived yet: that needs an index definition."""
+
+
+def cycle_name(delivery: Delivery, process: int) -> str:
+    """The user's label, or else GRIB's generating process, which changes with each upgrade."""
+    return delivery.cycle or (f"process {process}" if process >= 0 else UNLABELLED)
+
+
+def cycles_seen(deliveries: Iterable[Delivery]) -> list[str]:
+    return sorted({cycle for d in deliveries for cycle in ([d.cycle] if d.cycle else d.cycles)})
 
 
 def ensemble_deliveries(catalogue: Catalogue, source: str) -> list[Delivery]:
@@ -99,12 +110,17 @@ def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]
     """Put together runs that came in pieces. A later delivery overrides an earlier one."""
     pieces: dict[tuple[np.datetime64, bool, str], dict[int, np.ndarray]] = {}
     cycles = {}
+    reduced = list(reduced)
+    # A file's newer version replaces its runs whole, so no member of the old one lingers.
+    newest = {(d.name, v, start): d for d, _ in reduced for v in d.fields for start in d.starts}
     for delivery, arrays in reduced:
         for variable in delivery.fields:
             own = unnest(variable, arrays)
             columns = slice(0, VORTEX) if variable == "height" else slice(VORTEX, None)
             rows = (own[name] for name in ("day", "set_date", "process", "member", "values"))
             for start, set_date, process, member, values in zip(*rows, strict=True):
+                if newest.get((delivery.name, variable, start.item()), delivery) is not delivery:
+                    continue
                 set_date = np.datetime64(delivery.set_date or set_date, "D")
                 key = start, delivery.kind == "reforecast", str(set_date)
                 members = pieces.setdefault(key, {})
@@ -112,8 +128,7 @@ def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]
                     members[member] = np.full((RUN_LEADS, VORTEX + 1), np.nan, dtype=np.float32)
                 np.copyto(members[member][:, columns], values, where=np.isfinite(values))
                 if variable == "height" or key not in cycles:
-                    found = f"process {process}" if process >= 0 else UNLABELLED
-                    cycles[key] = delivery.cycle or found
+                    cycles[key] = cycle_name(delivery, process)
     return tuple(
         Run(
             start=key[0],

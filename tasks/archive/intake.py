@@ -32,10 +32,7 @@ class Intake:
         if known and not known.labelled_as(delivery):
             known = None
         try:
-            status = path.stat()
-            delivery.signature = (
-                f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            )
+            delivery.signature = _signature(path)
             if known and delivery.source == "files" and known.signature == delivery.signature:
                 return None
             delivery.sha256 = file_digest(path)
@@ -47,13 +44,18 @@ class Intake:
         if delivery.kind == "analysis":
             examined = ExaminedAnalysis(path, delivery, self.scratch)
         elif delivery.kind == "driver":
-            examined = ExaminedDriver(path, delivery)
+            examined = ExaminedDriver(path, delivery, known)
         else:
             examined = ExaminedEnsemble(path, delivery)
         self._waiting.append((path, delivery, examined))
         return examined
 
     def commit(self) -> None:
+        for path, delivery, _ in self._waiting:
+            if not path.exists() or _signature(path) != delivery.signature:
+                raise InputError(
+                    f"{path} changed while it was read. Try again when it has been written."
+                )
         for path, delivery, examined in self._waiting:
             # A user's own record may be huge and rewritten daily; its fields in the box suffice.
             if delivery.kind != "analysis" or delivery.source not in ("files", "simulated"):
@@ -61,6 +63,11 @@ class Intake:
             examined.admit(self._store)
         if self._waiting:
             list_deliveries(self._store, [delivery for _, delivery, _ in self._waiting])
+
+
+def _signature(path: Path) -> str:
+    status = path.stat()
+    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 @contextmanager

@@ -3,9 +3,13 @@
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from tasks.settings.section import AnyCase, Place, Places, Section, resolve
+from tasks.settings.providers import web_address
+from tasks.settings.section import AnyCase, Places, Section, is_url, resolve
+
+# In [drivers]: the usual index from its usual source, which for the vortex is the analysis.
+PROVIDER = "default"
 
 
 class DimensionNames(Section):
@@ -53,15 +57,24 @@ class RegimeSettings(Section):
         return value.lower() if value.lower() in ("official", "fit") else resolve(value)
 
 
+def _driver_place(place: str) -> str:
+    if place.strip().lower() == PROVIDER:
+        return PROVIDER
+    return web_address(place) if is_url(place) else resolve(place)
+
+
+DriverPlace = Annotated[str, Field(min_length=1), AfterValidator(_driver_place)]
+
+
 class DriverSettings(Section):
-    mjo: Place | None = None
-    spv: Place | None = None
-    qbo: Place | None = None
-    nao: Place | None = None
-    ao: Place | None = None
-    aao: Place | None = None
-    enso: Place | None = None
-    sst: Place | None = None
+    mjo: DriverPlace | None = None
+    spv: DriverPlace | None = None
+    qbo: DriverPlace | None = None
+    nao: DriverPlace | None = None
+    ao: DriverPlace | None = None
+    aao: DriverPlace | None = None
+    enso: DriverPlace | None = None
+    sst: DriverPlace | None = None
 
 
 class SimulationSettings(Section):

@@ -1,21 +1,37 @@
 """Where the archive's contents come from."""
 
+import logging
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
-from postproc.errors import InputError
+from postproc.cases.delays import ANALYSIS_DELAY
+from tasks.archive.analyses import last_archived_day
 from tasks.archive.intake import intake
 from tasks.service import Service
 from tasks.settings import Settings
+from tasks.sources.drivers import driver_places, fetch_drivers, stopped_drivers
 from tasks.sources.files import examine_local_files
-from tasks.sources.simulated.source import SIMULATED_DRIVERS, deliver_simulated
+from tasks.sources.live.contact import open_provider
+from tasks.sources.live.fetching import fetch
+from tasks.sources.live.plans import YEAR, Planner
+from tasks.sources.simulated.source import deliver_simulated
+
+__all__ = ["driver_places", "live_sources", "read_local_sources", "require_tokens", "top_up"]
+
+# How long a bulletin that has all it needs waits for what it could do without.
+GRACE = timedelta(minutes=2)
+
+log = logging.getLogger(__name__)
 
 
-def driver_places(settings: Settings) -> dict[str, str | None]:
-    """The drivers in use and where each comes from; None is the analysis's own vortex wind."""
-    if settings.drivers is not None:
-        return {name: place for name, place in settings.drivers if place}
-    return dict.fromkeys(SIMULATED_DRIVERS, "simulated") if settings.simulated else {}
+def live_sources(settings: Settings) -> list[str]:
+    sources = settings.analysis.source, settings.ensemble.source
+    return [source for source in sources if source in ("era5", "ecds", "mars")]
+
+
+def require_tokens(settings: Settings) -> None:
+    for source in live_sources(settings):
+        open_provider(settings, source).close()
 
 
 def read_local_sources(service: Service) -> None:
@@ -29,10 +45,38 @@ def read_local_sources(service: Service) -> None:
 def top_up(service: Service, starts: Sequence[date] = ()) -> list[str]:
     """Add what is new, and the runs of these starts. Returns what could not be had, in words.
 
-    A provider's passing fault is returned and not raised, so that a bulletin can still go out.
+    A provider's fault is returned and not raised, so that a bulletin can still go out. The
+    exception is a refused token or licence in a replay, which can wait until that is put right.
     """
-    settings = service.settings
-    if settings.analysis.source == "era5" or settings.ensemble.source in ("ecds", "mars"):
-        raise InputError('Set analysis.source and ensemble.source to "files" or "simulated".')
+    require_tokens(service.settings)
     read_local_sources(service)
-    return []
+    faults = _top_up_fields(service, starts) if live_sources(service.settings) else []
+    # Last, since the queues may have taken an hour.
+    return faults + fetch_drivers(service) + stopped_drivers(service)
+
+
+def _top_up_fields(service: Service, starts: Sequence[date]) -> list[str]:
+    planner = Planner(service)
+    missing, replacements = planner.analyses(planner.newest_analysis - YEAR)
+    last_needed = max(starts) - timedelta(ANALYSIS_DELAY) if starts else date.max
+    analyses = [order for order in missing if order.days[0] <= last_needed]
+    needed = analyses + planner.forecasts(starts) + planner.least_sets(starts)
+    wait = timedelta(minutes=service.settings.providers.wait_minutes)
+    replay = bool(starts) and max(starts) < planner.newest_start
+    shortfall = fetch(service, needed, wait * max(len(starts), 1), hurried=not replay)
+    faults = shortfall.words()
+    if analyses and not faults:
+        due = min(last_needed, planner.newest_analysis)
+        if (last := last_archived_day(service.store)) is not None and last.item() < due:
+            faults.append(f"ERA5 is late: it ends on {last}, and {due} is due.")
+    # More jobs would only queue in front of those that the bulletin is waiting for.
+    if shortfall.refusals or (faults and starts):
+        return faults
+
+    sets = Planner(service).next_sets(max(starts, default=planner.newest_start))
+    extra = [order for order in missing if order not in analyses] + replacements + sets
+    later = fetch(service, extra, min(GRACE, wait) if starts else wait, hurried=True)
+    if later.queued:
+        log.info("%d order(s) are left in the queues for a later run", len(later.queued))
+    gaps = [words for order, words in later.absent.items() if not order.is_young]
+    return faults + later.refusals + later.faults + gaps

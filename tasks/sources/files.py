@@ -8,22 +8,23 @@ from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
 from tasks.archive.intake import Intake
 from tasks.progress import track
-from tasks.readers.patterns import read_patterns
 from tasks.settings import Settings
 from tasks.settings.section import is_url
+from tasks.settings.sources import PROVIDER
+from tasks.sources.patterns import read_pattern_file
 
 
 def examine_local_files(settings: Settings, arrivals: Intake) -> None:
     """Queue every local file that the settings name and that is new or has changed."""
     if settings.patterns not in ("official", "fit"):
-        read_patterns(Path(settings.patterns))
+        read_pattern_file(Path(settings.patterns))
     for delivery in track(list(_deliveries(settings)), "Checking", lambda d: d.name):
         arrivals.examine(Path(delivery.name), delivery)
 
 
 def _deliveries(settings: Settings) -> Iterator[Delivery]:
     for driver, place in settings.drivers or ():
-        if place and not is_url(place):
+        if place and place != PROVIDER and not is_url(place):
             yield Delivery(name=place, source="files", kind="driver", driver=driver)
     analysis, ensemble = settings.analysis, settings.ensemble
     for name in _matches(analysis.files, "analysis.files"):

@@ -1,20 +1,62 @@
 """The regime patterns that the settings name."""
 
+import logging
+from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pooch
 
-from postproc.errors import InputError
+from postproc.errors import InputError, ServiceError
 from postproc.regimes.fitting import OfficialScale
+from tasks.readers.package import read_package
 from tasks.readers.patterns import read_patterns
 from tasks.service import Service
+from tasks.settings.providers import ProviderSettings
+from tasks.store.formats import encode_arrays, read_arrays
+
+log = logging.getLogger(__name__)
 
 
-def load_patterns(service: Service) -> tuple[np.ndarray | None, OfficialScale | None]:
-    """On the product grid and in regime order, or None if they are to be fitted."""
-    choice = service.settings.patterns
+def load_patterns(
+    service: Service, *, keep: bool = True
+) -> tuple[np.ndarray | None, OfficialScale | None]:
+    """On the product grid and in regime order, or None if they are to be fitted.
+
+    The official ones are downloaded once and, with `keep`, put in the store.
+    """
+    choice, providers = service.settings.patterns, service.settings.providers
     if choice == "fit":
         return None, None
-    if choice == "official":
-        raise InputError('Set regimes.patterns to "fit" or to a file.')
-    return np.asarray(read_patterns(Path(choice))), None
+    if choice != "official":
+        return read_pattern_file(Path(choice))
+    key = f"archive/patterns/{providers.patterns_sha256}.npz"
+    if stored := read_arrays(service.store, key):
+        return stored.pop("patterns"), OfficialScale(**stored)
+    patterns, scale = _download(providers)
+    if keep:
+        service.store.write(key, encode_arrays({"patterns": patterns} | asdict(scale)))
+    return patterns, scale
+
+
+def read_pattern_file(path: Path) -> tuple[np.ndarray, OfficialScale | None]:
+    """A copy of the official package, or a netCDF file of patterns."""
+    if path.suffix.lower() == ".zip":
+        return read_package(path, str(path))
+    return np.asarray(read_patterns(path)), None
+
+
+def _download(providers: ProviderSettings) -> tuple[np.ndarray, OfficialScale]:
+    log.info("Downloading the official regime patterns")
+    pooch.get_logger().setLevel(logging.WARNING)
+    with TemporaryDirectory(prefix="regimecast-") as folder:
+        try:
+            path = pooch.retrieve(providers.patterns_url, providers.patterns_sha256, path=folder)
+            return read_package(Path(path), "the package")
+        except (OSError, ValueError, KeyError, InputError) as error:
+            raise ServiceError(
+                f"The official regime patterns could not be had: {str(error).rstrip('.')}. "
+                "Download wr_data_package_V1.1.zip from https://zenodo.org/records/18154492 "
+                'and set regimes.patterns to its path, or set it to "fit".'
+            ) from None

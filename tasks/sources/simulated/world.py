@@ -22,7 +22,7 @@ MJO_PERIOD, MJO_MEMORY, VORTEX_MEMORY, OCEAN_MEMORY = 45, 0.975, 0.98, 0.985
 # What one unit of each influence adds to each pattern: a weak vortex favours Greenland blocking.
 VORTEX_EFFECT = np.array([0, 0.10, 0.03, 0, 0, 0, -0.10])
 MJO_EFFECT = np.array([[0, 0.02, 0, -0.04, 0, 0.06, -0.02], [0.03, -0.08, 0, 0, -0.03, 0, 0.08]])
-OCEAN_EFFECT = 0.085
+OCEAN_EFFECT = 0.14
 WEATHER_STD, REGIME_STRENGTH = 0.24, 0.9
 MODEL_COUPLING, MODEL_SPREAD, MODEL_ERROR, MODEL_DRIFT_METRES = 0.5, 0.8, 0.11, 25.0
 

@@ -1,0 +1,147 @@
+"""Driver indices from the web."""
+
+from datetime import timedelta
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import numpy as np
+import xarray as xr
+
+from postproc.calendar import DAY, as_date
+from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
+from postproc.errors import InputError, ServiceError
+from postproc.names import DRIVERS
+from tasks import clock
+from tasks.archive.catalogue import Delivery
+from tasks.archive.drivers import archived_driver
+from tasks.archive.intake import intake
+from tasks.readers.tables import MAX_TABLE_BYTES
+from tasks.service import Service
+from tasks.settings import Settings
+from tasks.settings.section import is_url
+from tasks.settings.sources import PROVIDER
+from tasks.sources.simulated.source import SIMULATED_DRIVERS
+
+# Each driver's setting in [providers], and its path there.
+ADDRESSES = {
+    "mjo": ("psl_url", "mjo/mjoindex/romi.cpcolr.1x.txt"),
+    "qbo": ("cpc_url", "data/indices/qbo.u50.index"),
+    "nao": ("cpc_daily_url", "cwlinks/norm.daily.nao.cdas.z500.19500101_current.csv"),
+    "ao": ("cpc_daily_url", "cwlinks/norm.daily.ao.cdas.z1000.19500101_current.csv"),
+    "aao": ("cpc_daily_url", "cwlinks/norm.daily.aao.cdas.z700.19790101_current.csv"),
+    "enso": ("cpc_url", "data/indices/wksst9120.for"),
+    "sst": ("psl_url", "data/correlation/tna.data"),
+}
+SILENCE_SECONDS = 20
+LONGEST_DOWNLOAD = timedelta(minutes=2)
+PAUSES = (2, 8)  # seconds before each further try
+
+
+def driver_places(settings: Settings) -> dict[str, str | None]:
+    """The drivers in use and where each comes from; None is the analysis's own vortex wind."""
+    if settings.drivers is not None:
+        chosen = {name: place for name, place in settings.drivers if place}
+    elif settings.simulated:
+        return dict.fromkeys(SIMULATED_DRIVERS, "simulated")
+    elif settings.analysis.source == "era5":
+        chosen = dict.fromkeys(DRIVERS, PROVIDER)
+    else:
+        # Local files may have no wind, and a deployment on files alone stays off the network.
+        online = settings.ensemble.source in ("ecds", "mars")
+        chosen = dict.fromkeys(ADDRESSES if online else (), PROVIDER)
+    usual = {
+        name: f"{getattr(settings.providers, root)}/{path}"
+        for name, (root, path) in ADDRESSES.items()
+    }
+    return {name: usual.get(name) if place == PROVIDER else place for name, place in chosen.items()}
+
+
+def driver_urls(settings: Settings) -> dict[str, str]:
+    places = driver_places(settings).items()
+    return {name: place for name, place in places if place and is_url(place)}
+
+
+def fetch_drivers(service: Service) -> list[str]:
+    """Archive each driver's newest version. Returns the faults, which cost nothing already held."""
+    faults = []
+    for name, url in driver_urls(service.settings).items():
+        try:
+            with intake(service.store) as arrivals:
+                download(url, path := arrivals.scratch / name)
+                label = without_secrets(url)
+                arrivals.examine(
+                    path, Delivery(name=label, source="url", kind="driver", driver=name)
+                )
+        except (InputError, ServiceError) as fault:
+            faults.append(f"The {name} index was not updated. {fault}")
+    return faults
+
+
+def stopped_drivers(service: Service) -> list[str]:
+    """The indices from the web that are too old for the newest start, in words."""
+    held = {name: archived_driver(service.store, name) for name in driver_urls(service.settings)}
+    words = (
+        stopped(service.settings, n, series) for n, series in held.items() if series is not None
+    )
+    return [text for text in words if text]
+
+
+def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
+    start = np.datetime64(settings.schedule.newest_start(clock.now()))
+    usable = first_usable_start(name, series, Protocol.OPERATIONAL)[-1]
+    if start - usable <= GRACE_DAYS[series.attrs["cadence"]] * DAY:
+        return None
+    return (
+        f"The {name} index has stopped: its last value is for {as_date(series['day'].values[-1])}, "
+        "so bulletins do without it. If it has moved, give its new address in [drivers]."
+    )
+
+
+def without_secrets(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def download(url: str, path: Path) -> None:
+    # An error's own text may quote the whole address, with any key in it.
+    for pause in (*PAUSES, None):
+        try:
+            return _stream(url, path)
+        except httpx.HTTPStatusError as error:
+            status = error.response.status_code
+            if status < 500 and status != httpx.codes.TOO_MANY_REQUESTS:
+                raise ServiceError(
+                    f"{without_secrets(url)} was refused (HTTP {status}). If it has moved or "
+                    "bars programs, give another address or a local copy in [drivers]."
+                ) from None
+            cause = f"HTTP {status}"
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = type(error).__name__
+            # Silence has cost enough time already.
+            if isinstance(error, httpx.TimeoutException):
+                break
+        if pause:
+            clock.sleep(pause)
+    raise ServiceError(
+        f"{without_secrets(url)} could not be fetched ({cause}). Check the network, or try later."
+    )
+
+
+def _stream(url: str, path: Path) -> None:
+    deadline = clock.now() + LONGEST_DOWNLOAD
+    headers = {"User-Agent": f"regimecast/{version('regimecast')}"}
+    with (
+        httpx.stream(
+            "GET", url, headers=headers, timeout=SILENCE_SECONDS, follow_redirects=True
+        ) as reply,
+        path.open("wb") as file,
+    ):
+        for chunk in reply.raise_for_status().iter_bytes():
+            file.write(chunk)
+            # One byte past the limit is enough for the reader to refuse it.
+            if file.tell() > MAX_TABLE_BYTES:
+                return
+            if clock.now() > deadline:
+                raise httpx.ReadTimeout("too slow")

@@ -1,0 +1,67 @@
+"""The first filling of the archive."""
+
+import logging
+
+from postproc.errors import ServiceError
+from tasks import clock
+from tasks.service import Service
+from tasks.sources import read_local_sources, require_tokens
+from tasks.sources.drivers import fetch_drivers, stopped_drivers
+from tasks.sources.live.fetching import fetch
+from tasks.sources.live.ledger import Ledger
+from tasks.sources.live.orders import Order
+from tasks.sources.live.plans import Planner
+from tasks.sources.live.replies import LATEST_ANALYSIS
+from tasks.sources.patterns import load_patterns
+
+log = logging.getLogger(__name__)
+
+
+def fill_archive(service: Service, *, quick: bool = False) -> list[str]:
+    """Fetch all that is lacking, or just what a first bulletin needs. Returns the faults."""
+    require_tokens(service.settings)
+    read_local_sources(service)
+    needed, orders = plan_bootstrap(service, quick=quick)
+    if orders:
+        log.info("%s", describe_plan(service, orders))
+    faults = fetch_drivers(service)
+    try:
+        load_patterns(service)
+    except ServiceError as fault:
+        faults.append(str(fault))
+    # The queues may take days, and these can be put right meanwhile.
+    for words in (faults if orders else []) + stopped_drivers(service):
+        log.warning("%s", words)
+
+    shortfall = fetch(service, orders)
+    for order, words in shortfall.absent.items():
+        if order in needed and not _may_yet_come(order):
+            faults.append(words)
+        elif order in needed or not order.is_young:
+            log.warning("%s", words)
+    return faults + shortfall.faults
+
+
+def plan_bootstrap(service: Service, *, quick: bool) -> tuple[list[Order], list[Order]]:
+    """What a first bulletin needs, and all that is to be fetched, which begins with it."""
+    planner = Planner(service)
+    missing, replacements = planner.analyses()
+    starts = [planner.newest_start]
+    needed = missing + planner.forecasts(starts) + planner.least_sets(starts)
+    rest = [] if quick else replacements + planner.year_of_sets()
+    return needed, list(dict.fromkeys(needed + rest))
+
+
+def describe_plan(service: Service, orders: list[Order]) -> str:
+    ledger = Ledger(service.store)
+    pieces = [p for order in orders for p in ledger.pieces(order) if not ledger.has_arrived(p)]
+    begun = sum(ledger.job(piece) is not None for piece in pieces)
+    return (
+        f"To fetch: {len(pieces)} request(s), of which {begun} already queued, and about "
+        f"{sum(piece.size for piece in pieces) / 1e6:,.0f} MB. Stop whenever you like; the next "
+        "run resumes."
+    )
+
+
+def _may_yet_come(order: Order) -> bool:
+    return order.kind != "reforecast" and order.days[0] > clock.now().date() - LATEST_ANALYSIS

@@ -1,0 +1,1 @@
+"""ERA5 and the ECMWF ensemble, ordered from their providers' queues."""

@@ -1,0 +1,116 @@
+"""What the archive lacks, as orders, the most useful first."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from postproc.cases.bias import MIN_SETS
+from postproc.cases.delays import BIAS_WINDOW
+from tasks import clock
+from tasks.archive.analyses import archived_years
+from tasks.archive.catalogue import Variable, read_catalogue
+from tasks.service import Service
+from tasks.sources.drivers import driver_places
+from tasks.sources.live.calendars import days_between, has_forecast, reforecast_sets
+from tasks.sources.live.ledger import Ledger
+from tasks.sources.live.orders import Order, analysis_orders, forecast_order, reforecast_order
+
+VARIABLES: tuple[Variable, ...] = ("height", "wind")
+# ERA5 adds the day five days back at about 12 UTC, and makes a month final two or three months on.
+ANALYSIS_LAG = timedelta(days=5, hours=12)
+FINAL_AFTER = timedelta(60)
+YEAR = timedelta(365)
+# Sets this far apart have different weather, so three of them say more than three neighbours.
+SET_SPACING = timedelta(6)
+# About two sets appear between one start and the next.
+SETS_A_CYCLE = 3
+
+
+class Planner:
+    def __init__(self, service: Service) -> None:
+        self._store, self._settings = service.store, service.settings
+        self._providers = service.settings.providers
+        self._held = read_catalogue(service.store).names()
+        self._live_ensemble = service.settings.ensemble.source in ("ecds", "mars")
+        self.ledger = Ledger(service.store)
+        self.newest_start = service.settings.schedule.newest_start(clock.now())
+        self.newest_analysis = (clock.now() - ANALYSIS_LAG).date()
+
+    def analyses(self, since: date = date.min) -> tuple[list[Order], list[Order]]:
+        """Orders for the missing days, and for preliminary months that may be final by now."""
+        if self._settings.analysis.source != "era5":
+            return [], []
+        first = max(since, date(self._providers.first_year, 1, 1))
+        settled = (clock.now().date() - FINAL_AFTER).replace(day=1)
+        with_wind = driver_places(self._settings).get("spv", "") is None
+        missing, replacements = [], []
+        for variable in VARIABLES[: 1 + with_wind]:
+            lacking, preliminary = set(days_between(first, self.newest_analysis)), []
+            for year in archived_years(self._store, variable, first.year):
+                lacking -= set(year["day"][year["hour"] == 0].tolist())
+                preliminary += year["day"][year["preliminary"]].tolist()
+            missing += analysis_orders(variable, lacking)
+            replacements += analysis_orders(variable, (d for d in preliminary if d < settled))
+        return missing, [order for order in replacements if not self.ledger.is_put_off(order)]
+
+    def forecasts(self, starts: Sequence[date]) -> list[Order]:
+        starts = list(filter(has_forecast, starts)) if self._live_ensemble else []
+        orders = (forecast_order(self._providers, v, start) for start in starts for v in VARIABLES)
+        return [order for order in orders if order.name not in self._held]
+
+    def least_sets(self, starts: Sequence[date]) -> list[Order]:
+        """The heights of just enough published sets to correct each of these starts."""
+        chosen: dict[date, Order] = {}
+        for start in filter(has_forecast, starts):
+            window = {day: self._set(day)[0] for day in self._window(start)}
+            have = [d for d, order in window.items() if order.name in self._held or d in chosen]
+            options = [d for d, order in window.items() if d not in have and not order.is_young]
+            while options and len(have) < MIN_SETS:
+                ranks = {
+                    day: (
+                        self.ledger.is_put_off(window[day]),
+                        not self.ledger.has_begun(window[day]),
+                        any(abs(day - other) < SET_SPACING for other in have),
+                        abs(day - start),
+                    )
+                    for day in options
+                }
+                best = min(options, key=ranks.__getitem__)
+                options.remove(best)
+                have.append(best)
+                chosen[best] = window[best]
+        return list(chosen.values())
+
+    def next_sets(self, start: date) -> list[Order]:
+        """A few more of a start's window: the nearest published ones, and the newest."""
+        nearest = sorted(self._window(start), key=lambda day: abs(day - start))
+        lacking = [
+            orders
+            for day in nearest
+            if (orders := [o for o in self._lacking([day]) if not self.ledger.is_put_off(o)])
+        ]
+        lacking.sort(key=lambda orders: not any(map(self.ledger.has_begun, orders)))
+        published = [orders for orders in lacking if not orders[0].is_young][:SETS_A_CYCLE]
+        young = [orders for orders in lacking if orders[0].is_young][:SETS_A_CYCLE]
+        return [order for orders in published + young for order in orders]
+
+    def year_of_sets(self) -> list[Order]:
+        """Today's window, then last year's sets from this season onwards."""
+        start = self.newest_start
+        window = sorted(self._window(start), key=lambda day: abs(day - start))
+        first, last = (start + timedelta(days) for days in BIAS_WINDOW)
+        earlier = self._sets(last - YEAR + timedelta(1), first - timedelta(1))
+        return sorted(self._lacking(window + earlier), key=self.ledger.is_put_off)
+
+    def _window(self, start: date) -> list[date]:
+        first, last = (start + timedelta(days) for days in BIAS_WINDOW)
+        return self._sets(first, last)
+
+    def _sets(self, first: date, last: date) -> list[date]:
+        stride = self._providers.reforecast_stride
+        return reforecast_sets(first, last, stride) if self._live_ensemble else []
+
+    def _set(self, day: date) -> list[Order]:
+        return [reforecast_order(self._providers, variable, day) for variable in VARIABLES]
+
+    def _lacking(self, sets: Sequence[date]) -> list[Order]:
+        return [order for day in sets for order in self._set(day) if order.name not in self._held]

@@ -1,0 +1,55 @@
+"""Loopback stand-ins for every provider. They speak the real protocols and serve a simulated world.
+
+    with stand_ins() as live:
+        os.environ.update(live.environment)   # addresses, tokens and ensemble sizes
+        live.ecds.fail("poll", 429, times=2)
+
+They follow `tasks.clock`, so a test that moves the clock sees new data appear.
+"""
+
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from tests.standins.datastore import TOKEN, Cds, Ecds
+from tests.standins.mars import EMAIL, KEY, Mars
+from tests.standins.sites import Sites
+from tests.standins.weather import Weather
+
+
+@dataclass
+class StandIns:
+    weather: Weather
+    cds: Cds
+    ecds: Ecds
+    mars: Mars
+    sites: Sites
+
+    @property
+    def environment(self):
+        providers = {
+            "cds_url": f"{self.cds.url}/api",
+            "ecds_url": f"{self.ecds.url}/api",
+            "psl_url": self.sites.url,
+            "cpc_url": self.sites.url,
+            "cpc_daily_url": self.sites.url,
+            "patterns_url": f"{self.sites.url}/wr_data_package_V1.1.zip",
+            "patterns_sha256": self.sites.package_hash,
+            "first_year": self.weather.first_day.year,
+            "forecast_members": self.weather.members,
+            "reforecast_members": self.weather.reforecast_members,
+        }
+        return {f"REGIMECAST_PROVIDERS__{k.upper()}": str(v) for k, v in providers.items()} | {
+            "CDSAPI_KEY": TOKEN,
+            "ECMWF_API_URL": f"{self.mars.url}/v1",
+            "ECMWF_API_KEY": KEY,
+            "ECMWF_API_EMAIL": EMAIL,
+        }
+
+
+@contextmanager
+def stand_ins(**weather):
+    """The arguments are those of `Weather`. Keep `providers.reforecast_years` within its years."""
+    world = Weather(**weather)
+    with ExitStack() as stack:
+        servers = [stack.enter_context(kind(world)) for kind in (Cds, Ecds, Mars, Sites)]
+        yield StandIns(world, *servers)
