@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from postproc.names import HEADLINE, MAIN_WEEK, REGIME_NAMES
 from tasks.bulletin.parts import Regime
-from tasks.bulletin.schema import Outlook, Week
+from tasks.bulletin.schema import Change, Outlook, Week
 from tasks.releases.stored import Skill
 
 # Departures from climatology in the share of active days. The first is a third of the usual share.
 LEAN, STRONG = 0.05, 0.15
+NOTABLE_CHANGE = 0.025
 NO_SIGNAL = "No clear signal"
 IN_A_SENTENCE = REGIME_NAMES | {
     "AT": "the Atlantic trough",
@@ -70,6 +71,16 @@ def outlook(week: Week, skills: Sequence[Skill]) -> Outlook:
         more=more,
         less=less,
     )
+
+
+def change_text(change: Change) -> str:
+    ranked = sorted(change.difference.items(), key=lambda item: -abs(item[1]))
+    moves = [
+        f"{IN_A_SENTENCE[regime]} is {'up' if step > 0 else 'down'} {abs(100 * step):.0f} points"
+        for regime, step in ranked[:2]
+        if abs(step) > NOTABLE_CHANGE
+    ]
+    return f"For these days, {' and '.join(moves) or 'little has changed'}."
 
 
 def _either(regimes: Sequence[Regime], joint: str = "or") -> str:

@@ -25,6 +25,8 @@ class SiteSettings(Section):
     title: Label = "regimecast"
     # Where readers find `public/`. Only the feed needs it, for readers that want whole addresses.
     url: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
+    # Attribution for the operator's own files, shown with each bulletin's inputs.
+    credit: str | None = Field(None, max_length=2000)
 
 
 class ImpactSettings(Section):

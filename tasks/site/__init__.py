@@ -1,18 +1,49 @@
-"""The pages and tables that are drawn from the published JSON."""
+"""The pages and tables that are drawn from the published JSON.
 
-import html
+public/index.html                       the newest bulletin
+public/bulletins/<start>.html           every bulletin, with what happened
+public/guides/<definition>.html         the regimes of one index definition, and their maps
+public/{archive,scorecard,data}.html, feed.xml
+public/v1/history.csv, *.schema.json, bulletins/<start>/bulletin.{csv,nc}
+site/ledger.json                        what has been drawn; written last
+"""
+
 from collections.abc import Sequence
 from datetime import date
 
-from tasks.bulletin.published import FRONT_PAGE, read_bulletin, read_index
-from tasks.bulletin.summary import summary
+from tasks.bulletin.published import read_index
+from tasks.impacts.verifying import verify_impacts
 from tasks.service import Service
+from tasks.site.drawing import Drawing, attempt
 
 
 def update_site(service: Service, changed: Sequence[date]) -> list[str]:
-    """Redraw what shows these starts. Returns what could not be drawn, in words."""
-    for listing in read_index(service.store).bulletins[:1]:
-        if bulletin := read_bulletin(service.store, listing.start):
-            page = f"<!doctype html><title>regimecast</title><pre>{html.escape(summary(bulletin))}"
-            service.store.write(FRONT_PAGE, page.encode())
-    return []
+    """Record new impact outcomes, then draw these starts and all that is out of date.
+
+    Returns what could not be done, in words.
+    """
+    faults: list[str] = []
+    with attempt("The impacts' outcomes", faults):
+        faults += verify_impacts(service)
+    return faults + _draw(service, set(changed), afresh=False)
+
+
+def rebuild_site(service: Service) -> list[str]:
+    """Draw everything again, from the store alone."""
+    return _draw(service, set(), afresh=True)
+
+
+def _draw(service: Service, changed: set[date], *, afresh: bool) -> list[str]:
+    faults: list[str] = []
+    listings = read_index(service.store).bulletins
+    while listings:
+        faults = []
+        with attempt("The site", faults):
+            Drawing(service, listings, faults, afresh=afresh).draw(changed)
+        # Another run may have published meanwhile, and had its pages drawn over by this one.
+        seen, listings = listings, read_index(service.store).bulletins
+        if listings == seen:
+            break
+        before = {listing.start: listing for listing in seen}
+        changed, afresh = {b.start for b in listings if before.get(b.start) != b}, False
+    return faults

@@ -1,0 +1,102 @@
+"""The geometry of the plumes and of the running skill. The templates draw them."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from postproc.names import REGIMES, WEEKS, week_leads
+from postproc.regimes.activity import LAST_LEAD, week_activity
+from tasks.site.intervals import Estimate
+from tasks.site.issues import Issue
+from tasks.site.svg import Scale, band, line
+
+LEADS = np.arange(-21, LAST_LEAD + 1)
+QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+@dataclass(frozen=True)
+class Plume:
+    """SVG paths."""
+
+    past: str
+    join: str
+    outer: str
+    inner: str
+    median: str
+    happened: str
+
+
+class Plumes:
+    def __init__(self, issue: Issue) -> None:
+        start = issue.bulletin.start
+        past, happened = np.full((2, len(LEADS), len(REGIMES)), np.nan)
+        for observed in issue.bulletin.observed:
+            past[(observed.day - start).days == LEADS] = [observed.index[r] for r in REGIMES]
+        for number, week in issue.verified.items():
+            daily = np.array([week.index[regime] for regime in REGIMES]).T
+            happened[np.isin(LEADS, week_leads(number))] = daily
+        self.observed = {
+            start + timedelta(lead): index
+            for lead, index in zip(LEADS.tolist(), np.fmax(past, happened).tolist(), strict=True)
+            if np.isfinite(index).all()
+        }
+        spread = np.full((len(QUANTILES), *past.shape), np.nan)
+        # By week: each quantile of the members' weekly mean index, by regime.
+        self.weekly: dict[int, np.ndarray] = {}
+        if issue.members is not None:
+            index = issue.members["index"][:, : LAST_LEAD + 1].astype(float)
+            spread[:, LEADS >= 0] = _quantiles(index)
+            means = [week_activity(index[:, week_leads(week)])["mean_index"] for week in WEEKS]
+            by_week = zip(WEEKS, _quantiles(np.stack(means, axis=1)).swapaxes(0, 1), strict=True)
+            self.weekly = {week: own for week, own in by_week if np.isfinite(own).all()}
+
+        self.limit = int(np.ceil(np.nanmax(np.abs([past, happened, *spread]), initial=3) - 0.2))
+        self.x = Scale(LEADS[0], LEADS[-1] + 0.5, 26, 336)
+        self.y = Scale(-self.limit - 0.2, self.limit + 0.2, 158, 16)
+        self.ticks = {lead: start + timedelta(lead) for lead in (-14, 0, 15)}
+        x = self.x(LEADS)
+        self.by_regime = {
+            regime: _plume(x, self.y(past[:, n]), self.y(spread[..., n]), self.y(happened[:, n]))
+            for n, regime in enumerate(REGIMES)
+        }
+
+
+def _quantiles(index: np.ndarray) -> np.ndarray:
+    """Over the members, on the days that at least half of them reach."""
+    reached = np.isfinite(index).all(axis=-1).mean(axis=0) >= 0.5
+    found = np.full((len(QUANTILES), *index.shape[1:]), np.nan)
+    if reached.any():
+        quantile = np.quantile if np.isfinite(index[:, reached]).all() else np.nanquantile
+        found[:, reached] = quantile(index[:, reached], QUANTILES, axis=0)
+    return found
+
+
+def _plume(x: np.ndarray, past: np.ndarray, spread: np.ndarray, happened: np.ndarray) -> Plume:
+    lowest, lower, median, upper, highest = spread
+    last, first = np.flatnonzero(np.isfinite(past))[-1:], np.flatnonzero(np.isfinite(median))[:1]
+    return Plume(
+        past=line(x, past),
+        join=line(np.r_[x[last], x[first]], np.r_[past[last], median[first]]),
+        outer=band(x, lowest, highest),
+        inner=band(x, lower, upper),
+        median=line(x, median),
+        happened=line(x, happened),
+    )
+
+
+class RunningSkill:
+    """The first few bulletins swing widely, so the scale is set by the rest and they are cut."""
+
+    def __init__(self, running: dict[date, Estimate]) -> None:
+        self.days = list(running)
+        values = np.array([estimate.value for estimate in running.values()])
+        limits = np.array([e.interval or (np.nan, np.nan) for e in running.values()]).T
+        settled = np.abs(np.vstack([values, limits])[:, len(values) // 5 :])
+        self.limit = float(np.ceil(np.nanmax(settled, initial=0.1) * 10) / 10)
+        ordinals = [day.toordinal() for day in self.days]
+        x = Scale(ordinals[0] - 1, ordinals[-1] + 1, 44, 352)(ordinals)
+        self.y = Scale(-self.limit, self.limit, 170, 10)
+        self.line = line(x, self.y(values))
+        self.band = band(x, self.y(limits[0]), self.y(limits[1]))
+        self.end = x[-1], self.y(values[-1])
