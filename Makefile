@@ -2,15 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test tools soak lint bench
 
 install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/regimecast demo
 
-test: lint
+test: lint tools
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet --durations 10
+
+soak: .venv/installed-for-tests tools
+	$(BIN)/python -m tests.operation.soak $(SOAK)
+
+# The real S3 server and compose that tests run against. With CI set, their absence is a failure.
+tools:
+	@test -x .tools/env/bin/weed -a -x .tools/env/bin/docker-compose \
+	|| micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/env" \
+		--override-channels --channel conda-forge seaweedfs=4.18 docker-compose \
+	|| { echo "SeaweedFS and docker-compose were not installed; that needs micromamba."; \
+		echo "Unless they are on PATH, the tests of S3, serve, Dask, the soak and compose are SKIPPED."; \
+		test -z "$$CI"; }
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
