@@ -9,8 +9,8 @@ from flows.runs import name_run, reported, show_scores, warn
 from flows.steps import step
 from tasks import clock
 from tasks.bulletin.verifying import ANALYSIS_LAG, verify
-from tasks.redrawing import redraw
 from tasks.service import Service
+from tasks.site import update_site
 from tasks.sources import top_up
 
 
@@ -32,11 +32,12 @@ def refresh_archive(service: Service, starts: Sequence[date] = ()) -> list[str]:
 
 
 def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = ()) -> list[date]:
+    verified: list[date] = []
     try:
         verified = step("verify", verify)(service.store, last_day)
     finally:
         # A fault in an old bulletin must not keep a new one off the site.
-        warn("site", step("draw the site", redraw)(service, issued))
+        warn("site", step("draw the site", update_site)(service, sorted({*issued, *verified})))
     if verified:
         show_scores(service)
     return verified

@@ -10,6 +10,7 @@ from uuid import UUID
 
 import sentry_sdk
 from sentry_sdk.crons import capture_checkin
+from sentry_sdk.integrations.dedupe import DedupeIntegration
 from sentry_sdk.utils import BadDsn
 
 from postproc.errors import InputError
@@ -29,7 +30,8 @@ def connect() -> None:
         sentry_sdk.init(
             dsn,
             release=f"regimecast@{version('regimecast')}",
-            # These would report a failure a second time, and add the command line and requests.
+            # The others would add the command line and every request.
+            integrations=[DedupeIntegration()],
             default_integrations=False,
             auto_enabling_integrations=False,
             data_collection={"stack_frame_variables": False},

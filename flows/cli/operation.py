@@ -88,11 +88,11 @@ def withdraw(
     """Tell readers not to use a bulletin. It stays published, with the notice beside it."""
     from tasks.bulletin.published import bulletin_key
     from tasks.bulletin.withdrawal import withdraw
-    from tasks.redrawing import redraw
+    from tasks.site import update_site
 
     service = open_service(config)
     withdraw(service.store, start, reason)
-    for fault in redraw(service):
+    for fault in update_site(service, [start]):
         print(f"Warning: {fault}", file=sys.stderr)
     print(f"Withdrawn: {service.store.location(bulletin_key(start, 'withdrawal.json'))}")
 
