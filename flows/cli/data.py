@@ -1,17 +1,108 @@
 """Commands that set up a deployment and look at its data."""
 
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-from flows.cli.options import Config, checked_config
+from flows.cli.options import Config, config_path, open_service
+from postproc.errors import InputError, ServiceError
+from postproc.names import DRIVERS
+
+FIELDS = ("z500", "wind")
+Forecast = Annotated[
+    bool, typer.Option("--forecast", help="Read it as [ensemble] would, with its `names`.")
+]
 
 app = typer.Typer()
 
 
 @app.command()
-def bootstrap(config: Config = None) -> None:
+def init(config: Config = None) -> None:
+    """Write a commented settings file."""
+    from tasks.settings.template import write_template
+
+    print(f"Wrote {write_template(config_path(config))}. Next: regimecast doctor")
+
+
+@app.command()
+def doctor(
+    wait: Annotated[
+        float, typer.Option(min=0, max=1440, help="Minutes to wait for the providers' queues.")
+    ] = 10,
+    config: Config = None,
+) -> None:
+    """Check the store, the tokens, the licences, each source and the release."""
+    service = open_service(config)
+    from tasks.doctor import diagnose
+
+    failed = []
+    for finding in diagnose(service, wait):
+        print(f"{finding.verdict:<7}{finding.subject}: {finding.words}", flush=True)
+        if finding.fault:
+            failed.append(finding)
+    if failed:
+        kind = InputError if any(isinstance(f.fault, InputError) for f in failed) else ServiceError
+        subjects = ", ".join(finding.subject for finding in failed)
+        raise kind(f"{len(failed)} check(s) failed: {subjects}. Each remedy is given above.")
+
+
+@app.command()
+def bootstrap(
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fetch only what a first bulletin needs.")
+    ] = False,
+    plan: Annotated[
+        bool, typer.Option("--plan", help="Say what is to be fetched, and fetch nothing.")
+    ] = False,
+    config: Config = None,
+) -> None:
     """Fill the archive from the sources. It resumes where it stopped."""
-    path = checked_config(config)
+    service = open_service(config)
+    from tasks.sources import require_tokens
+    from tasks.sources.filling import describe_plan, plan_bootstrap
+
+    if plan:
+        print(describe_plan(service, plan_bootstrap(service, quick=quick)[1]))
+        return
+    require_tokens(service.settings)
     from flows.bootstrap import bootstrap_flow
 
-    bootstrap_flow(path)
-    print("The archive is up to date. Next: regimecast train")
+    bootstrap_flow(config_path(config), quick)
+    state = "has what a first bulletin needs" if quick else "is up to date"
+    print(f"The archive {state}. Next: regimecast train")
+
+
+@app.command()
+def inspect(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=", ".join((*FIELDS, *DRIVERS)))],
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    forecast: Forecast = False,
+    config: Config = None,
+) -> None:
+    """Print a file as regimecast reads it, as CSV."""
+    if (kind := kind.lower()) not in (*FIELDS, *DRIVERS):
+        raise InputError(f"KIND: {kind!r} is none of {', '.join((*FIELDS, *DRIVERS))}. Choose one.")
+    from tasks.inspection import driver_table, field_table
+    from tasks.settings.loading import load_settings
+
+    if kind in DRIVERS:
+        table = driver_table(kind, file)
+    else:
+        settings = load_settings(config_path(config))
+        table = field_table(settings, file, "height" if kind == "z500" else "wind", forecast)
+    table.to_csv(sys.stdout, index=False)
+
+
+@app.command()
+def index(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    forecast: Forecast = False,
+    config: Config = None,
+) -> None:
+    """Print the regime index of Z500 analyses or forecasts under the current release, as CSV."""
+    service = open_service(config)
+    from tasks.indexing import index_table
+
+    index_table(service, files, forecast).to_csv(sys.stdout, index=False)

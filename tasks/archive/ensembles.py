@@ -88,8 +88,7 @@ def needed_for(deliveries: Iterable[Delivery], starts: Sequence[date]) -> list[D
 
 def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -> Arrays:
     """A delivery's fields as a few numbers each, decoded now if that was not done before."""
-    reading = fingerprint({"names": np.array(delivery.names.model_dump_json())})
-    key = f"derived/{definition.id}/{delivery.sha256}-{reading}.npz"
+    key = _reduced_key(delivery, definition)
     if (stored := read_arrays(store, key)) is not None:
         return stored
     reduced: Arrays = {}
@@ -104,6 +103,13 @@ def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -
             reduced |= nest(variable, _as_runs(_daily(join(parts))))
     store.write(key, encode_arrays(reduced))
     return reduced
+
+
+def not_yet_reduced(
+    store: Objects, deliveries: Iterable[Delivery], definition: Definition
+) -> list[Delivery]:
+    done = set(store.keys(f"derived/{definition.id}/"))
+    return [delivery for delivery in deliveries if _reduced_key(delivery, definition) not in done]
 
 
 def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]:
@@ -139,6 +145,11 @@ def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]
         )
         for key, members in sorted(pieces.items(), key=lambda item: item[0])
     )
+
+
+def _reduced_key(delivery: Delivery, definition: Definition) -> str:
+    reading = fingerprint({"names": np.array(delivery.names.model_dump_json())})
+    return f"derived/{definition.id}/{delivery.sha256}-{reading}.npz"
 
 
 def _daily(fields: Arrays) -> Arrays:

@@ -21,6 +21,7 @@ from tasks.archive.ensembles import assemble_runs, ensemble_deliveries, needed_f
 from tasks.progress import track
 from tasks.service import Service
 from tasks.sources import driver_places
+from tasks.sources.files import still_named
 from tasks.store.objects import Objects
 
 
@@ -75,7 +76,9 @@ def load_drivers(service: Service) -> dict[str, xr.DataArray]:
 
 
 def archived_ensembles(service: Service) -> list[Delivery]:
-    return ensemble_deliveries(read_catalogue(service.store), service.settings.ensemble.source)
+    source = service.settings.ensemble.source
+    deliveries = ensemble_deliveries(read_catalogue(service.store), source)
+    return still_named(service.settings, deliveries) if source == "files" else deliveries
 
 
 def _archived_wind(store: Objects) -> xr.DataArray | None:

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from postproc.errors import InputError
@@ -20,6 +21,25 @@ def examine_local_files(settings: Settings, arrivals: Intake) -> None:
         read_pattern_file(Path(settings.patterns))
     for delivery in track(list(_deliveries(settings)), "Checking", lambda d: d.name):
         arrivals.examine(Path(delivery.name), delivery)
+
+
+def still_named(settings: Settings, deliveries: list[Delivery]) -> list[Delivery]:
+    """The ensemble files that the settings still describe, whether or not they still exist.
+
+    So a change to another model's files mixes nothing. If none is described, the deployment has
+    moved, and all are kept.
+    """
+    patterns = [
+        str(Path(glob.escape(str(root))) / str(rest).replace("**/", "*"))
+        for root, rest in map(_split, settings.ensemble.files + settings.ensemble.reforecasts)
+    ]
+    return [d for d in deliveries if any(fnmatchcase(d.name, p) for p in patterns)] or deliveries
+
+
+def _split(pattern: str) -> tuple[Path, Path]:
+    """Folders that exist are taken literally, so brackets in their names are not wildcards."""
+    root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
+    return root, Path(pattern).relative_to(root)
 
 
 def _deliveries(settings: Settings) -> Iterator[Delivery]:
@@ -46,9 +66,7 @@ def _deliveries(settings: Settings) -> Iterator[Delivery]:
 def _matches(patterns: Iterable[str], setting: str, *, may_be_empty: bool = False) -> list[str]:
     names: list[str] = []
     for pattern in patterns:
-        # Folders that exist are taken literally, so brackets in their names are not wildcards.
-        root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
-        rest = Path(pattern).relative_to(root)
+        root, rest = _split(pattern)
         found = sorted(root.glob(str(rest))) if rest.parts else [root]
         found = [path for path in found if path.is_file() and not path.name.startswith(".")]
         if not found and not (may_be_empty and glob.has_magic(str(rest))):

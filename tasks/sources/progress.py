@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from tasks import clock
 from tasks.archive.analyses import last_archived_day
-from tasks.archive.catalogue import read_catalogue
-from tasks.archive.ensembles import cycles_seen, ensemble_deliveries
+from tasks.archive.ensembles import cycles_seen
+from tasks.archive.loading import archived_ensembles
 from tasks.service import Service
 from tasks.sources.live.plans import Planner
 
@@ -25,5 +25,4 @@ def backfill_complete(service: Service) -> bool:
 
 def model_cycles(service: Service) -> list[str]:
     """The cycles of the ensemble's runs in the archive, sorted."""
-    catalogue = read_catalogue(service.store)
-    return cycles_seen(ensemble_deliveries(catalogue, service.settings.ensemble.source))
+    return cycles_seen(archived_ensembles(service))

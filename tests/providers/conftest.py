@@ -56,3 +56,10 @@ def small(live, monkeypatch, tmp_path):
         return deploy(tmp_path, settings)
 
     return open_service
+
+
+@pytest.fixture
+def definition():
+    from benchmarks.grib import any_definition
+
+    return any_definition()

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from datetime import date, timedelta
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 
@@ -167,6 +169,16 @@ def test_another_reforecast_set_is_refused(live, service):
     other = live.weather.runs(0, order.days, range(47), True, AREAS["height"], date(2025, 1, 5))
     live.ecds.script("contents", lambda _: other, FOR_EVER)
     assert "set 2025-01-05" in fetch(service, [order]).words()[0] and not held(service)
+
+
+def test_a_zipped_reply_is_unpacked(live, service, order):
+    def zipped(messages):
+        with ZipFile(content := BytesIO(), "w") as bundle:
+            bundle.writestr("data.grib", b"".join(messages))
+        return [content.getvalue()]
+
+    live.ecds.script("contents", zipped)
+    arrives_whole(live, service, order)
 
 
 def test_an_ensemble_that_has_grown_is_taken(live, service, order):

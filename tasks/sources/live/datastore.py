@@ -71,9 +71,9 @@ class DataStore(Provider):
 
     def submit(self, order: Order) -> str:
         dataset, request = DATASETS[order.kind], datastore_request(order)
+        if order.kind != "analysis" and order.is_young:
+            self._require_published(dataset, request)
         with self._translated(dataset):
-            if order.kind != "analysis" and order.is_young:
-                self._require_published(dataset, request)
             return self._client.retrieve(dataset, request).request_id
 
     def find(self, order: Order) -> str | None:
@@ -152,9 +152,12 @@ class DataStore(Provider):
         """A start appears piece by piece, and a job for half of it would queue in vain."""
         left_out = ("leadtime_hour", "level_value", "data_format", "area")
         selection = {key: value for key, value in request.items() if key not in left_out}
-        held = self._client.client.apply_constraints(dataset, selection)
+        held = {}
+        # With no clear answer here, the submission itself will tell.
+        with suppress(InputError, ServiceError), self._translated(dataset):
+            held = self._client.client.apply_constraints(dataset, selection)
         for key in ("variable", "level_value", "leadtime_hour"):
-            if not set(request[key]) <= set(held.get(key, ())):
+            if key in held and not set(request[key]) <= set(held[key]):
                 raise faults.Absent(f"{self.title} has not published it yet")
 
     @contextmanager

@@ -111,6 +111,8 @@ class Mars(Provider):
 
     def _fault(self, output: str) -> Exception:
         said = faults.quoted(output, self._account[0]) or "the client was stopped"
+        if re.search(r"no data|data not (found|yet)|expected \d+, got 0\b", said, re.I):
+            return faults.Absent(f"MARS does not hold it ({said})")
         if re.search(
             r"no access|not authori[sz]ed|restricted|(invalid|expired).*(key|token)", said, re.I
         ):
@@ -118,8 +120,6 @@ class Mars(Provider):
                 f"MARS refused the account ({said}). Check the key at {KEY_PAGE}, or set "
                 'ensemble.source = "ecds", which needs no MARS rights.'
             )
-        if re.search(r"no data|data not (found|yet)|expected \d+, got 0\b", said, re.I):
-            return faults.Absent(f"MARS does not hold it ({said})")
         if re.search(r"too (large|big)|size limit", said, re.I):
             return faults.TooLarge(said)
         return faults.Spoiled(said)

@@ -1,8 +1,11 @@
 """Whether a provider's reply is what was ordered. A job can succeed and still fall short."""
 
-from datetime import timedelta
+import shutil
+from collections.abc import Iterator
+from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from postproc.errors import InputError
 from tasks import clock
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import batches, join
+from tasks.readers.containers import read_any
+from tasks.readers.slabs import naming
 from tasks.sources.live.faults import Spoiled
 from tasks.sources.live.orders import Order
 
@@ -19,12 +24,10 @@ LATEST_ANALYSIS = timedelta(60)
 
 
 def require_as_ordered(path: Path, order: Order) -> None:
+    """Leaves plain GRIB at the path, which can be joined end to end with other pieces."""
     delivery = Delivery(name="the reply", source="url", kind=order.kind)
-    with path.open("rb") as file:
-        # Pieces are joined end to end, which only GRIB allows.
-        if (head := file.read(16))[:4] != b"GRIB":
-            raise Spoiled(f"the reply is not GRIB (it begins {head!r})")
     try:
+        _as_plain_grib(path)
         parts = [{n: b[n] for n in LABELS} for b in batches(path, delivery, order.variable)]
     except InputError as fault:
         raise Spoiled(str(fault).partition(". ")[0]) from None
@@ -51,7 +54,21 @@ def require_as_ordered(path: Path, order: Order) -> None:
         raise Spoiled("the reply holds some fields twice")
 
 
-def _days_due(order: Order, delivered: np.ndarray) -> list[object]:
+def _as_plain_grib(path: Path) -> None:
+    def copy(stream: IO[bytes]) -> Iterator[None]:
+        shutil.copyfileobj(stream, target)
+        yield None
+
+    def refuse(_: Path) -> Iterator[None]:
+        raise InputError("it is netCDF, not GRIB")
+
+    plain = path.with_suffix(".grib")
+    with naming("the reply"), plain.open("wb") as target:
+        list(read_any(path, copy, refuse))
+    plain.replace(path)
+
+
+def _days_due(order: Order, delivered: np.ndarray) -> list[date]:
     last = max(delivered.max().item(), clock.now().date() - LATEST_ANALYSIS, order.days[0])
     return [day for day in order.days if order.kind != "analysis" or day <= last]
 

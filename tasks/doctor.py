@@ -1,0 +1,123 @@
+"""Checks of a deployment, each with its remedy. They leave the store as it is."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from postproc.calendar import as_date
+from postproc.errors import InputError, ServiceError
+from tasks import clock
+from tasks.archive.drivers import read_driver_file
+from tasks.archive.intake import Intake
+from tasks.archive.loading import load_analysis, load_drivers
+from tasks.releases.index import read_releases
+from tasks.releases.stored import load_release
+from tasks.service import Service
+from tasks.sources import live_sources
+from tasks.sources.drivers import download, driver_urls, stopped, without_secrets
+from tasks.sources.files import examine_local_files
+from tasks.sources.live.faults import Outage
+from tasks.sources.live.orders import Order
+from tasks.sources.live.trials import trial_orders, try_order
+from tasks.sources.patterns import load_patterns
+
+log = logging.getLogger(__name__)
+
+
+class Undecided(Exception):
+    """Nothing is wrong so far as could be seen."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    verdict: str
+    words: str
+    fault: Exception | None = None
+
+
+def diagnose(service: Service, wait_minutes: float) -> Iterator[Finding]:
+    """The quick checks come first. Each request to a queue is given `wait_minutes`."""
+    settings = service.settings
+    checks: dict[str, Callable[[], str]] = {
+        "store": partial(_store, service),
+        "local files": partial(_local_files, service),
+        "release": partial(_release, service),
+    }
+    if settings.patterns == "official":
+        checks["official patterns"] = partial(_patterns, service)
+    for name, url in driver_urls(settings).items():
+        checks[f"{name} index"] = partial(_driver, service, name, url)
+    for source in live_sources(settings):
+        for order in trial_orders(settings, source):
+            subject = "ERA5" if source == "era5" else f"{source.upper()} {order.kind}s"
+            checks[subject] = partial(_request, service, source, order, wait_minutes)
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, "ok", check())
+        except Undecided as note:
+            yield Finding(subject, "note", str(note))
+        except (InputError, ServiceError) as fault:
+            yield Finding(subject, "FAILED", str(fault), fault)
+
+
+def _store(service: Service) -> str:
+    service.store.check()
+    return f"{service.settings.store} can be written."
+
+
+def _local_files(service: Service) -> str:
+    with TemporaryDirectory(prefix="regimecast-") as scratch:
+        examine_local_files(service.settings, Intake(service.store, Path(scratch)))
+    return "any that the settings name can be read."
+
+
+def _release(service: Service) -> str:
+    if not (promoted := read_releases(service.store).promoted()):
+        raise Undecided("there is none yet. Run `regimecast bootstrap`, then `regimecast train`.")
+    release = load_release(service.store, promoted[-1].id)
+    inputs = load_analysis(service.store, release.definition)
+    release.require_same_inputs(replace(inputs, drivers=load_drivers(service)), service.settings)
+    return f"{release.id} loads, and fits the settings."
+
+
+def _patterns(service: Service) -> str:
+    load_patterns(service, keep=False)
+    return "they pass their hash and their self-check."
+
+
+def _driver(service: Service, name: str, url: str) -> str:
+    with TemporaryDirectory(prefix="regimecast-") as scratch:
+        download(url, path := Path(scratch) / name)
+        series = read_driver_file(name, path, without_secrets(url))
+    if not series.attrs["causal"]:
+        raise InputError("it depends on later days. Name ROMI or RMM in [drivers].")
+    if words := stopped(service.settings, name, series):
+        raise ServiceError(words)
+    return f"{series.attrs['index']}, up to {as_date(series['day'].values[-1])}."
+
+
+def _request(service: Service, source: str, order: Order, wait_minutes: float) -> str:
+    log.info("Asking for the %s", order.name)
+    deadline = clock.now() + timedelta(minutes=wait_minutes)
+    try:
+        arrived = try_order(service.settings, source, order, deadline)
+    except Outage as fault:
+        raise ServiceError(
+            f"no answer ({fault}). Check the network and the provider's status page, or try later."
+        ) from None
+    except ServiceError as fault:
+        raise ServiceError(
+            f"the {order.name} failed: {fault}. Try later. If it lasts, compare the request in "
+            "docs/providers.md with the dataset's own form."
+        ) from None
+    if not arrived:
+        raise Undecided(
+            f"not refused, but still queued after {wait_minutes:g} minutes. To see the reply, "
+            "give a longer --wait."
+        )
+    return "the token and the licence are accepted, and the reply is as ordered."

@@ -1,0 +1,47 @@
+"""One tiny real request for each dataset, which tries the token, the licence and the reply."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tasks import clock
+from tasks.settings import Settings
+from tasks.sources.live.calendars import reforecast_sets
+from tasks.sources.live.contact import open_provider
+from tasks.sources.live.orders import Order, forecast_order, reforecast_order
+from tasks.sources.live.replies import require_as_ordered
+
+AGE = timedelta(10)
+POLL_SECONDS = 2
+
+
+def trial_orders(settings: Settings, source: str) -> Iterator[Order]:
+    day, providers = clock.now().date() - AGE, settings.providers
+    if source == "era5":
+        yield Order("analysis", "height", (day,))
+        return
+    start, set_date = settings.schedule.start_by(day), reforecast_sets(day - AGE, day)[-1]
+    # One asks for the box and one for the circle, so that both areas are tried.
+    for order in (
+        forecast_order(providers, "height", start),
+        reforecast_order(providers, "wind", set_date),
+    ):
+        yield replace(order, days=order.days[-1:], leads=(0, 1), members=range(1))
+
+
+def try_order(settings: Settings, source: str, order: Order, deadline: datetime) -> bool:
+    """Whether the reply came by the deadline. A fault is raised, and no job is left behind."""
+    with closing(open_provider(settings, source)) as provider, TemporaryDirectory() as folder:
+        job, reply = provider.submit(order), Path(folder) / "reply"
+        try:
+            while not provider.collect(job, reply):
+                if clock.now() >= deadline:
+                    return False
+                clock.sleep(POLL_SECONDS)
+        finally:
+            provider.cancel(job)
+        require_as_ordered(reply, order)
+        return True

@@ -1,0 +1,62 @@
+"""From an empty folder to a verified bulletin, by the commands, against the stand-ins."""
+
+import json
+from datetime import date
+
+import numpy as np
+import pytest
+
+from postproc.names import DRIVERS, REGIMES
+from tasks.service import Service
+from tasks.sources.progress import backfill_complete, model_cycles
+from tests.standins.datastore import TOKEN
+from tests.worlds import snapshot
+
+
+@pytest.fixture
+def settings(live, monkeypatch):
+    """Short of the defaults only in the length of the record and the number of methods."""
+    monkeypatch.setenv("REGIMECAST_PROVIDERS__REFORECAST_YEARS", "8")
+    monkeypatch.setenv("REGIMECAST_TRAINING__METHODS", '["markov", "ensemble"]')
+
+
+def test_a_first_deployment(settings, live, time, cli, tmp_path):
+    def published(name, start="2026-01-12"):
+        return json.loads((tmp_path / "store/public/v1/bulletins" / start / name).read_text())
+
+    cli("init").succeeded()
+    assert "FAILED" not in cli("doctor").succeeded().out
+    assert not snapshot(tmp_path / "store")
+
+    trials = len(live.cds.jobs) + len(live.ecds.jobs)
+    said = cli("bootstrap", "--quick").succeeded().err
+    requests = len(live.cds.jobs) + len(live.ecds.jobs) - trials
+    assert said.index(f"To fetch: {requests} request(s)") < said.index("Fetched the")
+    assert not backfill_complete(Service.open(None))
+
+    cli("train").succeeded()
+    live.weather.set_delay *= 100  # no more sets, to keep this short
+    cli("issue").succeeded()
+    bulletin = published("bulletin.json")
+    assert (bulletin["kind"], bulletin["degraded"]) == ("live", [])
+    assert bulletin["ensemble"]["members"] == live.weather.members
+    assert bulletin["ensemble"]["bias_corrected"] and bulletin["ensemble"]["in_headline"]
+    assert all(bulletin["provenance"]["inputs"][name] for name in DRIVERS)
+    assert model_cycles(Service.open(None)) == [bulletin["ensemble"]["cycle"]]
+
+    time.skip(days=45)
+    cli("verify").succeeded()
+    assert published("verification.json")["preliminary"]
+    time.skip(days=100)
+    cli("verify").succeeded()
+    verification = published("verification.json")
+    assert not verification["preliminary"] and len(verification["weeks"]) == 3
+
+    # The index that was verified is that of the provider's own fields.
+    days = [date.fromordinal(date(2026, 1, 17).toordinal() + n) for n in range(27)]
+    (tmp_path / "z.grib").write_bytes(b"".join(live.weather.analyses(0, days, (90, -81, 30, 42))))
+    rows = [line.split(",") for line in cli("index", "z.grib").succeeded().out.splitlines()]
+    week_3 = np.array([row[4:11] for row in rows[11:18]], dtype=float)
+    verified = [verification["weeks"][1]["index"][regime] for regime in REGIMES]
+    np.testing.assert_allclose(week_3.T, verified, atol=2e-4)
+    assert not any(TOKEN.encode() in data for data in snapshot(tmp_path / "store").values())

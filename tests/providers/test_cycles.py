@@ -1,0 +1,165 @@
+"""What a bootstrap and each cycle's top-up order, and what they leave for later."""
+
+import logging
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from postproc.cases.bias import ModelClimate
+from postproc.cases.delays import Protocol
+from postproc.errors import InputError
+from tasks import clock
+from tasks.archive.analyses import archived_years
+from tasks.archive.catalogue import read_catalogue
+from tasks.archive.loading import load_inputs
+from tasks.sources import top_up
+from tasks.sources.filling import describe_plan, fill_archive, plan_bootstrap
+from tasks.sources.progress import backfill_complete, model_cycles
+from tests.standins.server import FOR_EVER
+from tests.worlds import deploy
+
+START = date(2026, 1, 12)
+PLAIN = '[regimes]\npatterns = "fit"\n[drivers]\n'
+ANALYSIS_ONLY = f'[ensemble]\nsource = "none"\n{PLAIN}'
+
+
+def held(service, kind):
+    return [d for d in read_catalogue(service.store).deliveries if d.kind == kind]
+
+
+@pytest.mark.parametrize(("month", "requests"), [(1, 18), (10, 20)])
+def test_the_default_quick_bootstrap_is_about_twenty_requests(time, tmp_path, month, requests):
+    time.moment = time.moment.replace(month=month)
+    service = deploy(tmp_path, "")
+    assert f"{requests} request(s)" in describe_plan(
+        service, plan_bootstrap(service, quick=True)[1]
+    )
+    sets = {order.set_date for order in plan_bootstrap(service, quick=False)[1]} - {None}
+    assert len(sets) == len({(day.month, day.day) for day in sets}) == 186
+
+
+def test_a_killed_bootstrap_resumes_with_four_jobs_and_no_second_submission(
+    live, small, time, monkeypatch
+):
+    service = small(PLAIN)
+    live.cds.queue_time = live.ecds.queue_time = timedelta(seconds=3)
+    most, naps = [], iter(range(1000))
+
+    def dying(seconds):
+        most.append(len(live.cds.outstanding) + len(live.ecds.outstanding))
+        time.sleep(seconds)
+        if next(naps) in (1, 6):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(clock, "sleep", dying)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            fill_archive(service, quick=True)
+    assert fill_archive(service, quick=True) == []
+    assert max(most) == 4
+    assert (len(live.cds.jobs), len(live.ecds.jobs)) == (1, 10)
+    assert fill_archive(service, quick=True) == [] and len(live.ecds.jobs) == 10
+
+
+def test_a_full_bootstrap_completes_despite_a_gap_at_the_provider(live, small, caplog):
+    service = small(PLAIN, reforecast_stride=6)
+    has_run = live.weather.has_run
+    gap = date(2025, 2, 5)
+    live.weather.has_run = lambda start, set_date=None: set_date != gap and has_run(start, set_date)
+    assert not backfill_complete(service)
+    assert fill_archive(service) == []
+    assert "reforecast of 2025-02-05" in caplog.text and backfill_complete(service)
+    assert len({d.set_date.month for d in held(service, "reforecast")}) == 12
+
+
+def test_each_cycle_adds_what_is_new_and_not_the_backfill(live, small, time):
+    service = small(PLAIN)
+    assert top_up(service, [START]) == []
+    first = {d.set_date for d in held(service, "reforecast")}
+    assert 3 < len(first) < 10 and min(first) >= START - timedelta(45)
+    time.skip(days=3)
+    assert top_up(service, [date(2026, 1, 15)]) == []
+    assert len(held(service, "forecast")) == 4
+    assert date(2026, 1, 13) in {d.set_date for d in held(service, "reforecast")}
+    assert live.cds.submitted[-1]["day"] == ["09", "10", "11"]
+    asked = [str(request) for request in live.ecds.submitted]
+    assert len(asked) == len(set(asked))
+
+
+def test_slow_reforecasts_do_not_hold_up_a_bulletin(live, small, time):
+    service = small(PLAIN)
+    fill_archive(service, quick=True)
+    live.ecds.queue_time = timedelta(hours=2)
+    assert top_up(service, [START]) == []
+    assert time.elapsed < timedelta(minutes=5) and len(live.ecds.outstanding) == 4
+    time.skip(hours=3)
+    before = len(held(service, "reforecast"))
+    top_up(service, [START])
+    assert len(held(service, "reforecast")) == before + 2
+
+
+def test_a_slow_forecast_is_waited_for_once_and_then_looked_in_on(live, small, time):
+    service = small(PLAIN, wait_minutes=2)
+    live.ecds.queue_time = timedelta(minutes=20)
+    assert "height forecast of 2026-01-12 has not come" in top_up(service, [START])[0]
+    assert timedelta(minutes=2) <= (waited := time.elapsed) < timedelta(minutes=4)
+    assert top_up(service, [START]) and time.elapsed == waited
+    time.skip(minutes=20)
+    top_up(service, [START])
+    assert len(held(service, "forecast")) == 2
+
+
+def test_a_refused_licence_lets_a_live_bulletin_go_but_stops_a_replay(live, small):
+    service = small(PLAIN)
+    live.ecds.licence_accepted = False
+    (fault,) = top_up(service, [START])
+    assert "manage-licences" in fault and held(service, "analysis")
+    for stopped in (lambda: top_up(service, [date(2026, 1, 8)]), lambda: fill_archive(service)):
+        with pytest.raises(InputError, match="manage-licences"):
+            stopped()
+
+
+def test_an_outage_and_a_late_analysis_are_returned_in_words(live, small):
+    service = small(ANALYSIS_ONLY)
+    live.cds.fail("any", 503, times=FOR_EVER)
+    assert "CDS is not answering" in top_up(service, [START])[0]
+    live.cds.recover()
+    live.weather.analysis_delay = timedelta(9)
+    assert top_up(service, [START]) == [
+        "ERA5 is late: it ends on 2026-01-05, and 2026-01-08 is due."
+    ]
+    assert "available yet" in top_up(service, [START])[0]
+
+
+def test_preliminary_days_are_marked_and_replaced_when_final(live, small, time):
+    service = small(f'{ANALYSIS_ONLY}spv = "default"')
+    top_up(service)
+    (before,) = archived_years(service.store, "height")
+    assert before["preliminary"].all()
+    time.skip(days=80)
+    top_up(service)
+    asked = len(live.cds.jobs)
+    # Still preliminary at the provider, so they are not asked for again at once.
+    top_up(service)
+    assert len(live.cds.jobs) == asked
+    time.skip(days=20)
+    assert top_up(service) == []
+    for variable in ("wind", "height"):
+        (after,) = archived_years(service.store, variable)
+        np.testing.assert_array_equal(after["preliminary"], after["day"] >= date(2026, 2, 1))
+    np.testing.assert_allclose(before["values"] - after["values"][:8], 30 / 9.80665, atol=0.05)
+
+
+def test_an_upgrade_is_noticed_and_the_old_cycle_serves(live, small, definition, caplog):
+    live.weather.upgrade = date(2026, 1, 10)
+    service = small(PLAIN, first_year=2025)
+    with caplog.at_level(logging.WARNING):
+        top_up(service, [START])
+    assert "model cycle new to the archive" in caplog.text
+    assert model_cycles(service) == ["process 161", "process 162"]
+    inputs = load_inputs(service, definition)
+    (run,) = (run for run in inputs.runs if not run.reforecast)
+    assert np.isfinite(run.values).all() and len(run.values) == live.weather.members
+    climate = ModelClimate(inputs, cut_off=np.datetime64(START), protocol=Protocol.OPERATIONAL)
+    assert (run.cycle, climate.biases([run])[0].cycle) == ("process 162", "process 161")

@@ -1,0 +1,114 @@
+"""A user's own files, from the settings to the inputs of the cases."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from postproc.errors import InputError
+from tasks.archive.analyses import archived_years
+from tasks.archive.catalogue import Delivery
+from tasks.archive.intake import intake
+from tasks.archive.loading import load_inputs
+from tasks.sources import read_local_sources
+from tasks.sources.progress import model_cycles
+from tests import gribs
+from tests.worlds import deploy, snapshot
+
+SLOPE = 5400 + 2 * gribs.COARSE_BOX[0][:, None] + gribs.COARSE_BOX[1]
+SETTINGS = '[analysis]\nsource = "files"\nfiles = "era5.grib"\n[ensemble]\nsource = "files"\n'
+
+
+def members(numbers, shift=0):
+    return b"".join(
+        gribs.forecast(
+            SLOPE + shift + 5 * n + lead, "2020-01-01", 24 * lead, n, grid=gribs.COARSE_BOX
+        )
+        for n in numbers
+        for lead in range(3)
+    )
+
+
+def analyses(hours):
+    times = [np.datetime64(f"2020-01-0{day}T{hour:02}") for day in (1, 2) for hour in hours]
+    fields = (9.80665 * (SLOPE + time.item().hour) for time in times)
+    return b"".join(
+        gribs.era5(z, t, grid=gribs.COARSE_BOX) for z, t in zip(fields, times, strict=True)
+    )
+
+
+@pytest.fixture
+def runs(tmp_path, definition):
+    (tmp_path / "era5.grib").write_bytes(analyses([0]))
+
+    def load(ensemble):
+        read_local_sources(service := deploy(tmp_path, SETTINGS + ensemble))
+        return load_inputs(service, definition).runs
+
+    return load
+
+
+def test_members_together_or_apart_make_the_same_run(runs, tmp_path):
+    for name, numbers in {"all": (1, 2, 0), "a-control": (0,), "a-perturbed": (1, 2)}.items():
+        (tmp_path / f"{name}.grib").write_bytes(members(numbers))
+    (together,), (apart,) = runs('files = "all.grib"'), runs('files = "a-*.grib"')
+    assert len(apart.values) == 3
+    np.testing.assert_array_equal(together.values, apart.values)
+
+
+def test_nothing_lingers_of_a_corrected_file_or_of_another_model(runs, tmp_path):
+    for numbers in ((0, 1, 2, 3), (0, 1, 2)):
+        (tmp_path / "a.grib").write_bytes(members(numbers))
+        assert len(runs('files = "a.grib"')[0].values) == len(numbers)
+    (tmp_path / "b.grib").write_bytes(members((0, 1), shift=50))
+    assert len(runs('files = "b*.grib"')[0].values) == 2
+
+
+def test_a_forecast_that_is_cleared_away_stays_in_the_archive(runs, tmp_path):
+    (tmp_path / "runs [new]").mkdir()
+    for name, numbers in (("old", (0, 1)), ("new", (2,))):
+        (path := tmp_path / f"runs [new]/{name}.grib").write_bytes(members(numbers))
+        (run,) = runs('files = "runs [new]/**/*.grib"')
+        path.unlink()
+    assert len(run.values) == 3
+
+
+def test_reforecasts_with_their_own_names_weekdays_and_cycle(runs, tmp_path):
+    starts = np.array(["2019-12-25", "2019-12-29"], dtype="datetime64[ns]")
+    coords = {"began": starts, "run": [0, 1], "ahead": ("ahead", [0, 1], {"units": "days"})}
+    coords |= dict(zip(("lat", "lon"), gribs.COARSE_BOX, strict=True))
+    heights = np.broadcast_to(SLOPE, (2, 2, 2, *SLOPE.shape))
+    xr.Dataset({"h": (list(coords), heights, {"units": "m"})}, coords).to_netcdf(tmp_path / "h.nc")
+    ensemble = 'reforecasts = "h.nc"\ncycle = "v12"\n'
+    ensemble += 'names = {variable = "h", start = "began", lead = "ahead", member = "run"}'
+    found = [(run.start.item(), run.reforecast, run.cycle) for run in runs(ensemble)]
+    assert found == [(date(2019, 12, day), True, "v12") for day in (25, 29)]
+    assert model_cycles(deploy(tmp_path, SETTINGS + ensemble)) == ["v12"]
+
+
+def test_of_several_hours_a_day_the_first_is_used(runs, tmp_path):
+    (tmp_path / "a.grib").write_bytes(members((0, 1)))
+    (tmp_path / "era5.grib").write_bytes(analyses([12, 0, 6]))
+    runs('files = "a.grib"')
+    (year,) = archived_years(deploy(tmp_path, "").store, "height")
+    assert len(year["day"]) == 2
+    np.testing.assert_allclose(year["values"][:, 0, 0], 5400 + 2 * 30 - 78, atol=0.02)
+
+
+def test_one_bad_file_keeps_all_out(runs, tmp_path):
+    (tmp_path / "a.grib").write_bytes(members((0, 1))[:-9])
+    with pytest.raises(InputError, match=r"a\.grib.*cut short"):
+        runs('files = "a.grib"')
+    assert not snapshot(tmp_path / "store")
+
+
+def test_a_file_that_is_still_being_written_is_refused(tmp_path):
+    (path := tmp_path / "a.grib").write_bytes(members((0,)))
+    with (
+        pytest.raises(InputError, match="changed while it was read"),
+        intake(deploy(tmp_path, "").store) as arrivals,
+    ):
+        arrivals.examine(path, Delivery(name="a", source="files", kind="forecast"))
+        path.write_bytes(members((0, 1)))
+    assert not snapshot(tmp_path / "store")

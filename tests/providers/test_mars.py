@@ -1,0 +1,74 @@
+"""MARS, through the real ecmwf-api-client in its own process."""
+
+from datetime import date, timedelta
+from time import sleep
+
+import pytest
+
+from postproc.errors import InputError
+from tasks import clock
+from tasks.archive.catalogue import read_catalogue
+from tasks.sources.live.fetching import fetch
+from tasks.sources.live.orders import forecast_order, reforecast_order
+from tests.standins.server import FOR_EVER
+from tests.worlds import deploy
+
+START = date(2026, 1, 12)
+
+
+@pytest.fixture
+def service(small, monkeypatch):
+    # The client's process runs in real time.
+    monkeypatch.setattr(clock, "sleep", lambda _: sleep(0.05))
+    return small('[ensemble]\nsource = "mars"')
+
+
+@pytest.fixture
+def order(service):
+    return forecast_order(service.settings.providers, "height", START)
+
+
+def test_it_serves_the_same_fields_as_ecds(service, order, tmp_path):
+    orders = [order, reforecast_order(service.settings.providers, "wind", date(2024, 2, 29))]
+    digests = []
+    for own in (service, deploy(tmp_path / "ecds", "")):
+        assert fetch(own, orders).words() == []
+        digests.append({(d.name, d.sha256) for d in read_catalogue(own.store).deliveries})
+    assert digests[0] == digests[1] and len(digests[0]) == 2
+
+
+def test_a_stuck_job_is_stopped_and_deleted(live, service, order, time, monkeypatch):
+    def until_polled(_):
+        sleep(0.05)
+        if {path[-2:] for method, path in live.mars.calls if method == "GET"} >= {"/1", "/2"}:
+            time.skip(hours=1)
+
+    live.mars.is_stuck = True
+    monkeypatch.setattr(clock, "sleep", until_polled)
+    assert "not come from MARS" in fetch(service, [order], timedelta(minutes=30)).words()[0]
+    assert sum(method == "DELETE" for method, _ in live.mars.calls) == 2
+    live.mars.is_stuck = False
+    assert fetch(service, [order]).words() == []
+
+
+def test_a_client_that_retries_a_503_is_stopped(live, service, order, time, monkeypatch):
+    live.mars.fail("any", 503, times=FOR_EVER)
+    monkeypatch.setattr(
+        clock, "sleep", lambda _: time.skip(hours=25) if live.mars.calls else sleep(0.05)
+    )
+    assert "cancelled" in fetch(service, [order]).words()[0]
+
+
+def test_a_start_not_yet_published(live, service, order):
+    live.weather.forecast_delay = timedelta(3)
+    assert "got 0" in fetch(service, [order]).absent[order]
+
+
+def test_a_wrong_or_missing_key(service, order, monkeypatch):
+    monkeypatch.setenv("ECMWF_API_KEY", "wrong-secret")
+    with pytest.raises(InputError, match="MARS refused the account") as refusal:
+        fetch(service, [order])
+    assert "wrong-secret" not in str(refusal.value)
+    monkeypatch.delenv("ECMWF_API_KEY")
+    with pytest.raises(InputError, match="missing or incomplete"):
+        fetch(service, [order])
