@@ -10,6 +10,8 @@ REGIME_NAMES = {
     "ScBL": "Scandinavian blocking",
     "GL": "Greenland blocking",
 }
+# The seven regimes overlap, and a case is worth about this many independent outcomes.
+INDEPENDENT_REGIMES = 4
 WEEKS = (2, 3, 4)
 MAIN_WEEK = 3
 QUANTITIES = ("mean_active", "share_active", "dominant")

@@ -21,7 +21,7 @@ def series(days, values, index="table", cadence="daily"):
     return xr.DataArray(values, {"day": days.astype("datetime64[ns]")}, dims, attrs=about)
 
 
-def world_inputs(years, *, seed=0, predictable=True):
+def world_inputs(years, *, seed=0, predictable=True, ensemble=True):
     """With 11-member reforecasts twice a week from November to March."""
     world = World(seed, FIRST_DAY, date(FIRST_DAY.year + years, 6, 30), predictable=predictable)
     days = world.days
@@ -42,6 +42,6 @@ def world_inputs(years, *, seed=0, predictable=True):
         "spv": series(days, world.wind()),
         "nao": series(days, world.unrelated_index()),
     }
-    runs = tuple(map(run, days[is_sample_day(days) & (season(days) == 0)]))
+    runs = tuple(map(run, days[is_sample_day(days) & (season(days) == 0) & ensemble]))
     analysis = definition.reduce(heights, days)
     return Inputs(definition, days, analysis, np.zeros(len(days), dtype=bool), drivers, runs)

@@ -8,6 +8,7 @@ from postproc.methods.lim import LinearInverseModel
 from postproc.methods.markov import BayesianEnsemble, Markov
 from postproc.methods.network import Network
 from postproc.methods.regression import Regression
+from postproc.methods.ridge import Ridge
 from postproc.names import DRIVERS
 
 _EVERYTHING = ("analysis", "corrected ensemble")
@@ -22,6 +23,7 @@ METHODS: dict[str, Method] = {
         Markov("markov"),
         LinearInverseModel("lim"),
         Regression("regression"),
+        Ridge("ridge"),
         Network("network"),
         RawEnsemble("ensemble"),
         LaggedEnsemble("lagged_ensemble"),

@@ -39,7 +39,7 @@ def state_predictors(cases: xr.Dataset) -> Arrays:
 
 def recent_predictors(cases: xr.Dataset) -> Arrays:
     """The regime's own recent index and activity, and every regime's recent index."""
-    recent = {int(n): cases["recent"].sel(window=n).values for n in cases["window"]}
+    recent = dict(zip(cases["window"].values.tolist(), cases["recent"].values, strict=True))
     own = {f"index_{window}d": values[:, None, :] for window, values in recent.items()}
     each = {
         f"{regime}_index_{window}d": recent[window][:, None, number, None]

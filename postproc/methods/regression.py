@@ -20,6 +20,7 @@ from postproc.names import REGIMES, WEEKS
 
 CENTRES = 6
 WINDOWS = [1, 5, 30, 90]
+SUMMER_STRENGTH = 0.3
 KNOWN_SHARES = {"own ensemble": 0.1}
 
 
@@ -36,7 +37,7 @@ class Regression(Method):
             fitted |= nest("signal", fit_ensemble_signals(cases))
         raw, kinds = self._predictors(fitted, cases)
         fitted["scale"] = fit_scale(raw, least=len(raw) // 10)
-        predictors, targets = standardise(raw, fitted["scale"]), index @ axes / fitted["std"]
+        predictors, targets = self._scaled(fitted, cases), index @ axes / fitted["std"]
         worth = case_weights(cases["start"].values)[:, None] * self._delivered(cases)
 
         slopes = np.zeros((CENTRES, len(WEEKS), len(kinds), len(REGIMES)))
@@ -58,14 +59,21 @@ class Regression(Method):
         return fitted | {"slopes": slopes, "means": means}
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
-        predictors = standardise(self._predictors(fitted, cases)[0], fitted["scale"])
-        centred = predictors[:, None] - fitted["means"]
+        centred = self._scaled(fitted, cases)[:, None] - fitted["means"]
         nearness = np.maximum(1 - np.abs(_offsets(cases)) * CENTRES / CALENDAR_DAYS, 0)
         by_centre = np.einsum("scwp,cwpk->scwk", centred, fitted["slopes"])
         shift = (np.einsum("sc,scwk->swk", nearness, by_centre) * fitted["std"]) @ fitted["axes"].T
         # The daily index has unit variance, so a shift of its mean moves the probit as much.
         share = ndtr(ndtri(cases["smooth_climatology"].values) + shift)
         return {"share_active": np.where(self._delivered(cases)[..., None], share, np.nan)}
+
+    def _scaled(self, fitted: Arrays, cases: xr.Dataset) -> np.ndarray:
+        """Standardised predictors. All but the ensemble are expected to matter most in winter."""
+        raw, kinds = self._predictors(fitted, cases)
+        winter = np.cos(_offsets(cases)[:, 0] * np.pi / CALENDAR_DAYS) ** 2
+        strength = SUMMER_STRENGTH + (1 - SUMMER_STRENGTH) * winter[:, None, None]
+        all_year = [source == "ensemble" for source, _ in kinds]
+        return standardise(raw, fitted["scale"]) * np.where(all_year, 1, strength)
 
     def _delivered(self, cases: xr.Dataset) -> np.ndarray:
         name = "ensemble_mean_index" if self.uses_ensemble else "climatology"

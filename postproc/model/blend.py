@@ -15,13 +15,11 @@ import xarray as xr
 from postproc.arrays import Arrays
 from postproc.calendar import SEASONS, case_weights
 from postproc.methods import METHODS
-from postproc.names import WEEKS
+from postproc.names import INDEPENDENT_REGIMES, WEEKS
 
-# Weights are pulled towards the first of these that is there: the one that sees the most.
-ANCHORS = ("regression_all", "calibrated_ensemble", "regression", "climatology")
-WEIGHT_STD = 0.4
-# The seven regimes overlap, and a case is worth about this many independent outcomes.
-INDEPENDENT_REGIMES = 4
+# Weights are pulled towards an even mix of the first group that is there, which sees the most.
+ANCHORS = (["regression_all"], ["calibrated_ensemble"], ["regression", "ridge"], ["climatology"])
+WEIGHT_STD = 0.2
 MIN_CASES = 20
 
 
@@ -86,14 +84,17 @@ class Blend:
     def weights(self, shares: np.ndarray, season: np.ndarray) -> np.ndarray:
         """(method, start, week), summing to 1 over the methods that have a forecast."""
         known = np.isfinite(shares).all(axis=-1)
-        places = {
-            (start, week): self._situation(int(season[start]), week, known[:, start, week])
-            for start, week in np.ndindex(known.shape[1:])
-        }
-        self._solve(places.values())
         weights = np.zeros(known.shape)
-        for (start, week), situation in places.items():
-            weights[:, start, week] = self.solved[situation]
+        places = []
+        for week in range(known.shape[2]):
+            labels = np.column_stack([season, known[..., week].T])
+            kinds, kind = np.unique(labels, axis=0, return_inverse=True)
+            for number, (own_season, *available) in enumerate(kinds.tolist()):
+                situation = self._situation(own_season, week, np.array(available, dtype=bool))
+                places.append((kind == number, situation))
+        self._solve(situation for _, situation in places)
+        for rows, situation in places:
+            weights[:, rows, situation.week] = self.solved[situation][:, None]
         return weights
 
     def to_arrays(self) -> Arrays:
@@ -136,6 +137,8 @@ class Blend:
         by_size = defaultdict(list)
         for situation in sorted(set(situations) - self.solved.keys()):
             by_size[len(situation.methods)].append(situation)
+        for alone in by_size.pop(1, []):
+            self.solved[alone] = np.eye(len(self.names))[alone.methods[0]]
         for batch in by_size.values():
             # Imported here: a release has the usual weights ready, and numba is slow to load.
             from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
@@ -151,7 +154,7 @@ class Blend:
         """The Gram matrix plus a prior on the weights, which counts for more with fewer cases."""
         names = [self.names[position] for position in situation.methods]
         key = int(_uses_ensemble(names).any()), situation.season, situation.week
-        anchor = np.array(names) == next(name for name in ANCHORS if name in names)
+        anchor = next(mix / mix.sum() for group in ANCHORS if (mix := np.isin(names, group)).any())
         # Weights sum to 1, so their distance from the anchor is a quadratic form in them too.
         departure = np.eye(len(names)) - anchor[:, None]
         outcomes = max(INDEPENDENT_REGIMES * self.cases[key], 1)

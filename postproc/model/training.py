@@ -139,18 +139,21 @@ class _Folds:
     def __init__(
         self, cases: xr.Dataset, outcomes: xr.Dataset, scored: np.ndarray, options: Options
     ) -> None:
-        self._outcomes, self._scored, self._options = outcomes, scored, options
+        self._options, self._size = options, int(scored.sum())
         climatology = METHODS["climatology"]
 
         def referenced(rows: np.ndarray) -> xr.Dataset:
-            own = select_cases(cases, rows), outcomes.isel(start=rows)
-            return with_climatology(cases, fit_method(climatology, *own, options))
+            own = cases.drop_dims("run").isel(start=rows), outcomes.isel(start=rows)
+            return with_climatology(cases, climatology.fit(*own, options))
 
         try:
             require_enough(climatology, cases)
             self.whole = referenced(np.ones(len(scored), dtype=bool))
-            splits = year_splits(cases["start"].values, options.folds)
-            self._splits = [(referenced(train), train, test) for train, test in splits]
+            self._splits = []
+            for train, test in year_splits(cases["start"].values, options.folds):
+                own = referenced(train)
+                known = select_cases(own, train), outcomes.isel(start=train)
+                self._splits.append((known, select_cases(own, test & scored), test[scored]))
         except TooThin as reason:
             raise InputError(
                 f"The analysis record is too thin even for climatology: {reason}. "
@@ -158,18 +161,14 @@ class _Folds:
             ) from None
 
     def out_of_fold(self, method: Method) -> Arrays:
-        shape = (int(self._scored.sum()), *self.whole["climatology"].shape[1:])
+        shape = (self._size, *self.whole["climatology"].shape[1:])
         output = {"share_active": np.full(shape, np.nan)}
-        for cases, train, test in self._splits:
+        for known, cases, rows in self._splits:
             # A fold too thin for the method leaves its years without a forecast.
             with suppress(TooThin):
-                own = select_cases(cases, train), self._outcomes.isel(start=train)
-                fitted = fit_method(method, *own, self._options)
-                held_out = run_method(method, fitted, select_cases(cases, test & self._scored))
+                held_out = run_method(method, fit_method(method, *known, self._options), cases)
                 for name in held_out.keys() - {"fell_back"}:
-                    output.setdefault(name, np.full(shape, np.nan))[test[self._scored]] = held_out[
-                        name
-                    ]
+                    output.setdefault(name, np.full(shape, np.nan))[rows] = held_out[name]
         return output
 
 

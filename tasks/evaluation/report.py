@@ -123,7 +123,7 @@ def _main_week_sections(report: Report, tables: dict[str, pd.DataFrame]) -> None
         )
 
 
-def _pick(table: pd.DataFrame, **values: object) -> pd.DataFrame:
+def _pick(table: pd.DataFrame, /, **values: object) -> pd.DataFrame:
     return table[(table[list(values)] == pd.Series(values)).all(axis=1)]
 
 

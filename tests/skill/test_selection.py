@@ -1,6 +1,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from postproc.cases.table import CaseBasis
 from postproc.learning.network_output import predict_networks
 from postproc.learning.networks import train_networks
 from postproc.learning.selection import (
@@ -9,6 +10,12 @@ from postproc.learning.selection import (
     ridge_scorer,
     select_stepwise,
 )
+from postproc.methods import METHODS
+from postproc.methods.base import Options
+from postproc.methods.climatology import with_climatology
+from postproc.methods.network import chosen_predictors
+from postproc.model.training import training_cases
+from tests.memory_world import world_inputs
 
 WINTERS, STARTS = 20, 43
 WINTER = np.repeat(np.arange(WINTERS), STARTS)
@@ -55,3 +62,19 @@ def test_exhaustive_selection_finds_what_a_linear_screen_cannot():
     exhaustive = network_scorer(*arguments, fit_and_predict=fit_and_predict)
     assert select_stepwise(exhaustive, 1, 3)[0][0] == 2
     assert select_stepwise(ridge_scorer(*arguments), 1, 3)[0][0] == 0
+
+
+def test_selection_finds_the_simulated_worlds_planted_predictors():
+    # Each effect is about 1% of the variance, which takes a century to show at five sigma.
+    inputs, options = world_inputs(100, ensemble=False), Options()
+    cases, outcomes = training_cases(inputs, CaseBasis.fit(inputs, inputs.days[-1]))
+    cases = with_climatology(cases, METHODS["climatology"].fit(cases, outcomes, options))
+    folds = np.where(cases["season"] == 0, cases["year"] % 4, -1)
+    network = METHODS["network"].chosen_on(cases.drop_dims("run"), outcomes, options, folds)
+    picks = chosen_predictors({"winter/chosen": network.chosen["winter"]})
+    first = {regime: " ".join(names[:4]) for _, week, regime, names in picks if week == 3}
+    print(first)
+    # The vortex acts on ZO and GL, the MJO on ZO, GL and ScBL, and `nao` on nothing.
+    assert all("spv" in first[regime] for regime in ("ZO", "GL"))
+    assert all("mjo" in first[regime] for regime in ("ZO", "GL", "ScBL"))
+    assert not any(names.startswith("nao") for names in first.values())

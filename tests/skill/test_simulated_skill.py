@@ -8,22 +8,20 @@ import pytest
 from postproc.cases.table import build_cases
 from postproc.methods import METHODS
 from postproc.methods.base import Options
-from postproc.methods.network import chosen_predictors
 from postproc.model.forecast import Model, forecast, forecast_starts
 from postproc.model.training import train
 from postproc.regimes.activity import observed_outcomes
-from tests.memory_world import world_inputs
-
-CUT_OFF = np.datetime64("2000-06-30")
+from tests.memory_world import FIRST_DAY, world_inputs
 
 
 class Trial:
-    """Twenty years to train on, and sixteen unseen winters."""
+    """Trained on the first years, and scored on twenty unseen winters."""
 
-    def __init__(self, **world):
-        self.inputs = world_inputs(36, **world)
-        self.model = train(self.inputs, CUT_OFF, Options(network_seeds=1)).model
-        self.starts = np.array([run.start for run in self.inputs.runs if run.start > CUT_OFF])
+    def __init__(self, years, **world):
+        self.inputs = world_inputs(years + 20, **world)
+        cut_off = np.datetime64(f"{FIRST_DAY.year + years}-06-30")
+        self.model = train(self.inputs, cut_off, Options(network_seeds=1)).model
+        self.starts = np.array([run.start for run in self.inputs.runs if run.start > cut_off])
         self.table = forecast_starts(self.model, self.inputs, self.starts)
         self.outcomes = observed_outcomes(self.inputs.index, self.starts)
         shares = self.table["forecast"].sel(quantity="share_active", week=3)
@@ -40,7 +38,7 @@ class Trial:
 
 @pytest.fixture(scope="module")
 def trial():
-    return Trial()
+    return Trial(20)
 
 
 def test_the_blend_beats_climatology_by_a_few_per_cent(trial):
@@ -55,23 +53,6 @@ def test_the_blend_gains_three_per_cent_over_the_raw_ensemble_for_every_regime(t
 def test_the_blend_is_no_worse_than_the_calibrated_ensemble(trial):
     skill, error = trial.skill("calibrated_ensemble")
     assert skill > -2 * error
-
-
-def test_selection_finds_the_planted_predictors(trial):
-    def chosen(method, regimes):
-        picks = chosen_predictors(trial.model.fitted[method])
-        return [
-            " ".join(names)
-            for season, week, regime, names in picks
-            if (season, week) == ("winter", 3) and regime in regimes
-        ]
-
-    # The vortex and the MJO act on these two; the ocean, which only the model sees, on all.
-    print(chosen("network", ("GL", "ZO")), chosen("network_all", trial.table["regime"]))
-    assert all("spv" in names and "mjo" in names for names in chosen("network", ("GL", "ZO")))
-    assert all(
-        "ensemble" in n or "earlier" in n for n in chosen("network_all", trial.table["regime"])
-    )
 
 
 def test_every_method_gives_three_coherent_quantities(trial):
@@ -115,5 +96,5 @@ def test_weights_exist_for_each_missing_input(trial, missing):
 
 
 def test_with_nothing_to_predict_there_is_no_skill():
-    skill, error = Trial(predictable=False).skill("climatology")
+    skill, error = Trial(10, predictable=False).skill("climatology")
     assert abs(skill) < 3 * error
