@@ -22,6 +22,8 @@ WEEKS = {f"week {week}": week_leads(week) for week in range(1, 7)}
 FORTNIGHTS = {f"weeks {w}-{w + 1}": range(7 * w - 6, 7 * w + 8) for w in (1, 3, 5)}
 PERIODS = WEEKS | FORTNIGHTS
 MIN_CASES = 6
+CASES_A_HARMONIC, CASES_A_TERM = 60, 3
+NEGLIGIBLE = 1e-3
 # A member that is absent from more starts than this is left out; otherwise those starts are.
 MAX_ABSENT = 0.1
 
@@ -61,6 +63,7 @@ def samples(hindcast: xr.Dataset) -> Iterator[tuple[str, Sample]]:
         sample = _sample(hindcast.sel(period=period, drop=True))
         most = max(most, len(sample.starts))
         if len(sample.starts) >= MIN_CASES and sample.kept.any():
+            _require_usable(sample)
             found = True
             yield period, sample
     if most < MIN_CASES:
@@ -73,8 +76,9 @@ def samples(hindcast: xr.Dataset) -> Iterator[tuple[str, Sample]]:
 
 
 def seasonal_terms(starts: np.ndarray) -> np.ndarray:
-    """A constant and two annual harmonics, (start, term), for a climatology by regression."""
-    angle = 2 * np.pi * calendar_day(starts)[:, None] / CALENDAR_DAYS * np.array([1, 2])
+    """A constant and annual harmonics, (start, term), for a climatology by regression."""
+    harmonics = 1 + np.arange(np.clip(len(starts) // CASES_A_HARMONIC, 2, 6))
+    angle = 2 * np.pi * calendar_day(starts)[:, None] / CALENDAR_DAYS * harmonics
     return np.column_stack([np.ones(len(starts)), np.cos(angle), np.sin(angle)])
 
 
@@ -83,8 +87,21 @@ def fitted_values(terms: np.ndarray, values: np.ndarray, train: np.ndarray | sli
     # The cut-off drops harmonics that neighbouring dates cannot tell apart. The mean is taken out
     # first, so that what is dropped takes no part of a large mean with it.
     mean = values[train].mean(axis=0)
-    slopes = np.tensordot(np.linalg.pinv(terms[train], rcond=1e-3), values[train] - mean, axes=1)
+    slopes = np.tensordot(
+        np.linalg.pinv(terms[train], rcond=NEGLIGIBLE), values[train] - mean, axes=1
+    )
     return mean + np.tensordot(terms, slopes, axes=1)
+
+
+def _require_usable(sample: Sample) -> None:
+    terms = np.linalg.matrix_rank(seasonal_terms(sample.starts), rtol=NEGLIGIBLE)
+    if len(sample.starts) < CASES_A_TERM * terms:
+        raise InputError(
+            f"Too few cases: {len(sample.starts)} starts on different dates of the year cannot "
+            f"give a climatology. Supply at least {CASES_A_TERM * terms}."
+        )
+    if any((members == members[:, :1]).all() for members in sample.ensembles):
+        raise InputError("All members are the same, which is a single member. Supply an ensemble.")
 
 
 def _sample(period: xr.Dataset) -> Sample:

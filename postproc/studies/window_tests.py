@@ -1,5 +1,7 @@
 """Whether a driver state's scores differ from its reference state's by more than chance."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import stats
 
@@ -43,6 +45,7 @@ class StateSample:
         by_year = member.T & (years == self._years[:, None, None])
         self._yearly = np.tensordot(by_year.astype(float), self._cells, axes=1)
 
+    @cached_property
     def rates(self) -> Arrays:
         tables = self._yearly.sum(axis=0)
         counts = np.rint(tables.sum(axis=-1)).astype(int)
@@ -60,8 +63,7 @@ class StateSample:
         Resampling cannot produce an event that a state never had, so for a rare regime it is too
         sure. An anomaly must therefore also stand out from what chance episodes would give.
         """
-        rates = self.rates()
-        anomaly = self._anomalies(self._yearly.sum(axis=0)[None])[0]
+        rates = self.rates
         interval = year_interval(
             self._yearly, self._years, lambda sums: np.nan_to_num(self._anomalies(sums)), seed=seed
         )
@@ -77,13 +79,14 @@ class StateSample:
             usable[self._reference] = False
             low, high = np.where(usable, interval[:, number], np.nan)
             resampled = (high - low) / (2 * stats.norm.isf(0.05))
-            size = np.abs(anomaly[number])
+            anomaly = rates[name] - rates[name][self._reference]
+            size = np.abs(anomaly)
             p_value = 2 * np.maximum(
                 stats.t.sf(size / np.maximum(resampled, TINY), np.maximum(years - 1, 1)),
                 stats.norm.sf(size / np.maximum(np.sqrt(floor), TINY)),
             )
             found |= {
-                f"{name}_anomaly": anomaly[number],
+                f"{name}_anomaly": anomaly,
                 f"{name}_low": low,
                 f"{name}_high": high,
                 f"{name}_p": p_value,
@@ -93,7 +96,7 @@ class StateSample:
     def paper_test(self, seed: int = 0) -> Arrays:
         """Whether the reference lies outside 5-95% of the score over the state's resampled days."""
         rng = np.random.default_rng(seed)
-        rates = self.rates()
+        rates = self.rates
         found = {f"{name}_paper": np.zeros(rates[name].shape, dtype=bool) for name in TESTED}
         for state, rows in enumerate(self._member.T):
             if state == self._reference or (count := int(rows.sum())) < MIN_EPISODES:

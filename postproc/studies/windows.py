@@ -68,7 +68,7 @@ def find_windows(
             said[rows],
         )
         columns = (
-            sample.rates() | sample.season_test() | (sample.paper_test() if paper_test else {})
+            sample.rates | sample.season_test() | (sample.paper_test() if paper_test else {})
         )
         labels = [[driver], names, happened["week"].values, happened["regime"].values]
         index = pd.MultiIndex.from_product(labels, names=LABELS)

@@ -14,7 +14,7 @@ from tasks.reports.coastlines import draw_coastlines
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#8a8f98"
 WIDTH = 10.5
-MAX_DOTS = 45
+DOTS_ACROSS = 110
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def map_grid(rows: Sequence[MapRow]) -> Figure:
     stretch = 1 / np.cos(np.deg2rad(min(abs(south + north) / 2, 55)))
     shape = stretch * (north - south) / np.ptp(first["longitude"].values)
     height = np.clip(shape * (WIDTH - 1.8) / len(first), 0.9, 3.2)
-    figure, axes = panels(len(rows), len(first), len(rows) * (height + 0.45) + 0.3)
+    figure, axes = panels(len(rows), len(first), len(rows) * (height + 0.6) + 0.3)
     for row, line in zip(rows, axes, strict=True):
         known = row.values.values[np.isfinite(row.values.values)]
         low, high = np.percentile(known, [1, 99]) if known.size else (0, 1)
@@ -78,12 +78,12 @@ def map_grid(rows: Sequence[MapRow]) -> Figure:
         low, high = row.limits or (low, high)
         for number, own in enumerate(line):
             field = row.values[number]
-            colours = "RdBu_r" if row.centred else "viridis"
+            colours = "RdBu_r" if row.centred else "YlOrBr"
             mesh = draw_map(own, field, cmap=colours, vmin=low, vmax=high)
             own.set_aspect(stretch)
             own.set_title(f"{row.label}\n{literal(field[first.dims[0]].item())}", fontsize=9)
             if row.dots is not None:
-                _stipple(own, row.dots[number])
+                _stipple(own, row.dots[number], DOTS_ACROSS // len(line))
         figure.colorbar(mesh, ax=line, shrink=0.85, aspect=12, pad=0.015, extend="both")
     return figure
 
@@ -105,8 +105,8 @@ def draw_map(axes: Axes, field: xr.DataArray, **colours: object) -> QuadMesh:
     return mesh
 
 
-def _stipple(axes: Axes, marked: xr.DataArray) -> None:
-    marked = marked.transpose("latitude", "longitude").thin(-(-max(marked.shape) // MAX_DOTS))
+def _stipple(axes: Axes, marked: xr.DataArray, most: int) -> None:
+    marked = marked.transpose("latitude", "longitude").thin(-(-max(marked.shape) // most))
     rows, columns = np.nonzero(marked.values)
     points = marked["longitude"].values[columns], marked["latitude"].values[rows]
-    axes.scatter(*points, s=1.5, color="black", linewidths=0)
+    axes.scatter(*points, s=5, color="black", edgecolors="white", linewidths=0.3)

@@ -25,6 +25,12 @@ from tasks.studies.charts import (
 from tasks.studies.interannual import Interannual, regressions
 from tasks.studies.output import Study, with_interval
 
+FEW_WINTERS = 20
+LINES: tuple[dict, ...] = (
+    {"color": "black", "marker": ".", "linewidth": 1},
+    {"color": ORANGE, "linewidth": 3},
+    {"color": GREEN, "linestyle": "--"},
+)
 EVENT_COLOURS = {EL_NINO: RED, LA_NINA: BLUE}
 
 
@@ -38,17 +44,21 @@ def write_interannual(folder: Path, found: Interannual, *, simulated: bool) -> N
     if len(found.detection):
         study.heading("What ten members detect")
         study.csv("detection", found.detection)
-        study.figure(
-            _detection(found.detection),
-            f"Means over {SUBSETS} random subsets of {SUBSET_MEMBERS} of the {found.members} "
-            "members. "
-            "Each line runs from the 70th percentile to the 95th, where the marker is; a useful "
-            "signal lies towards the upper left. Subsets of a small ensemble are nearly the same, "
-            "so they understate the sampling noise.",
-        )
+        for _, rows in found.detection.groupby("enso_class"):
+            study.figure(
+                _detection(rows),
+                f"Means over {SUBSETS} random subsets of {SUBSET_MEMBERS} of the {found.members} "
+                "members. A peak is a winter above that percentile, and a trough mirrors it. A "
+                "useful signal has its solid line high and its dotted line low. Subsets of a small "
+                "ensemble are nearly the same, so they understate the sampling noise.",
+            )
     if len(table := regressions(found)):
         study.heading("Regressions")
         study.csv("regressions", table)
+        if (winters := table["winters"].min()) < FEW_WINTERS:
+            study.banner(
+                f"With as few as {winters} winters, these Bayes factors are far too large."
+            )
         shown = table.assign(slope=with_interval(table, "slope")).drop(
             columns=["slope_low", "slope_high"]
         )
@@ -81,7 +91,8 @@ def _regimes(study: Study, found: Interannual) -> None:
         "k-means on unfiltered December-to-March days, over our box (30-90N, 80W-40E), not the "
         "paper's (20-80N, 90W-30E), so they differ from its regimes and the bulletin's seven. "
         "The match is the correlation with an idealised pattern of that name: below 0.6, trust "
-        "the map and not the name.",
+        "the map and not the name. As in the paper, anomalies are from one fixed winter mean, so "
+        "a cluster of one sign may be the seasonal cycle.",
     )
 
 
@@ -123,21 +134,14 @@ def _winters(study: Study, found: Interannual) -> None:
     study.csv("winters", table)
     figure, axes = wrapped(len(NAMES), 2, 2.1)
     for own, name in zip(axes, NAMES, strict=True):
-        for (source, rows), colour in zip(
-            found.frequencies.items(), ("black", ORANGE, GREEN), strict=False
-        ):
-            own.plot(
-                rows[name].reindex(range(rows.index[0], rows.index[-1] + 1)),
-                ".-",
-                color=colour,
-                label=source,
-                linewidth=1,
-            )
+        for (source, rows), style in zip(found.frequencies.items(), LINES, strict=False):
+            winters = range(rows.index[0], rows.index[-1] + 1)
+            own.plot(rows[name].reindex(winters), label=source, **style)
         for event, colour in EVENT_COLOURS.items():
-            if len(winters := table.loc[table["enso_class"] == event, "winter"].unique()):
+            if len(events := table.loc[table["enso_class"] == event, "winter"].unique()):
                 full = own.get_xaxis_transform()
                 own.vlines(
-                    winters, 0, 1, colour, linewidth=5, alpha=0.3, transform=full, label=event
+                    events, 0, 1, colour, linewidth=5, alpha=0.3, transform=full, label=event
                 )
         own.set_title(name)
         own.locator_params(axis="x", integer=True)
@@ -161,16 +165,15 @@ def _winters(study: Study, found: Interannual) -> None:
         )
 
 
-def _detection(table: pd.DataFrame) -> Figure:
-    figure, axes = wrapped(table["enso_class"].nunique(), height=4.2)
-    for own, (event, rows) in zip(axes, table.groupby("enso_class"), strict=True):
-        for (name, extreme), line in rows.groupby(["regime", "extreme"], sort=False):
-            style = "^-" if extreme == "peak" else "v:"
-            points = line["false_alarm_ratio"], line["detection"]
-            colour, label = f"C{NAMES.index(name)}", f"{name} {extreme}"
-            own.plot(*points, style, color=colour, label=label, markevery=[-1], markersize=8)
-        title = f"{event}: {rows['events'].iloc[0]} of {rows['winters'].iloc[0]} winters"
-        own.set(title=title, xlabel="false alarm ratio", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
-    axes[0].set_ylabel("probability of detection")
-    legend_below(figure, axes[0], 6)
+def _detection(rows: pd.DataFrame) -> Figure:
+    figure, axes = wrapped(len(NAMES), 3, 2.1)
+    for own, (name, lines) in zip(axes, rows.groupby("regime", sort=False), strict=True):
+        for (extreme, line), colour in zip(lines.groupby("extreme"), (ORANGE, BLUE), strict=True):
+            x = line["percentile"]
+            own.plot(x, line["detection"], "o-", color=colour, label=f"{extreme}s: detection")
+            own.plot(x, line["false_alarm_ratio"], ":", color=colour, label="false alarm ratio")
+        own.set(title=name, xlabel="percentile", ylim=(-0.05, 1.05))
+    event, events, winters = rows[["enso_class", "events", "winters"]].iloc[0]
+    figure.suptitle(f"{event}: {events} of {winters} winters")
+    legend_below(figure, axes[0])
     return figure

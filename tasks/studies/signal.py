@@ -7,7 +7,6 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from postproc.errors import InputError
 from postproc.studies.hindcasts import samples
 from postproc.studies.signal import LEAST_GAIN, signal_and_noise, start_changes
 from postproc.verification.bootstrap import MIN_YEARS
@@ -81,8 +80,6 @@ def write_signal(
 ) -> None:
     """`hindcasts` are one of series, one of maps, or both in that order."""
     results = [signal_and_noise(own, by_year=resample == Resample.YEARS) for own in hindcasts]
-    if all(np.isinf(result["signal_to_noise"]).all() for result in results):
-        raise InputError("All members are the same, which is a single member. Supply an ensemble.")
     study = Study(folder, "signal", "Signal and noise", simulated=simulated)
     study.text(
         f"{about} Anomalies are from each ensemble's own climatology for that lead. Intervals are "

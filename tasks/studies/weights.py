@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -13,7 +12,7 @@ from postproc.calendar import winter_year
 from postproc.errors import InputError
 from postproc.learning.exact_weights import exact_weights
 from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
-from postproc.studies.weights import LEVEL, VALIDATIONS, member_weights
+from postproc.studies.weights import LEVEL, member_weights
 from tasks.progress import track
 from tasks.studies.charts import BLUE, MapRow, literal, map_grid, wrapped
 from tasks.studies.choices import Solver, UserFiles
@@ -112,9 +111,9 @@ def _series(study: Study, result: xr.Dataset) -> None:
     study.csv("weights-by-series", table)
     study.csv("member-weights", result["weight"].to_dataframe().dropna().reset_index())
     study.table(
-        pd.DataFrame(table.drop(columns=["cases", "years"]).head(60)).rename(
-            columns=lambda name: name.replace("_", " ")
-        ),
+        table.drop(columns=["cases", "years"])
+        .head(60)
+        .rename(columns=lambda name: name.replace("_", " ")),
         "Out-of-sample scores, in up to 60 rows. p tests a correlation against zero, and "
         "improvement p the weighted one against the plain one.",
     )
@@ -122,10 +121,12 @@ def _series(study: Study, result: xr.Dataset) -> None:
 
 def _maps(study: Study, result: xr.Dataset, units: str) -> None:
     study.heading(f"Maps: {result['period'].item()}")
-    result = result.sel(validation=list(VALIDATIONS))
     correlations = [
         MapRow(label, result[f"{kind}_correlation"], True, (-1, 1), result[f"{kind}_p"] <= LEVEL)
-        for kind, label in (("plain", "Plain mean"), ("weighted", "Weighted mean"))
+        for kind, label in (
+            ("plain", "Correlation, plain mean"),
+            ("weighted", "Correlation, weighted mean"),
+        )
     ]
     change = result["weighted_correlation"] - result["plain_correlation"]
     improved = result["improvement_p"] <= LEVEL

@@ -85,7 +85,8 @@ def _method_section(study: Study, table: pd.DataFrame) -> None:
             _detail(table[(table["regime"] == regime) & (table["week"] == MAIN_WEEK)], regime),
             "Above: how often the regime came, and how often it was forecast. Below: each score "
             "less the reference state's, with 90% intervals from whole seasons. A cross passes "
-            "the paper's bootstrap. The type is under the state, then the number of starts.",
+            "the paper's bootstrap. The type is under the state, then the number of starts. "
+            "For a rare regime, the test on whole seasons is stricter than the bars.",
         )
 
 
@@ -102,7 +103,7 @@ def _overview(table: pd.DataFrame) -> Figure:
             own.text(x, y, mark, ha="center", va="center", fontsize=9, color=colour)
         own.set_xticks(range(len(REGIMES)), REGIMES, fontsize=8)
         own.set_title(f"Week {week}")
-    labels = [f"{driver} {state} (n={n})" for driver, state, n in states.to_numpy()]
+    labels = [f"{driver.upper()} {state} (n={n})" for driver, state, n in states.to_numpy()]
     axes[0, 0].set_yticks(range(len(states)), labels, fontsize=9)
     figure.colorbar(image, ax=axes, label="base rate anomaly", extend="both", pad=0.015)
     return figure
@@ -128,7 +129,15 @@ def _detail(rows: pd.DataFrame, regime: str) -> Figure:
         for edge in np.flatnonzero(rows["driver"].ne(rows["driver"].shift()))[1:]:
             own.axvline(edge - 0.5, color="grey", linewidth=0.6)
     kinds = rows["type"].replace(SHORT_TYPES).replace({n: f"type {n}" for n in "123"})
-    labels = rows["driver"] + "\n" + rows["state"] + "\n" + kinds + "\n" + rows["cases"].astype(str)
+    labels = (
+        rows["driver"].str.upper()
+        + "\n"
+        + rows["state"]
+        + "\n"
+        + kinds
+        + "\n"
+        + rows["cases"].astype(str)
+    )
     anomalies.set_xticks(x, labels, fontsize=min(9, 190 / len(rows)))
     anomalies.set_ylabel("anomaly")
     legend_below(figure, anomalies)
