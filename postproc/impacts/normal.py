@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from postproc.arrays import Arrays
-from postproc.calendar import DAY, as_days
+from postproc.calendar import DAY, as_days, calendar_day
 
 YEAR_DAYS = 365.25
 # The climate of longer ago is no guide, and its trend is not a straight line.
 RECORD_DAYS = round(30 * YEAR_DAYS)
 # A trend is followed so far beyond the record, and then held.
 TREND_REACH_YEARS = 2.0
+# Demand drops from 24 December to 1 January. Weather does not, so a dip counts only from this
+# many standard deviations.
+CHRISTMAS_EVE, HOLIDAY_STDS = 358, 2.0
 
 
 def week_means(series: pd.Series, first_days: np.ndarray) -> np.ndarray:
@@ -39,6 +42,9 @@ class Normal:
         days, means = days[np.isfinite(means)], means[np.isfinite(means)]
         terms = _terms(days, last_day)
         level = np.linalg.lstsq(terms, means)[0]
+        if abs(level[-1]) < HOLIDAY_STDS * np.std(means - terms @ level):
+            terms[:, -1] = 0
+            level = np.linalg.lstsq(terms, means)[0]
         # A growing fleet of turbines widens the spread as well as raising the level.
         squares = (means - terms @ level) ** 2
         scale = squares.mean()
@@ -61,10 +67,12 @@ class Normal:
 
 
 def _terms(days: np.ndarray, last_day: np.ndarray | np.datetime64) -> np.ndarray:
-    """A constant, three harmonics of the year, and a trend that may differ by season."""
+    """A constant, three harmonics of the year, a trend that may differ by season, and holidays."""
     years = (as_days(days) - last_day) / DAY / YEAR_DAYS
     angles = 2 * np.pi * years[:, None] * np.arange(1, 4)
     cosines, sines = np.cos(angles), np.sin(angles)
     decades = np.minimum(years, TREND_REACH_YEARS) / 10
     trends = decades, decades * cosines[:, 0], decades * sines[:, 0]
-    return np.column_stack([np.ones(len(years)), cosines, sines, *trends])
+    week = calendar_day(as_days(days)[:, None] + np.arange(7))
+    holidays = ((week >= CHRISTMAS_EVE) | (week == 0)).mean(axis=1)
+    return np.column_stack([np.ones(len(years)), cosines, sines, *trends, holidays])

@@ -80,11 +80,14 @@ def change_text(change: Change) -> str:
         for regime, step in ranked[:2]
         if abs(step) > NOTABLE_CHANGE
     ]
-    return f"For these days, {' and '.join(moves) or 'little has changed'}."
+    return f"for these days, {' and '.join(moves) or 'little has changed'}."
 
 
 def _either(regimes: Sequence[Regime], joint: str = "or") -> str:
-    return f" {joint} ".join(IN_A_SENTENCE[regime] for regime in regimes[:2])
+    names = [IN_A_SENTENCE[regime] for regime in regimes[:2]]
+    if len(names) == 2 and names[1].endswith(" blocking"):
+        names[0] = names[0].removesuffix(" blocking")
+    return f" {joint} ".join(names)
 
 
 def _share(week: Week, regime: Regime) -> str:
@@ -106,4 +109,4 @@ def _trust(skill: Skill | None) -> str:
     gain = f"{tested}, week-{MAIN_WEEK} forecasts had {skill.skill:.1%} less error than climatology"
     if not _is_proven(skill):
         return f"{gain}, which may be chance."
-    return f"{gain}. Read this as a shift in the odds."
+    return f"{gain}. Take any signal as a shift in the odds."

@@ -16,7 +16,7 @@ from tasks.site.svg import line
 WIDTH, HEIGHT, EARTH_RADIUS = 600, 400, 375
 CENTRE_NORTH, CENTRE_EAST = np.deg2rad([56.5, -19.5])
 MID_JANUARY = 15
-LEVELS = (-150, -120, -90, -60, -30, 30, 60, 90, 120, 150)
+LEVELS = (-125, -100, -75, -50, -25, 25, 50, 75, 100, 125)
 SHADES = (
     *("#3a72b0", "#5b93c6", "#86b4d8", "#b1d1e7", "#d9e9f3", "#ffffff"),
     *("#fde4d3", "#f9c3a5", "#f09c7b", "#dd7059", "#c4483f"),

@@ -1,0 +1,37 @@
+"""What the tests' site holds."""
+
+import json
+from datetime import date
+from html.parser import HTMLParser
+from urllib.parse import urlsplit
+
+# No ensemble; fully verified; verified up to week 3; and not verified at all.
+DEGRADED, VERIFIED, WITHDRAWN, NEWEST = STARTS = [
+    date(2024, 10, 28),
+    date(2025, 1, 6),
+    date(2025, 1, 9),
+    date(2025, 3, 31),
+]
+TITLE = '<script>alert("Wind & Söhne")</script>'
+REASON = '=1+1, "bad" <img src=x> & worse'
+
+
+def read_json(public, start, name="bulletin.json"):
+    return json.loads((public / "v1" / "bulletins" / str(start) / name).read_text())
+
+
+class _Links(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def handle_starttag(self, tag, attributes):
+        self.found += [value for name, value in attributes if name in ("href", "src")]
+
+
+def linked_files(path):
+    """The files that a page or the feed refers to."""
+    parser = _Links()
+    parser.feed(path.read_text())
+    links = (urlsplit(link) for link in parser.found if not link.startswith(("#", "data:")))
+    return {(path.parent / link._replace(fragment="").geturl()).resolve() for link in links}

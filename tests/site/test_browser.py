@@ -1,0 +1,192 @@
+"""The site in a real browser. SITE_FOLDER aims the crawl at another `public` folder."""
+
+import json
+import os
+import re
+import shutil
+from datetime import datetime, timedelta
+from pathlib import Path
+from urllib.parse import urldefrag, urlsplit
+from urllib.request import url2pathname
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+from postproc.names import QUANTITIES, REGIME_NAMES, REGIMES
+from tests.site.example import DEGRADED, NEWEST, REASON, TITLE, VERIFIED, WITHDRAWN, read_json
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+SCREENS = {"phone": {"width": 360, "height": 740}, "desktop": {"width": 1280, "height": 800}}
+TABLES = """() => Object.fromEntries([...document.querySelectorAll('table[data-table]')].map(t => [
+    t.dataset.table,
+    [...t.tBodies[0].rows].map(r => [r.dataset.method || r.cells[0].textContent.trim(),
+        ...[...r.cells].slice(1).map(c => c.textContent.trim())])]))"""
+# A chart's numbers are in a table in its section, or in words beside it.
+CHARTS_WITHOUT_TABLE = """() => [...document.querySelectorAll('svg[role=img], main img')]
+    .filter(chart => !chart.closest('section').querySelector('table tbody td')).length"""
+UNLABELLED_COLOURS = """codes => [...document.querySelectorAll('.dot')]
+    .filter(dot => !codes.some(code => dot.parentNode.textContent.includes(code))).length"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def crawled(request):
+    folder = os.environ.get("SITE_FOLDER")
+    return Path(folder).resolve() if folder else request.getfixturevalue("public").resolve()
+
+
+def bulletin_pages(public):
+    listings = json.loads((public / "v1/index.json").read_text())["bulletins"]
+    pages = {public / f"bulletins/{b['start']}.html": b["start"] for b in listings}
+    return pages | {public / "index.html": listings[0]["start"]}
+
+
+def numbers(*cells):
+    text = " ".join(cells).replace("\N{MINUS SIGN}", "-").replace("▼", "-")
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", text)]
+
+
+def shows(cells, values):
+    return numbers(*cells) == pytest.approx([100 * value for value in values], abs=0.5001)
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_every_link_leads_to_a_sound_page(page, crawled, screen):
+    page.set_viewport_size(SCREENS[screen])
+    trouble, requested = [], []
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: (trouble.append("a dialog"), dialog.dismiss()))
+    page.on("requestfailed", lambda request: trouble.append(request.url))
+    page.on("request", lambda request: requested.append(request.url))
+    waiting, anchors, links, axe = [(crawled / "index.html").as_uri()], {}, set(), Axe()
+    while waiting:
+        if (url := waiting.pop()) in anchors:
+            continue
+        page.goto(url)
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        anchors[url] = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["width"], (
+            url
+        )
+        assert page.evaluate(CHARTS_WITHOUT_TABLE) == 0, url
+        assert page.evaluate(UNLABELLED_COLOURS, [*REGIMES, *REGIME_NAMES.values()]) == 0, url
+        findings = axe.run(page).response["violations"]
+        serious = [f for f in findings if f["impact"] in ("serious", "critical")]
+        assert [(f["id"], f["nodes"][0]["html"]) for f in serious] == [], url
+        own = page.eval_on_selector_all("a", "all => all.map(each => each.href)")
+        links |= set(map(urldefrag, own))
+        waiting += [urldefrag(link).url for link in own if urldefrag(link).url.endswith(".html")]
+
+    assert trouble == []
+    assert set(anchors) == {path.as_uri() for path in crawled.rglob("*.html")}
+    for url in {*requested, *(link.url for link in links)}:
+        assert url.startswith(f"{crawled.as_uri()}/")
+        assert Path(url2pathname(urlsplit(url).path)).is_file(), url
+    assert [
+        link for link in links if link.fragment and link.fragment not in anchors[link.url]
+    ] == []
+
+
+def test_the_numbers_on_each_page_are_those_in_its_json(page, crawled):
+    for path, start in bulletin_pages(crawled).items():
+        page.goto(path.as_uri())
+        bulletin, tables = read_json(crawled, start), page.evaluate(TABLES)
+        weeks = {week["week"]: week for week in bulletin["weeks"]}
+        methods, change = weeks[3]["methods"], bulletin["change"]
+        assert page.inner_text("h1") == bulletin["outlook"]["title"]
+        for row, regime in enumerate(REGIMES):
+            name, *cells = tables["outlook"][row]
+            assert name == f"{REGIME_NAMES[regime]} {regime}"
+            pair = [methods[m]["share_active"][regime] for m in ("blend", "climatology")]
+            assert shows(cells, pair + ([change["difference"][regime]] if change else []))
+            for quantity in QUANTITIES:
+                said = [
+                    week["methods"][method][quantity][regime]
+                    for week in weeks.values()
+                    for method in ("blend", "climatology")
+                ]
+                assert shows(tables[quantity][row][1:], said)
+        rows = {row[0]: row[1:] for row in tables["methods"] + tables.get("other-methods", [])}
+        assert rows.keys() == methods.keys()
+        for name, cells in rows.items():
+            weight = [] if name == "blend" else [weeks[3]["weights"].get(name, 0)]
+            assert shows(cells, weight + list(methods[name]["share_active"].values()))
+        assert shows(tables["state"][0][1:], bulletin["state"]["probability"].values())
+        assert shows([row[1] for row in tables["skill"]], [s["skill"] for s in bulletin["skill"]])
+        for number, impact in enumerate(bulletin["impacts"]):
+            chances = impact["probability"].values()
+            assert shows([row[2] for row in tables[f"impact-{number}"]], chances)
+            assert shows(
+                page.locator(".thirds").nth(number).locator("b").all_inner_texts(), chances
+            )
+        if (crawled / f"v1/bulletins/{start}/verification.json").exists():
+            for week in read_json(crawled, start, "verification.json")["weeks"]:
+                cells = [row[3] for row in tables[f"happened-{week['week']}"]]
+                assert shows(cells, week["observed"]["share_active"].values())
+
+
+def test_bars_are_as_long_as_their_numbers(page, public):
+    page.goto((public / "index.html").as_uri())
+    widths = page.eval_on_selector_all(
+        ".bar span", "all => all.map(bar => bar.getBoundingClientRect().width)"
+    )
+    shares = read_json(public, NEWEST)["weeks"][1]["methods"]["blend"]["share_active"].values()
+    assert [w / sum(widths) for w in widths] == pytest.approx(
+        [share / sum(shares) for share in shares], abs=0.002
+    )
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_the_first_screen_has_the_whole_outlook(page, public, screen):
+    page.set_viewport_size(SCREENS[screen])
+    page.goto((public / "index.html").as_uri())
+    table = page.locator("[data-table=outlook]").bounding_box()
+    assert table["y"] + table["height"] <= SCREENS[screen]["height"]
+    assert table["x"] + table["width"] <= SCREENS[screen]["width"] - 20
+
+
+def test_the_front_page_says_when_the_next_is_overdue(page, public):
+    due = datetime.fromisoformat(read_json(public, NEWEST)["next_due"])
+    page.clock.install(time=due - timedelta(minutes=5))
+    page.goto((public / "index.html").as_uri())
+    assert "Next due Sat 5 Apr 2025, 06:00 UTC" in page.inner_text(".lead")
+    assert "is not out" not in page.inner_text(".lead")
+    page.clock.run_for(7 * 60_000)
+    assert "was due Sat 5 Apr 2025, 06:00 UTC and is not out" in page.inner_text(".lead")
+
+
+def test_banners_say_what_is_wrong_and_operators_words_stay_text(page, public):
+    def banners(start):
+        page.goto((public / f"bulletins/{start}.html").as_uri())
+        return page.locator(".banner").all_inner_texts()
+
+    (only,) = banners(VERIFIED)
+    assert "Simulated" in only
+    assert "no ensemble forecast" in banners(DEGRADED)[0]
+    assert banners(WITHDRAWN)[0] == f"Withdrawn: do not use this bulletin. {REASON}"
+    assert page.title().endswith(TITLE)
+    assert page.inner_text(".brand").startswith(TITLE)
+    page.goto((public / "archive.html").as_uri())
+    assert REASON in page.inner_text("main")
