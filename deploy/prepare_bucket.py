@@ -1,0 +1,22 @@
+"""Create the settings' bucket, and let anyone read its `public/`. This replaces its policy."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tasks.settings.loading import load_settings
+from tasks.store.bucket import Bucket
+
+
+def prepare(bucket: Bucket) -> None:
+    client = bucket.client
+    with suppress(client.exceptions.BucketAlreadyOwnedByYou, client.exceptions.BucketAlreadyExists):
+        client.create_bucket(Bucket=bucket.name)
+    policy = Path(__file__).with_name("bucket-policy.json").read_text()
+    place = bucket.location("").removeprefix("s3://")
+    client.put_bucket_policy(Bucket=bucket.name, Policy=policy.replace("BUCKET/PREFIX/", place))
+
+
+if __name__ == "__main__":
+    settings = load_settings(*sys.argv[1:])
+    prepare(Bucket(settings.store, settings.s3))

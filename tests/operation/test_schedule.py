@@ -1,0 +1,138 @@
+"""What the scheduled flows do, by the clock and by what the store lacks."""
+
+from datetime import UTC, date, datetime, timedelta
+from unittest.mock import patch
+
+import pytest
+from cronsim import CronSim
+from hypothesis import given
+from hypothesis import strategies as st
+
+from flows.jobs import jobs
+from flows.scheduled import scheduled_bootstrap, scheduled_issue, scheduled_train, scheduled_verify
+from flows.watch import watch_flow
+from postproc.errors import ServiceError
+from tasks.bulletin.published import read_bulletin
+from tasks.bulletin.publishing import publish
+from tasks.releases.index import read_releases
+from tasks.settings import Settings
+from tasks.settings.schedule import WEEKDAYS, ScheduleSettings
+from tasks.sources.simulated.source import _Provider
+from tests.operation.reader import Reader
+from tests.operation.servers import told
+from tests.operation.world import HOUR, SETTINGS, STARTS, clock_at, issue_time
+from tests.worlds import deploy
+
+
+@given(st.sets(st.sampled_from(WEEKDAYS), min_size=1), st.integers(0, 240))
+def test_cron_fires_at_the_issue_times(weekdays, delay):
+    schedule = ScheduleSettings(weekdays=sorted(weekdays), delay_hours=delay)
+    expected = list(map(schedule.issue_time, schedule.starts(date(2025, 3, 20), date(2025, 4, 5))))
+    fired = CronSim(schedule.cron(), expected[0] - timedelta(minutes=1))
+    assert [next(fired) for _ in expected] == expected
+
+
+def test_bulletins_go_out_on_wednesday_and_saturday_at_six():
+    assert jobs(Settings())["issue"].cron == "0 6 * * 3,6"
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ('[operation]\nwatch_cron = "hourly"', "five fields"),
+        ('[operation]\nwatch_cron = "0 0 * * * *"', "five fields"),
+        ('[s3]\nendpoint = "127.0.0.1:8333"', "http://host:port"),
+        ('[s3]\nendpoint = "http://me:hunter22@127.0.0.1"', "no secret"),
+    ],
+)
+def test_a_bad_setting_is_named(offline_cli, tmp_path, line, word):
+    (tmp_path / "regimecast.toml").write_text(line)
+    assert "hunter22" not in offline_cli("serve").refused(word).err
+
+
+def test_after_downtime_the_newest_goes_first_and_the_gaps_are_replays(real_record, run):
+    config, order = str(real_record.store.root.with_name("regimecast.toml")), []
+    starts = [date(2010, 1, day) for day in (4, 7, 11)]
+
+    def note(store, bulletin, members):
+        order.append((bulletin.start, bulletin.kind))
+        return publish(store, bulletin, members)
+
+    run.scheduled_start_time = issue_time(starts[0])
+    with clock_at(issue_time(starts[2]) + HOUR), patch("flows.issue.publish", note):
+        scheduled_issue.fn(config)
+    assert order == [(starts[2], "live"), (starts[0], "replay"), (starts[1], "replay")]
+    assert Reader(real_record.store).json("latest.json")["start"] == str(starts[2])
+
+
+def test_a_clock_behind_the_servers_does_not_lose_the_start(world, time, run):
+    run.scheduled_start_time = issue_time(STARTS[1])
+    time.moment = run.scheduled_start_time - timedelta(seconds=20)
+    scheduled_issue.fn()
+    assert Reader(world.store).look() == [str(STARTS[1])]
+
+
+@pytest.mark.parametrize(("hours_late", "published_after"), [(6, 8), (13, 12)])
+def test_late_data_is_awaited_until_the_deadline(
+    world, time, run, sentry, hours_late, published_after
+):
+    due, offers = issue_time(STARTS[1]), _Provider.offers
+    time.moment = due
+
+    def held_back(provider):
+        late = time.moment < due + hours_late * HOUR
+        return (offer for offer in offers(provider) if not (late and offer[0].kind == "forecast"))
+
+    with patch.object(_Provider, "offers", held_back):
+        scheduled_issue.fn()
+    bulletin = read_bulletin(world.store, STARTS[1])
+    assert bulletin.issued_at == due + published_after * HOUR
+    if hours_late < 12:
+        assert (bulletin.degraded, sentry.events) == ([], [])
+    else:
+        (warning,) = sentry.events
+        assert "no ensemble" in bulletin.degraded[0] and bulletin.degraded[0] in told(warning)
+        assert (warning["level"], warning["tags"]["start"]) == ("warning", str(STARTS[1]))
+
+
+def test_the_watch_starts_a_missed_cycle_and_alerts_once_it_is_overdue(world, time, run, sentry):
+    scheduled_issue.fn()
+    watch_flow.fn()
+    assert run.asked == []
+    time.moment = issue_time(STARTS[1]) + 12 * HOUR
+    watch_flow.fn()
+    assert (run.asked, sentry.events) == (["issue"], [])
+    for _ in range(2):
+        time.moment += HOUR
+        with pytest.raises(ServiceError, match=f"{STARTS[1]} was due"):
+            watch_flow.fn()
+    first, second = sentry.events
+    assert first["fingerprint"] == second["fingerprint"]
+
+
+def test_an_empty_service_asks_for_its_archive_and_raises_no_alarm(
+    tmp_path, time, run, sentry, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    service = deploy(tmp_path, SETTINGS)
+    for job in (scheduled_issue, scheduled_verify, scheduled_train, watch_flow):
+        job.fn()
+    assert (run.asked, sentry.events) == (["bootstrap"], [])
+    assert read_releases(service.store).releases == []
+    with patch("flows.bootstrap.fill_archive", return_value=["No."]), pytest.raises(ServiceError):
+        scheduled_bootstrap.fn()
+    assert len(sentry.events) == 1
+
+
+def test_a_training_is_owed_once_when_the_archive_is_complete(world, time, run):
+    time.moment = datetime(2024, 7, 4, tzinfo=UTC)
+    world.store.delete("operation/training.json")
+    watch_flow.fn()
+    assert run.asked == ["issue", "train"]
+    with (
+        patch("tasks.releases.training.skill_fault", return_value="it is worse"),
+        pytest.raises(ServiceError, match="it is worse"),
+    ):
+        scheduled_train.fn()
+    watch_flow.fn()
+    assert run.asked == ["issue", "train", "issue"]

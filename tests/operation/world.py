@@ -1,0 +1,116 @@
+"""A small simulated world that follows a clock which the tests move."""
+
+import os
+import shutil
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from prefect import Task
+from prefect.utilities.annotations import quote
+
+from tasks import clock
+from tasks.retraining import circumstances, note_training
+from tasks.service import Service
+from tests.worlds import deploy, fill_and_train
+
+SETTINGS = """
+[analysis]
+source = "simulated"
+[ensemble]
+source = "simulated"
+[simulation]
+first_day = 2016-06-01
+reforecast_years = 7
+members = 11
+[training]
+folds = 3
+methods = ["markov", "ensemble", "calibrated_ensemble"]
+[schedule]
+retry_minutes = 240
+"""
+STARTS = [date(2024, 7, 1) + timedelta(7 * (n // 2) + 3 * (n % 2)) for n in range(104)]
+HOUR = timedelta(hours=1)
+
+
+def issue_time(start):
+    return datetime(start.year, start.month, start.day, 6, tzinfo=UTC) + timedelta(2)
+
+
+class Clock:
+    def __init__(self, moment):
+        self.moment = moment
+
+    def sleep(self, seconds):
+        self.moment += timedelta(seconds=seconds)
+
+
+@contextmanager
+def clock_at(moment):
+    fake = Clock(moment)
+    with patch.object(clock, "now", lambda: fake.moment), patch.object(clock, "sleep", fake.sleep):
+        yield fake
+
+
+def build(folder):
+    """Filled and trained at the first start's issue time, with nothing published."""
+    with clock_at(issue_time(STARTS[0])):
+        service = deploy(folder, SETTINGS)
+        fill_and_train(service, None)
+        note_training(service, circumstances(service))
+
+
+def twin(folder, destination):
+    """A copy that shares its files, which is safe since a store replaces them whole."""
+    shutil.copytree(
+        folder / "store",
+        destination / "store",
+        copy_function=os.link,
+        ignore=shutil.ignore_patterns(".lock"),
+    )
+    return deploy(destination, SETTINGS)
+
+
+def in_bucket(folder, destination, endpoint, address):
+    """A copy whose store is in a bucket."""
+    source = Service.open(folder / "regimecast.toml").store
+    s3 = f'[s3]\nendpoint = "{endpoint}"\nattempts = 1\n'
+    service = deploy(destination, f'store = "{address}"\n{SETTINGS}{s3}')
+    for key in source.keys(""):
+        if not key.startswith("."):
+            service.store.write(key, source.read(key))
+    return service
+
+
+@contextmanager
+def without_prefect():
+    """Let a flow's own code (`flow.fn`) run with plain calls in place of Prefect's engine.
+
+    Yields the run's stand-in: its scheduled time, and the jobs that `watch` has asked for.
+    """
+    run = SimpleNamespace(scheduled_start_time=datetime.max.replace(tzinfo=UTC), asked=[])
+
+    def call(task, *arguments, **keywords):
+        plain = {k: v.unwrap() if isinstance(v, quote) else v for k, v in keywords.items()}
+        return task.fn(*arguments, **plain)
+
+    def nothing(*arguments, **keywords):
+        pass
+
+    replacements = {
+        "flows.scheduled.flow_run": run,
+        "flows.watch.start_unless_running": lambda job, name: run.asked.append(job),
+        "flows.watch.create_table_artifact": nothing,
+        "flows.runs.create_table_artifact": nothing,
+        "flows.runs.create_markdown_artifact": nothing,
+        **{
+            f"flows.{module}.name_run": nothing
+            for module in ("issue", "verify", "train", "scheduled", "watch")
+        },
+    }
+    with ExitStack() as stack:
+        for target, replacement in replacements.items():
+            stack.enter_context(patch(target, replacement))
+        stack.enter_context(patch.object(Task, "__call__", call))
+        yield run
