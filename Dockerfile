@@ -1,10 +1,11 @@
 FROM python:3.11-slim AS build
 RUN pip install --no-cache-dir uv && python -m venv --without-pip /opt/regimecast
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md LICENSE ./
-# The dependencies come first, so that a change to the code rebuilds only a small layer.
+# The dependencies come first, so that a change to the code does not fetch them again.
+COPY pyproject.toml constraints.txt ./
 ENV VIRTUAL_ENV=/opt/regimecast UV_TORCH_BACKEND=cpu UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 RUN uv pip install --constraint constraints.txt --requirement pyproject.toml
+COPY README.md LICENSE ./
 COPY postproc postproc
 COPY tasks tasks
 COPY flows flows

@@ -2,15 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test tools soak lint bench
+.PHONY: install demo test suite tools browser soak lint bench
 
 install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/regimecast demo
 
-test: lint tools
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet --durations 10
+# Installing and linting each use one core, so other work goes on beside them.
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint suite
+
+suite: .venv/installed-for-tests tools browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --quiet --durations 10
 
 soak: .venv/installed-for-tests tools
 	$(BIN)/python -m tests.operation.soak $(SOAK)
@@ -23,6 +27,11 @@ tools:
 	|| { echo "SeaweedFS and docker-compose were not installed; that needs micromamba."; \
 		echo "Unless they are on PATH, the tests of S3, serve, Dask, the soak and compose are SKIPPED."; \
 		test -z "$$CI"; }
+
+browser:
+	@command -v chromium >/dev/null \
+	|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -qq --yes chromium >/dev/null; } \
+	|| { echo "chromium is not on PATH, so the tests in a browser are SKIPPED."; test -z "$$CI"; }
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
@@ -42,5 +51,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[test]'
+	$(INSTALL) --no-compile --editable '.[test]'
 	@touch .venv/installed $@

@@ -23,7 +23,7 @@ from postproc.regimes.index import REDUCED, Definition
 from tasks.readers.fields import read_heights
 from tests import gribs
 
-TARGET = 3.0
+TARGET, TARGET_MB = 3.0, 500
 MEMBERS, STEPS, ROUNDS = 101, 47, 2
 START = np.datetime64("2026-01-05")
 DAYS = START + np.arange(STEPS)
@@ -92,7 +92,7 @@ def timed(side: str, path: Path) -> tuple[float, float, np.ndarray]:
     return time.perf_counter() - began, peak_mb(), index
 
 
-def measure() -> dict[str, float]:
+def measure() -> dict[str, float | bool]:
     runs: dict[str, list[tuple[float, float, np.ndarray]]] = {"ours": [], "peer": []}
     with (
         TemporaryDirectory() as folder,
@@ -106,13 +106,17 @@ def measure() -> dict[str, float]:
     our_index, peer_index = runs["ours"][0][2], runs["peer"][0][2]
     if not np.array_equal(np.isnan(our_index), np.isnan(peer_index)):
         raise RuntimeError("the two sides disagree on which days have an index")
+    ratio, peak = seconds["peer"] / seconds["ours"], max(run[1] for run in runs["ours"])
+    difference = float(np.nanmax(abs(our_index - peer_index)))
     return {
-        "ratio": seconds["peer"] / seconds["ours"],
+        "ratio": ratio,
         "target": TARGET,
         "ours_seconds": seconds["ours"],
         "peer_seconds": seconds["peer"],
-        "peak_mb": max(run[1] for run in runs["ours"]),
-        "largest_difference": float(np.nanmax(abs(our_index - peer_index))),
+        "peak_mb": peak,
+        "target_mb": TARGET_MB,
+        "largest_difference": difference,
+        "met": ratio >= TARGET and peak <= TARGET_MB and difference < 1e-3,
     }
 
 

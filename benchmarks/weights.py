@@ -36,22 +36,25 @@ def simulated_hindcast(points: int) -> xr.Dataset:
     )
 
 
-def measure(points: int = POINTS) -> dict[str, float]:
+def measure(points: int = POINTS) -> dict[str, float | bool]:
     """Time the genetic algorithm after compilation, and the exact solver on the same folds."""
     ((_, sample),) = samples(simulated_hindcast(points))
     genetic = partial(evolve_weights, settings=PAPER)
     genetic(np.eye(2))
-    found = {"points": points, "searches": points * YEARS}
+    found: dict[str, float] = {"points": points, "searches": points * YEARS}
     for prefix, solve in (("", genetic), ("exact_", exact_weights)):
         start = time.perf_counter()
         weighted, plain, observed = held_out(sample, np.arange(YEARS), solve)
         found[f"{prefix}seconds"] = time.perf_counter() - start
         errors = [((forecast - observed) ** 2).mean() for forecast in (weighted, plain)]
         found[f"{prefix}gain"] = float(1 - errors[0] / errors[1])
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    within = found["seconds"] <= TARGET_SECONDS and megabytes <= TARGET_MEGABYTES
     return found | {
         "target_seconds": TARGET_SECONDS,
-        "peak_megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
+        "peak_megabytes": megabytes,
         "target_megabytes": TARGET_MEGABYTES,
+        "met": points >= POINTS and within,
     }
 
 

@@ -24,7 +24,7 @@ drivers = {{ mjo = "{DATA}/drivers/romi.cpcolr.1x.txt", spv = "{DATA}/record/spv
 """
 
 
-def measure() -> dict[str, float]:
+def measure() -> dict[str, float | bool]:
     """From a filled archive with no release, so the index definition is fitted too."""
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -36,7 +36,8 @@ def measure() -> dict[str, float]:
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
         seconds = time.perf_counter() - start
         rows = len(pd.read_csv(folder / "windows" / "windows.csv"))
-    return {"seconds": seconds, "target_seconds": TARGET_SECONDS, "rows": rows}
+    met = seconds <= TARGET_SECONDS
+    return {"seconds": seconds, "target_seconds": TARGET_SECONDS, "rows": rows, "met": met}
 
 
 if __name__ == "__main__":

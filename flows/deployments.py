@@ -28,6 +28,8 @@ FLOWS: tuple[Flow[..., None], ...] = (
 )
 # Three of Prefect's heartbeats.
 SILENCE = timedelta(seconds=540)
+# A host can die between taking a run and that run's first heartbeat.
+SIGNS_OF_LIFE = ("Pending", "Submitting", "InfrastructurePending", "Running", "heartbeat")
 
 
 def deployments(
@@ -79,7 +81,7 @@ def begin(name: str) -> None:
 
 
 def mark_silent_runs_crashed(name: str, silence: timedelta = SILENCE) -> None:
-    """A run whose host died would stay Running, and hold its job's only slot."""
+    """A run whose host died would stay unfinished, and keep `watch` from starting another."""
     automation = AutomationCore.model_validate(
         {
             "name": f"{name}: mark silent runs as crashed",
@@ -91,7 +93,7 @@ def mark_silent_runs_crashed(name: str, silence: timedelta = SILENCE) -> None:
                     "prefect.resource.id": f"prefect.tag.{name}",
                     "prefect.resource.role": "tag",
                 },
-                "after": ["prefect.flow-run.heartbeat"],
+                "after": [f"prefect.flow-run.{sign}" for sign in SIGNS_OF_LIFE],
                 "expect": ["prefect.flow-run.*"],
                 "for_each": ["prefect.resource.id"],
                 "threshold": 1,

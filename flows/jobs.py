@@ -48,4 +48,9 @@ def on_duty(name: str, config: str | None) -> Iterator[Service]:
 
 
 def report_crash(flow: Flow, flow_run: FlowRun, state: State) -> None:
-    alerts.alert_crash(flow.name, flow_run.id, f"The run {flow_run.name} crashed. {state.message}")
+    # The runner knows the run only by the random name that it had before it began.
+    message = (
+        f"The run of `{flow.name}` that was due at {flow_run.expected_start_time:%Y-%m-%d %H:%M} "
+        f"UTC crashed. {state.message}"
+    )
+    alerts.alert_crash(flow.name, flow_run.id, message)

@@ -1,10 +1,10 @@
 """Independent pieces of work as mapped tasks: on a Dask cluster if one is named, else here."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from prefect.settings import get_current_settings
-from prefect.utilities.annotations import quote
 
 from flows.steps import step
 from postproc.errors import InputError, ServiceError
@@ -27,9 +27,9 @@ def map_step(
     It may run on another machine, which has the store and nothing else of this one.
     """
     task = step(name, _call, task_run_name=f"{name} {{number}} of {len(items)}")
-    # Prefect would search the arguments for futures, and rebuild them on the way.
-    calls = [
-        {"number": number, "call": quote((function, settings, item))}
+    # Prefect and Dask search plain arguments for futures, and rebuild them. A partial is opaque.
+    calls: list[dict[str, Any]] = [
+        {"number": number, "call": partial(function, settings, item)}
         for number, item in enumerate(items, start=1)
     ]
     if not (calls and (address := settings.operation.dask_address)):
@@ -57,6 +57,5 @@ def map_step(
         return [f.result() for f in track(futures, "Waiting for", lambda future: name)]
 
 
-def _call(number: int, call: Any) -> Any:
-    function, settings, item = call
-    return function(settings, item)
+def _call(number: int, call: Callable[[], Result]) -> Result:
+    return call()

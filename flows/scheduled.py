@@ -13,6 +13,7 @@ from flows.runs import name_run, show_bulletin
 from flows.steps import step
 from flows.train import train_and_promote
 from flows.verify import top_up_and_verify, verify_and_draw
+from flows.watch import start_if_owed
 from tasks import alerts, clock
 from tasks.backlog import gaps
 from tasks.bulletin.verifying import ANALYSIS_LAG
@@ -56,14 +57,16 @@ def scheduled_train(config: str | None = None) -> None:
     with on_duty("train", config) as service:
         if backfill_complete(service) or _has_release(service):
             train_and_promote(service, None)
+            start_if_owed(service, "issue")
 
 
 @flow(name="bootstrap", on_crashed=[report_crash])
 def scheduled_bootstrap(config: str | None = None) -> None:
     """Fill the archive from the sources. It resumes where it stopped."""
-    with on_duty("bootstrap", config):
+    with on_duty("bootstrap", config) as service:
         name_run(f"bootstrap from {clock.now():%Y-%m-%d %H:%M}")
         bootstrap_flow.fn(config)
+        start_if_owed(service, "train")
 
 
 def _own_start(service: Service) -> date:

@@ -8,6 +8,7 @@ from flows.bootstrap import decode_ensembles
 from flows.runs import name_run, reported
 from flows.steps import step
 from tasks import alerts, clock
+from tasks.releases.index import read_releases
 from tasks.releases.stored import Manifest
 from tasks.releases.training import Candidate
 from tasks.retraining import circumstances, note_training
@@ -25,10 +26,12 @@ def train_and_promote(service: Service, until: date | None) -> Manifest:
     met = circumstances(service)
     candidate = step("define the index", lambda: Candidate(service, until))()
     decode_ensembles(service, candidate.definition)
-    alerts.working_on(release=step("train the methods", lambda: candidate.train()[0].id)())
+    identifier = step("train the methods", lambda: candidate.train()[0].id)()
+    alerts.working_on(release=identifier)
     try:
         return step("judge and promote", lambda: candidate.promote())()
     finally:
-        # A rejected release counts too, or the watch would have it trained again every hour.
-        if until is None:
+        # A rejection counts too, or the watch would train again every hour. An interruption
+        # leaves the release unlisted, and the training still owed.
+        if until is None and identifier in {r.id for r in read_releases(service.store).releases}:
             note_training(service, met)

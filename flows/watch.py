@@ -31,13 +31,17 @@ def watch_flow(config: str | None = None) -> None:
         alerts.working_on(service.settings.schedule.newest_start(clock.now()))
         # Before the first bulletin, the jobs that lead up to it report their own failures.
         begun = bool(read_index(service.store).bulletins)
-        for job, reason in step("find what is owed", _owed)(service).items():
-            if start_unless_running(job, name):
-                log.info("Started %s, because %s.", job, reason)
+        start_if_owed(service, "issue", "bootstrap", "train")
         create_table_artifact([overview(service)], f"{name}-status", "The service at a glance")
         if begun and (found := step("read as a consumer", problems)(service)):
             alerts.about(*found)
             raise ServiceError(" ".join(found.values()))
+
+
+def start_if_owed(service: Service, *jobs: str) -> None:
+    for job, reason in step("find what is owed", _owed)(service).items():
+        if job in jobs and start_unless_running(job, service.settings.operation.name):
+            log.info("Started %s, because %s.", job, reason)
 
 
 def _owed(service: Service) -> dict[str, str]:

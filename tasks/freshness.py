@@ -14,6 +14,7 @@ from tasks.bulletin.published import INDEX, LATEST, bulletin_key
 from tasks.bulletin.schema import Bulletin, BulletinIndex
 from tasks.bulletin.verifying import ANALYSIS_LAG
 from tasks.service import Service
+from tasks.store.formats import decode_json
 
 # A degraded bulletin is begun at the deadline, and takes a while.
 BULLETIN_GRACE = timedelta(hours=1)
@@ -62,7 +63,7 @@ def _fetch(service: Service, key: str, kind: type[Kind]) -> Kind:
     if (public_url := service.settings.operation.public_url) is None:
         if (content := service.store.read(key)) is None:
             raise ServiceError(f"{service.store.location(key)} is missing. Run `regimecast issue`.")
-        return kind.decode(content, key)
+        return decode_json(kind, content, key, "schema_version")
     url = public_url + key.removeprefix("public")
     remedy = "Check `operation.public_url`, the bucket policy and the web server."
     try:
@@ -72,6 +73,6 @@ def _fetch(service: Service, key: str, kind: type[Kind]) -> Kind:
     if not reply.is_success:
         raise ServiceError(f"Readers get status {reply.status_code} for {url}. {remedy}")
     try:
-        return kind.decode(reply.content, key)
+        return decode_json(kind, reply.content, key, "schema_version")
     except InputError:
-        raise ServiceError(f"Readers get something else than {key} at {url}. {remedy}") from None
+        raise ServiceError(f"Readers get something other than {key} at {url}. {remedy}") from None

@@ -29,7 +29,7 @@ def init(config: Config = None) -> None:
 @app.command()
 def doctor(
     wait: Annotated[
-        float, typer.Option(min=0, max=1440, help="Minutes to wait for the providers' queues.")
+        float, typer.Option(min=0, max=1440, help="Minutes to wait for each queued request.")
     ] = 10,
     config: Config = None,
 ) -> None:

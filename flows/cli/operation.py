@@ -25,7 +25,10 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run the schedules until stopped: issue, verify, retrain and watch."""
+    from tasks.sources import require_tokens
+
     settings, path = _fit_to_be_left(config)
+    require_tokens(settings)
     from flows.serve import serve
 
     serve(settings, path, port)

@@ -37,6 +37,17 @@ def window_type(base_rate: np.ndarray, hit_rate: np.ndarray, pss: np.ndarray) ->
     return np.select(kinds, ["1", "2", "3", "climatological"], "none")
 
 
+def supported_types(table: pd.DataFrame, level: float) -> pd.DataFrame:
+    """The windows with evidence at this level, strongest first, claiming only what passed.
+
+    A model window whose gain in hits or skill may be chance is judged as a climatological one.
+    """
+    gain = table["hit_rate_p"].where(table["type"] == "1", table["pss_p"])
+    supported = table["type"].isin(["1", "2", "3"]) & (gain <= level)
+    table = with_evidence(table.assign(type=table["type"].where(supported, "climatological")))
+    return table[table["p_value"] <= level].sort_values("p_value", kind="stable")
+
+
 def find_windows(
     states: dict[str, np.ndarray],
     happened: xr.DataArray,
@@ -67,9 +78,7 @@ def find_windows(
             happened.values[rows],
             said[rows],
         )
-        columns = (
-            sample.rates | sample.season_test() | (sample.paper_test() if paper_test else {})
-        )
+        columns = sample.rates | sample.season_test() | (sample.paper_test() if paper_test else {})
         labels = [[driver], names, happened["week"].values, happened["regime"].values]
         index = pd.MultiIndex.from_product(labels, names=LABELS)
         parts.append(pd.DataFrame({name: v.ravel() for name, v in columns.items()}, index))
@@ -77,6 +86,12 @@ def find_windows(
     for name in TESTED:
         table[f"{name}_q"] = false_discovery_rates(table[f"{name}_p"].to_numpy())
     table["type"] = window_type(*(table[f"{name}_anomaly"].to_numpy() for name in TESTED))
+    return with_evidence(table)
+
+
+def with_evidence(table: pd.DataFrame) -> pd.DataFrame:
+    """Add `p_value`, `q_value` and `significant`, from the tests that bear on each row's type."""
+    table = table.copy()
     for kind in "pq":
         # Type 3 rests on the forecast's skill, type 2 on either, and the rest on the base rate.
         base_rate = table[f"base_rate_{kind}"].where(table["type"] != "3")

@@ -104,10 +104,11 @@ def compare_assignments(probability: xr.DataArray) -> pd.DataFrame:
     """Frequency and persistence by assignment and regime, with 90% intervals from whole winters.
 
     `persistence` is the chance that a day's likeliest regime is the next day's too.
+    `persistence_change` is from hard assignment, with the same winters drawn for both.
     """
     days = as_days(probability["day"])
     follows = np.append(np.diff(days).astype(int) == 1, False)
-    parts = []
+    parts, counts = [], {}
     for name, own in zip(probability["assignment"].values, probability.values, strict=True):
         known = np.isfinite(own[:, :1])
         today = (own == own.max(axis=1, keepdims=True)) & follows[:, None] & np.roll(known, -1, 0)
@@ -115,11 +116,13 @@ def compare_assignments(probability: xr.DataArray) -> pd.DataFrame:
         terms = np.stack([np.nan_to_num(own), np.zeros_like(own), stays, today], axis=1)
         terms = np.concatenate([terms, terms.sum(axis=2, keepdims=True)], axis=2)
         terms[:, 1] = known
-        value = _ratios(terms.sum(axis=0)[None])[0]
-        low, high = year_interval(terms, winter_year(days), _ratios)
+        counts[name] = terms
+        pair = np.stack([counts["hard"], terms], axis=1)
+        value = _ratios(pair.sum(axis=0)[None])[0]
+        low, high = year_interval(pair, winter_year(days), _ratios)
         columns = {
             quantity + end: values[number]
-            for number, quantity in enumerate(("frequency", "persistence"))
+            for number, quantity in enumerate(("frequency", "persistence", "persistence_change"))
             for end, values in (("", value), ("_low", low), ("_high", high))
         }
         labels = {"assignment": name, "regime": [*NAMES, POOLED], "days": int(known.sum())}
@@ -128,4 +131,6 @@ def compare_assignments(probability: xr.DataArray) -> pd.DataFrame:
 
 
 def _ratios(sums: np.ndarray) -> np.ndarray:
-    return sums[:, [0, 2]] / sums[:, [1, 3]]
+    """From sums by draw, assignment (hard, then the one judged), term and regime."""
+    hard, own = (sums[:, :, [0, 2]] / sums[:, :, [1, 3]]).swapaxes(0, 1)
+    return np.concatenate([own, (own - hard)[:, 1:]], axis=1)

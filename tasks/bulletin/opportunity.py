@@ -32,8 +32,8 @@ class Window(Part):
     direction: Literal["more", "less"]
     """Whether the regime was active more or less often than after the reference state."""
     type: Literal["climatological", "1", "2", "3"]
-    """Climatological: only the base rate differs. 1: more events and more hits, with no gain in
-    skill. 2: more events, hits and skill. 3: more hits and skill, without more events."""
+    """Climatological: only the base rate is shown to differ. 1: more events and more hits, with no
+    gain in skill. 2: more events, hits and skill. 3: more hits and skill, without more events."""
     base_rate: Probability
     """How often the regime's weekly mean index exceeded 1 after this state. Not a forecast."""
     reference_rate: Probability
@@ -74,23 +74,22 @@ class Signal(Part):
 def learn_windows(training: "Training") -> Arrays:
     """Each season's driver classes and the windows worth listing, from out-of-fold forecasts."""
     # Imported here because only training needs it, and it is slow to load.
-    from postproc.studies.windows import driver_limits, driver_states, find_windows, reference_state
+    from postproc.studies import windows
 
     forecast = training.out_of_fold["forecast"].sel({"method": HEADLINE, "quantity": "mean_active"})
     learned: Arrays = {}
     for number, season in enumerate(SEASONS):
         rows = training.cases["season"].values == number
         cases = training.cases.isel(start=rows)
-        if not (limits := driver_limits(cases)):
+        if not (limits := windows.driver_limits(cases)):
             continue
         happened = training.outcomes["mean_active"].isel(start=rows)
-        table = find_windows(driver_states(cases, limits), happened, forecast)
-        table = table[table["p_value"] <= LISTED].sort_values("p_value", kind="stable")
+        table = windows.find_windows(windows.driver_states(cases, limits), happened, forecast)
+        table = windows.supported_types(table, LISTED)
         table = table.assign(
-            reference_state=table["driver"].map(reference_state),
+            reference_state=table["driver"].map(windows.reference_state),
             reference_rate=table["base_rate"] - table["base_rate_anomaly"],
             direction=np.where(table["base_rate_anomaly"] > 0, "more", "less"),
-            type=table["type"].replace("none", "climatological"),
             evidence=np.select(
                 [table["q_value"] <= STRONG, table["significant"]], ["strong", "moderate"], "weak"
             ),

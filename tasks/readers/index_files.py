@@ -131,7 +131,7 @@ def _singapore_wind(text: str) -> Index | None:
 def _year_rows(text: str) -> Index | None:
     """A row for each year: PSL's *.data files and CPC's monthly tables."""
     row = rf"{YEAR}(?:(?:[ \t,;]+-?|-)\d*\.\d+){{12}}"
-    if not re.search(rf"(?:^|\r){row}\s*$", text[:3000], re.M):
+    if not re.search(rf"^{row}\s*$", text[:3000], re.M):
         return None
     # Notes or, in CPC's QBO file, tables of anomalies follow the first table.
     cells = _cells(text, rf"{YEAR}(?:[ \t,;]+-?|-)\d*\.", _exactly(13), until=r"(?!\s*[12]\d*\b)")

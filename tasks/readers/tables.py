@@ -44,6 +44,8 @@ class Table:
 
     def only_numeric_column(self, remedy: str) -> str:
         columns = list(self.cells)
+        if not columns:
+            raise InputError("it has dates and no values. Add a column called 'value'.")
         if len(columns) > 1:
             # An unnamed column is a row number.
             columns = [
@@ -77,7 +79,7 @@ def text_of(content: bytes) -> str:
         raise InputError("it is not UTF-8 text. Save it as CSV in UTF-8.")
     if re.search(r"<(!doctype|html|head|body|\?xml)", text, re.I):
         raise InputError("it is a web page, probably an error page. Check the address and retry.")
-    return text.rstrip("\x1a")
+    return re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
 
 
 def check_last_row(text: str, rows: Sequence[Row]) -> None:

@@ -17,7 +17,7 @@ source = "simulated"
 source = "simulated"
 
 [simulation]
-first_day = 2012-07-01
+first_day = 2009-07-01
 last_day = 2025-03-31
 first_forecast = 2024-10-31
 reforecast_years = 10

@@ -54,8 +54,8 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Put text in straight quotes, and write paths "
-            "with forward slashes."
+            f"{path} is not valid TOML: {error}. Look there for curly quotes, a no-break space or "
+            "other pasted marks. Put text in straight quotes, and write paths with forward slashes."
         ) from None
 
 

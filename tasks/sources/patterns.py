@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,13 +11,31 @@ import pooch
 
 from postproc.errors import InputError, ServiceError
 from postproc.regimes.fitting import OfficialScale
+from tasks import clock
 from tasks.readers.package import read_package
 from tasks.readers.patterns import read_patterns
 from tasks.service import Service
 from tasks.settings.providers import ProviderSettings
 from tasks.store.formats import encode_arrays, read_arrays
 
+LONGEST_DOWNLOAD = timedelta(hours=1)
+
 log = logging.getLogger(__name__)
+
+
+class _Deadline:
+    """Pooch bounds only silence, and a progress bar is all that it calls during a download."""
+
+    def __init__(self) -> None:
+        self._end = clock.now() + LONGEST_DOWNLOAD
+
+    def update(self, _: int) -> None:
+        if clock.now() > self._end:
+            raise TimeoutError("the download took over an hour")
+
+    def reset(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 def load_patterns(
@@ -52,7 +71,8 @@ def _download(providers: ProviderSettings) -> tuple[np.ndarray, OfficialScale]:
     pooch.get_logger().setLevel(logging.WARNING)
     with TemporaryDirectory(prefix="regimecast-") as folder:
         try:
-            path = pooch.retrieve(providers.patterns_url, providers.patterns_sha256, path=folder)
+            url, digest = providers.patterns_url, providers.patterns_sha256
+            path = pooch.retrieve(url, digest, path=folder, progressbar=_Deadline())
             return read_package(Path(path), "the package")
         except (OSError, ValueError, KeyError, InputError) as error:
             raise ServiceError(

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
+from matplotlib.colors import BoundaryNorm, Normalize
 from matplotlib.figure import Figure
 
 from tasks.reports.coastlines import draw_coastlines
@@ -26,6 +27,7 @@ class MapRow:
     centred: bool = False
     limits: tuple[float, float] | None = None
     dots: xr.DataArray | None = None
+    steps: tuple[int, ...] = ()
 
 
 def panels(rows: int, columns: int, height: float, **shared: bool) -> tuple[Figure, np.ndarray]:
@@ -75,16 +77,19 @@ def map_grid(rows: Sequence[MapRow]) -> Figure:
         low, high = np.percentile(known, [1, 99]) if known.size else (0, 1)
         if row.centred:
             low, high = -(size := max(abs(low), abs(high), 1e-9)), size
-        low, high = row.limits or (low, high)
+        scale = Normalize(*row.limits or (low, high))
+        if row.steps:
+            scale = BoundaryNorm(row.steps, 256, extend="max")
         for number, own in enumerate(line):
             field = row.values[number]
             colours = "RdBu_r" if row.centred else "YlOrBr"
-            mesh = draw_map(own, field, cmap=colours, vmin=low, vmax=high)
+            mesh = draw_map(own, field, cmap=colours, norm=scale)
             own.set_aspect(stretch)
             own.set_title(f"{row.label}\n{literal(field[first.dims[0]].item())}", fontsize=9)
             if row.dots is not None:
                 _stipple(own, row.dots[number], DOTS_ACROSS // len(line))
-        figure.colorbar(mesh, ax=line, shrink=0.85, aspect=12, pad=0.015, extend="both")
+        ends = "neither" if row.limits == (-1, 1) else "both" if row.centred else "max"
+        figure.colorbar(mesh, ax=line, shrink=0.85, aspect=12, pad=0.015, extend=ends)
     return figure
 
 
@@ -97,12 +102,16 @@ def draw_map(axes: Axes, field: xr.DataArray, **colours: object) -> QuadMesh:
         field = field.reindex(longitude=whole, method="nearest", tolerance=step / 2)
     axes.set_facecolor("#d0d0d0")
     axes.tick_params(labelsize=7)
-    axes.xaxis.set_major_formatter(lambda x, _: f"{abs(x):g}{'W' if x < 0 else 'E'}")
-    axes.yaxis.set_major_formatter(lambda y, _: f"{abs(y):g}{'S' if y < 0 else 'N'}")
+    axes.xaxis.set_major_formatter(lambda x, _: _degrees(x, "W", "E"))
+    axes.yaxis.set_major_formatter(lambda y, _: _degrees(y, "S", "N"))
     values = field.transpose("latitude", "longitude")
     mesh = axes.pcolormesh(field["longitude"], field["latitude"], values, **colours)  # type: ignore[arg-type]
     draw_coastlines(axes)
     return mesh
+
+
+def _degrees(value: float, negative: str, positive: str) -> str:
+    return f"{abs(value):g}{negative if value < 0 else positive}" if value else "0"
 
 
 def _stipple(axes: Axes, marked: xr.DataArray, most: int) -> None:

@@ -26,6 +26,7 @@ from tasks.studies.interannual import Interannual, regressions
 from tasks.studies.output import Study, with_interval
 
 FEW_WINTERS = 20
+POOR_MATCH = 0.6
 LINES: tuple[dict, ...] = (
     {"color": "black", "marker": ".", "linewidth": 1},
     {"color": ORANGE, "linewidth": 3},
@@ -48,9 +49,10 @@ def write_interannual(folder: Path, found: Interannual, *, simulated: bool) -> N
             study.figure(
                 _detection(rows),
                 f"Means over {SUBSETS} random subsets of {SUBSET_MEMBERS} of the {found.members} "
-                "members. A peak is a winter above that percentile, and a trough mirrors it. A "
-                "useful signal has its solid line high and its dotted line low. Subsets of a small "
-                "ensemble are nearly the same, so they understate the sampling noise.",
+                "members; bands hold 90% of them. A peak is a winter above that percentile, and a "
+                "trough mirrors it. A useful signal has its solid line high and its dotted line "
+                "low. Subsets of a small ensemble are nearly the same, so they understate the "
+                "sampling noise.",
             )
     if len(table := regressions(found)):
         study.heading("Regressions")
@@ -86,13 +88,18 @@ def _regimes(study: Study, found: Interannual) -> None:
         own.set_title(f"{field['regime'].item()} (match {correlation:.2f})")
     figure.colorbar(mesh, ax=axes, label="500 hPa height anomaly (m)", pad=0.015)
     study.heading("Six regimes")
+    if poor := [name for name, own in zip(NAMES, match, strict=True) if own < POOR_MATCH]:
+        study.banner(
+            f"A poor match to the name: {', '.join(poor)}. Read the map, and do not set these "
+            "beside the paper's regimes."
+        )
     study.figure(
         figure,
         "k-means on unfiltered December-to-March days, over our box (30-90N, 80W-40E), not the "
         "paper's (20-80N, 90W-30E), so they differ from its regimes and the bulletin's seven. "
-        "The match is the correlation with an idealised pattern of that name: below 0.6, trust "
-        "the map and not the name. As in the paper, anomalies are from one fixed winter mean, so "
-        "a cluster of one sign may be the seasonal cycle.",
+        "The match is the correlation with an idealised pattern of that name. As in the paper, "
+        "anomalies are from one fixed winter mean, so a cluster of one sign may be the seasonal "
+        "cycle.",
     )
 
 
@@ -118,9 +125,11 @@ def _assignment(study: Study, found: Interannual) -> None:
     study.table(
         overall[["assignment"]].assign(
             persistence=with_interval(overall, "persistence", ".3f"),
+            change=with_interval(overall, "persistence_change", "+.3f"),
             **{"mean spell, days": overall["spell_days"]},
         ),
-        "All regimes together.",
+        "All regimes together. The change is from hard assignment. Both see the same winters, so "
+        "it is far surer than the overlap of their intervals suggests.",
         number="{:.1f}",
     )
 
@@ -148,7 +157,11 @@ def _winters(study: Study, found: Interannual) -> None:
     figure.supylabel("frequency")
     legend_below(figure, axes[0])
     study.heading("Winter frequencies and ENSO")
-    study.figure(figure, "The mean sequential probability in each winter, named for its January.")
+    study.figure(
+        figure,
+        f"The mean sequential probability in each of {table['winter'].nunique()} winters, named "
+        "for its January. Bands mark ENSO events.",
+    )
     if table["enso_class"].notna().any():
         parts = {s: enso_composites(own, found.classes) for s, own in found.frequencies.items()}
         composites = pd.concat(parts, names=["source", "row"]).reset_index("source")
@@ -171,7 +184,15 @@ def _detection(rows: pd.DataFrame) -> Figure:
         for (extreme, line), colour in zip(lines.groupby("extreme"), (ORANGE, BLUE), strict=True):
             x = line["percentile"]
             own.plot(x, line["detection"], "o-", color=colour, label=f"{extreme}s: detection")
-            own.plot(x, line["false_alarm_ratio"], ":", color=colour, label="false alarm ratio")
+            own.plot(
+                x,
+                line["false_alarm_ratio"],
+                ":",
+                color=colour,
+                label=f"{extreme}s: false alarm ratio",
+            )
+            band = line["detection_low"], line["detection_high"]
+            own.fill_between(x, *band, color=colour, alpha=0.15, linewidth=0)
         own.set(title=name, xlabel="percentile", ylim=(-0.05, 1.05))
     event, events, winters = rows[["enso_class", "events", "winters"]].iloc[0]
     figure.suptitle(f"{event}: {events} of {winters} winters")

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from postproc.errors import InputError
@@ -26,6 +28,8 @@ from tasks.studies.charts import BLUE, GREY, RED, legend_below, panels
 from tasks.studies.choices import Season
 from tasks.studies.output import Study, with_interval
 
+# Without blue, orange and red, which mark the ensemble and the headline.
+OTHER_COLOURS = colormaps["tab20"]([14, 4, 8, 10, 12, 16, 18, 5, 9, 11, 13, 17, 19])
 COMPOSITES = {
     "single-run": "One run, started 18 days before the onset",
     "fixed-lead": "Each day's own 18-day forecast",
@@ -90,13 +94,13 @@ def write_onsets(
     study.table(
         summary.reset_index(),
         "The 18-day forecast of the share of active days, over all regimes' onsets, with a 90% "
-        "interval from whole years. Methods with an ensemble may cover fewer onsets.",
+        "interval from whole years. A method that needs a driver or an ensemble may cover fewer.",
     )
     study.figure(
         _every_method(fixed),
         "Every method's 18-day forecast less its own mean over the 37 days, for all regimes "
-        "together. Red before day 0 would be early warning; red well after it means that the "
-        "method follows the regime once it has begun.",
+        "together. A method that foresees onsets is reddest a few days after day 0, when the "
+        "observed share peaks. Red near day 18 is from runs started as the regime began.",
     )
     methods = list(table["method"].unique())
     lit = [name for name in ("ensemble", HEADLINE) if name in methods] or methods[1:3]
@@ -104,7 +108,7 @@ def write_onsets(
         study.figure(
             _composites(table[table["regime"] == regime], regime, lit),
             "The share of active days in the week centred on each day. The lower panels enlarge "
-            "the forecasts; bands are 90% intervals from whole years. One run gives three weeks, "
+            "the forecasts; bands are 90% intervals from whole years. One run gives weeks 2 to 4, "
             "and only the ensemble has the days between.",
         )
     study.finish()
@@ -126,23 +130,19 @@ def _every_method(fixed: pd.DataFrame) -> Figure:
 
 
 def _composites(rows: pd.DataFrame, regime: str, lit: list[str]) -> Figure:
-    figure, axes = panels(2, 2, 5.6, sharex=True)
-    colours = dict(zip(lit, (RED, BLUE), strict=False)) | {"climatology": "black"}
+    figure, axes = panels(2, 2, 6 + rows["method"].nunique() / 12, sharex=True)
+    colours = dict(zip(rows["method"].unique(), cycle(OTHER_COLOURS)))
+    colours |= dict(zip(lit, (RED, BLUE), strict=False)) | {"climatology": "black"}
     truth = rows[(rows["method"] == "climatology") & (rows["composite"] == "fixed-lead")]
     for (composite, title), (top, bottom) in zip(COMPOSITES.items(), axes.T, strict=True):
         top.plot(truth["day"], truth["observed"], color="black", linewidth=2, label="observed")
-        others = "other methods"
-        for method, own in rows[rows["composite"] == composite].groupby("method"):
-            line = own["day"], own["forecast"]
-            if method not in colours:
-                top.plot(*line, color=GREY, linewidth=0.5, label=others)
-                bottom.plot(*line, color=GREY, linewidth=0.5)
-                others = "_"
-                continue
+        for method, own in rows[rows["composite"] == composite].groupby("method", sort=False):
             style = "--" if method == "climatology" else "o-" if len(own) < 5 else "-"
-            label = f"{method} (up to {own['onsets'].max()} onsets)"
-            top.plot(*line, style, color=colours[method], label=label, markersize=3)
-            bottom.plot(*line, style, color=colours[method], markersize=3)
+            label = f"{method} ({own['onsets'].max()} onsets)"
+            width = 2 if method in lit else 1
+            pen = {"color": colours[method], "label": label, "linewidth": width, "markersize": 3}
+            for panel in (top, bottom):
+                panel.plot(own["day"], own["forecast"], style, **pen)
             if method in lit:
                 band = own["day"], own["forecast_low"], own["forecast_high"]
                 bottom.fill_between(*band, color=colours[method], alpha=0.15, linewidth=0)

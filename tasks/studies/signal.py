@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from postproc.studies.hindcasts import samples
+from postproc.studies.hindcasts import FORTNIGHTS, samples
 from postproc.studies.signal import LEAST_GAIN, signal_and_noise, start_changes
 from postproc.verification.bootstrap import MIN_YEARS
 from tasks.studies.charts import (
@@ -108,11 +108,13 @@ def _series_section(study: Study, hindcast: xr.Dataset, result: xr.Dataset) -> N
     study.heading("Indices")
     if result.sizes["series"] > MAX_PANELS:
         study.text(f"The first {MAX_PANELS} are shown. signal.csv has all.")
+    members = table["members"].iloc[0]
     study.figure(
         _by_period(table, SKILLS, "anomaly correlation"),
         "Actual skill against the skill with which the model predicts itself. Actual below "
         "perfect means that the model believes in more signal than verifies. The estimate from "
-        "the ratio stays above zero for pure noise: 0.22 with 11 members.",
+        f"the ratio stays above zero for pure noise: {(2 * members - 1) ** -0.5:.2f} with these "
+        f"{members} members. Bars are 90% intervals; the member-by-member estimate has none.",
     )
     study.figure(
         _by_period(table, VARIANCES, "variance"),
@@ -169,6 +171,8 @@ def _by_period(table: pd.DataFrame, columns: dict[str, tuple[str, str]], unit: s
         for name, shift in zip(shown, np.linspace(-0.2, 0.2, len(shown)), strict=True):
             dots_and_bars(own, x + shift, rows, name, columns[name][1], columns[name][0])
         own.axhline(0, color="black", linewidth=0.6)
+        if 0 < (weeks := (~rows["period"].isin(list(FORTNIGHTS))).sum()) < len(rows):
+            own.axvline(weeks - 0.5, color=GREY, linewidth=0.6)
         weekly = rows["period"].str.startswith("week").all()
         labels = [literal(p.split()[-1] if weekly else p) for p in rows["period"]]
         own.set_xticks(x, labels, fontsize=8)

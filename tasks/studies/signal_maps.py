@@ -10,6 +10,7 @@ from tasks.studies.charts import MapRow, literal, map_grid, panels
 from tasks.studies.output import Study
 
 COLUMNS = 3
+SIZES = (1, 5, 10, 20, 40, 100)
 PATTERNS = [*COMPARED, "perfect_skill_members"]
 
 
@@ -28,9 +29,7 @@ def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) ->
     )
     study.csv("signal" if alone else "signal-area-means", table.to_dataframe().reset_index())
     squared = literal(f" (squared {units})" if units else "")
-    periods = result["period"].values.tolist()
-    groups = [[p for p in periods if p in own] for own in (FORTNIGHTS, list(WEEKS)[1:4])]
-    for group in [own for own in groups if own] or [periods[:COLUMNS]]:
+    for group in drawn_periods(result["period"].values.tolist()):
         study.heading(f"Maps: {', '.join(group)}")
         _control(study, result.sel(period=group), squared)
         if "skill_change" in result:
@@ -48,6 +47,15 @@ def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) ->
             "signal.nc has every map for every period, with intervals.",
             number="{:.2f}",
         )
+
+
+def drawn_periods(periods: list[str]) -> list[list[str]]:
+    """The fortnights, then as many other periods as fit in a row: of many weeks, 2 to 4."""
+    others = [name for name in periods if name not in FORTNIGHTS]
+    if len(others) > COLUMNS and others[0] == next(iter(WEEKS)):
+        others = others[1:]
+    groups = [name for name in periods if name in FORTNIGHTS], others[:COLUMNS]
+    return [group for group in groups if group]
 
 
 def _away_from_zero(result: xr.Dataset, name: str) -> xr.DataArray:
@@ -68,21 +76,23 @@ def _control(study: Study, result: xr.Dataset, squared: str) -> None:
     ]
     study.figure(
         map_grid(skills),
-        "Correlations over starts. Dots mark a 90% interval that leaves out zero, which chance "
-        "alone gives at about one point in ten. In the last row, red would mean that a small "
-        "spread goes with a small error.",
+        f"Correlations over {result['cases'].min().item()} starts. In the first and last rows, "
+        "dots mark a 90% interval that leaves out zero, which chance alone gives at about one "
+        "point in ten. In the last, red would mean that a small spread goes with a small error.",
     )
+    signal = result["signal_variance"]
     variances = [
         MapRow(f"Variance of the mean{squared}", result["mean_variance"]),
         MapRow(f"Variance of the spread{squared}", result["spread_variance"]),
         MapRow("Their ratio", result["signal_to_noise"]),
-        _tested(result, "signal_variance", f"Signal variance{squared}"),
-        MapRow("Members needed", result["members_needed"], limits=(0, 100)),
+        MapRow(f"Signal variance{squared}", signal, True, dots=result["signal_variance_low"] > 0),
+        MapRow("Members needed", result["members_needed"], steps=SIZES),
     ]
     study.figure(
         map_grid(variances),
-        "Signal variance is the mean's, less the noise left in it. Members needed make it two "
-        "thirds of the mean's variance; grey has no signal or no data.",
+        "Signal variance is the mean's, less the noise left in it; dots mark a 90% interval above "
+        "zero. Members needed make it two thirds of the mean's variance; grey has no signal or "
+        "no data.",
     )
     study.figure(
         _scatter(result),
@@ -98,7 +108,7 @@ def _experiment(study: Study, result: xr.Dataset, squared: str) -> None:
         _tested(result, "mean_variance_change", "Change in the mean's variance"),
         _tested(result, "spread_variance_change", "Change in the spread's variance"),
         _tested(result, "teleconnection_variance", f"Teleconnection variance{squared}"),
-        MapRow("Members needed for it", result["teleconnection_members_needed"], limits=(0, 100)),
+        MapRow("Members needed for it", result["teleconnection_members_needed"], steps=SIZES),
     ]
     study.figure(
         map_grid(rows),
@@ -115,6 +125,8 @@ def _scatter(result: xr.Dataset) -> Figure:
         dots = own.scatter(maps["perfect_skill_ratio"], maps["skill"], c=latitude, s=4)
         own.axline((0, 0), slope=1, color="black", linewidth=0.6)
         own.set(title=literal(period), xlabel="perfect skill, from the ratio", xlim=(0, 1))
+        own.set_box_aspect(1)
     axes[0, 0].set_ylabel("actual skill")
+    axes[0, 0].set_ylim(top=1)
     figure.colorbar(dots, ax=axes, label="latitude", pad=0.015)
     return figure

@@ -28,6 +28,7 @@ SOLVERS = {
 MAX_SEARCHES = 500_000
 FEW_YEARS = 20
 MAX_SHOWN = 6
+COLOURS = "In the last row red is a gain from weighting, and blue a loss."
 
 log = logging.getLogger(__name__)
 
@@ -134,15 +135,15 @@ def _maps(study: Study, result: xr.Dataset, units: str) -> None:
         map_grid([*correlations, MapRow("Weighted less plain", change, True, dots=improved)]),
         f"Anomaly correlation over {result['cases'].item()} starts in {result['years'].item()} "
         "years. Dots: significant at 90%, against zero in the upper rows and as an improvement "
-        "in the last.",
+        f"in the last. {COLOURS}",
     )
     limits = 0.0, float(result["weighted_rmse"].quantile(0.99))
     errors = [
         MapRow(f"RMSE, plain mean{units}", result["plain_rmse"], limits=limits),
         MapRow(f"RMSE, weighted mean{units}", result["weighted_rmse"], limits=limits),
-        MapRow("Weighted less plain", result["weighted_rmse"] - result["plain_rmse"], True),
+        MapRow("Plain less weighted", result["plain_rmse"] - result["weighted_rmse"], True),
     ]
-    study.figure(map_grid(errors), "In the last row blue is a gain from weighting, and red a loss.")
+    study.figure(map_grid(errors), f"Errors of the same anomalies. {COLOURS}")
 
 
 def _mean_weights(result: xr.Dataset) -> Figure:

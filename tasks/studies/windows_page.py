@@ -12,10 +12,11 @@ from tasks.studies.charts import BLUE, GREEN, ORANGE, dots_and_bars, legend_belo
 from tasks.studies.choices import Season, Timing
 from tasks.studies.output import Study, with_interval
 
+# The label, the colour, the panel and the shift within it.
 SCORES = {
-    "base_rate": ("base rate", BLUE),
-    "hit_rate": ("hit rate", ORANGE),
-    "pss": ("Peirce skill score", GREEN),
+    "base_rate": ("base rate", BLUE, 1, 0),
+    "hit_rate": ("hit rate", ORANGE, 2, -0.13),
+    "pss": ("Peirce skill score", GREEN, 2, 0.13),
 }
 SHORT_TYPES = {"climatological": "C", "none": ""}
 TIMINGS = {
@@ -76,17 +77,19 @@ def _method_section(study: Study, table: pd.DataFrame) -> None:
     study.figure(
         _overview(table),
         "Colour is the base rate less the reference state's, and the text is the type. * passes "
-        "the test on whole seasons alone, and ** the control of false discoveries too. n counts "
-        "starts, which overlap.",
+        "the test on whole seasons alone, and ** the control of false discoveries too. Type 3 is "
+        "tested on its skill, type 2 on its skill or base rate, and the rest on the base rate. "
+        "n counts starts, which overlap.",
     )
     # The paper's own example comes first.
     for regime in reversed(REGIMES):
         study.figure(
             _detail(table[(table["regime"] == regime) & (table["week"] == MAIN_WEEK)], regime),
-            "Above: how often the regime came, and how often it was forecast. Below: each score "
-            "less the reference state's, with 90% intervals from whole seasons. A cross passes "
-            "the paper's bootstrap. The type is under the state, then the number of starts. "
-            "For a rare regime, the test on whole seasons is stricter than the bars.",
+            "Top: how often the regime came, and how often it was forecast; dashes are the "
+            "reference state's rate. Below: each score less the reference state's, with 90% "
+            "intervals from whole seasons, where there are enough events. A ring passes the "
+            "paper's bootstrap. For a rare regime, the test on whole seasons is stricter than "
+            "the bars.",
         )
 
 
@@ -110,8 +113,8 @@ def _overview(table: pd.DataFrame) -> Figure:
 
 
 def _detail(rows: pd.DataFrame, regime: str) -> Figure:
-    figure, axes = panels(2, 1, 5.6, sharex=True)
-    rates, anomalies = axes[:, 0]
+    figure, axes = panels(3, 1, 6.6, sharex=True)
+    rates, base_rates, scores = axes[:, 0]
     x = np.arange(len(rows))
     rates.plot(x - 0.08, rows["base_rate"], "o", color=BLUE, label="observed")
     rates.plot(
@@ -120,12 +123,15 @@ def _detail(rows: pd.DataFrame, regime: str) -> Figure:
     rates.set(title=f"{REGIME_NAMES[regime]} ({regime}), week {MAIN_WEEK}", ylabel="rate")
     rates.set_ylim(0, 1.35 * max(rows[["base_rate", "forecast_rate"]].max().max(), 0.05))
     rates.legend(ncols=2, frameon=False, loc="upper right")
-    anomalies.axhline(0, color="black", linewidth=0.6)
-    for shift, (name, (label, colour)) in zip((-0.2, 0, 0.2), SCORES.items(), strict=True):
-        shown = rows.assign(**{name: rows[f"{name}_anomaly"]})
-        dots_and_bars(anomalies, x + shift, shown, name, colour, label)
-        anomalies.plot(x + shift, shown[name].where(shown[f"{name}_paper"]), "kx", markersize=7)
-    for own in (rates, anomalies):
+    reference = rows["base_rate"] - rows["base_rate_anomaly"]
+    rates.hlines(reference, x - 0.5, x + 0.5, color=BLUE, linestyle="--", linewidth=0.7)
+    for name, (label, colour, panel, shift) in SCORES.items():
+        own, shown = axes[panel, 0], rows.assign(**{name: rows[f"{name}_anomaly"]})
+        own.axhline(0, color="black", linewidth=0.6)
+        dots_and_bars(own, x + shift, shown, name, colour, label)
+        passed = shown[name].where(shown[f"{name}_paper"])
+        own.plot(x + shift, passed, "ko", fillstyle="none", markersize=9, markeredgewidth=0.8)
+    for own in axes[:, 0]:
         for edge in np.flatnonzero(rows["driver"].ne(rows["driver"].shift()))[1:]:
             own.axvline(edge - 0.5, color="grey", linewidth=0.6)
     kinds = rows["type"].replace(SHORT_TYPES).replace({n: f"type {n}" for n in "123"})
@@ -135,10 +141,11 @@ def _detail(rows: pd.DataFrame, regime: str) -> Figure:
         + rows["state"]
         + "\n"
         + kinds
-        + "\n"
+        + "\nn="
         + rows["cases"].astype(str)
     )
-    anomalies.set_xticks(x, labels, fontsize=min(9, 190 / len(rows)))
-    anomalies.set_ylabel("anomaly")
-    legend_below(figure, anomalies)
+    scores.set_xticks(x, labels, fontsize=min(9, 160 / len(rows)))
+    scores.set(ylabel="score anomaly", xlim=(-0.5, len(rows) - 0.5))
+    base_rates.set_ylabel("base rate anomaly")
+    legend_below(figure, scores)
     return figure

@@ -46,12 +46,15 @@ def s3_server(folder):
         *(program("weed"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
         *("-s3", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0", "-master.telemetry=false"),
         *("-master.volumeSizeLimitMB=1024", "-volume.max=50", "-volume.minFreeSpace=100MiB"),
+        "-master.peers=none",  # or it waits for an election
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
+    # A new server holds writes back for some seconds if it has more than one volume to make.
+    environment = os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     with (
         (folder / "weed.log").open("w") as log,
-        running(command, cwd=folder, stdout=log, stderr=log) as server,
+        running(command, cwd=folder, env=environment, stdout=log, stderr=log) as server,
     ):
         try:
             wait_until(lambda: answers(f"{endpoint}/healthz"))

@@ -87,7 +87,7 @@ def test_planted_secrets_reach_nothing(world, cli, prefect_server, sentry, tmp_p
         outcomes.append(cli("verify"))
     with patch("flows.verify.top_up", side_effect=InputError(leak)):
         outcomes.append(cli("verify").refused("[hidden]"))
-    APILogHandler.flush()
+    APILogHandler().flush()
 
     def records(kind, **question):
         return httpx.post(f"{prefect_server}/{kind}/filter", json=question, timeout=60).text

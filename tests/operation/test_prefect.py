@@ -9,7 +9,7 @@ from prefect import flow, get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.events import emit_event
 from prefect.runner import Runner
-from prefect.states import Pending, Running
+from prefect.states import Completed, Pending, Running
 
 from flows.deployments import deployments, mark_silent_runs_crashed
 from flows.steps import step
@@ -17,6 +17,7 @@ from postproc.errors import InputError, ServiceError
 from tasks.settings import Settings
 from tasks.store.objects import StoreUnavailable
 from tests.commands import wait_until
+from tests.operation.world import SETTINGS
 
 JOBS = ("issue", "verify", "train", "bootstrap", "watch")
 
@@ -44,7 +45,7 @@ def described(client, name):
 def test_a_pool_gets_what_serve_runs_and_a_restart_leaves_the_schedules_on(
     cli, client, tmp_path, monkeypatch
 ):
-    (tmp_path / "regimecast.toml").write_text("")
+    (tmp_path / "regimecast.toml").write_text(SETTINGS)
     monkeypatch.setenv("REGIMECAST_OPERATION__NAME", "served")
     start = Runner.start
     monkeypatch.setattr(Runner, "start", lambda runner: start(runner, run_once=True))
@@ -67,19 +68,28 @@ def test_a_pool_gets_what_serve_runs_and_a_restart_leaves_the_schedules_on(
 
 
 def test_a_silent_run_is_marked_crashed_and_frees_its_slot(client):
-    issue = deployments(Settings(operation={"name": "silent"}), None)[0].apply()
-    mark_silent_runs_crashed("silent", timedelta(seconds=10))
-    dead, waiting = (client.create_flow_run_from_deployment(issue).id for _ in range(2))
-    for state in (Pending(), Running()):
-        client.set_flow_run_state(dead, state)
-    assert client.set_flow_run_state(waiting, Pending()).state.name == "AwaitingConcurrencySlot"
+    ours = deployments(Settings(operation={"name": "silent"}), None)
+    issue, verify, train = (deployment.apply() for deployment in ours[:3])
+    mark_silent_runs_crashed("silent", timedelta(seconds=6))
+
+    def run_through(deployment, *states):
+        run = client.create_flow_run_from_deployment(deployment).id
+        for state in states:
+            client.set_flow_run_state(run, state)
+        return run
+
+    finished = run_through(train, Pending(), Running(), Completed())
+    never_begun, dead = run_through(verify, Pending()), run_through(issue, Pending(), Running())
+    waiting = run_through(issue, Pending())
+    assert client.read_flow_run(waiting).state.name == "AwaitingConcurrencySlot"
     # Its last heartbeat, as Prefect's engine sends them.
     tag = {"prefect.resource.id": "prefect.tag.silent", "prefect.resource.role": "tag"}
     resource = {"prefect.resource.id": f"prefect.flow-run.{dead}"}
     emit_event("prefect.flow-run.heartbeat", resource, related=[tag])
 
-    wait_until(lambda: client.read_flow_run(dead).state.is_crashed())
+    wait_until(lambda: all(client.read_flow_run(r).state.is_crashed() for r in (never_begun, dead)))
     assert client.set_flow_run_state(waiting, Pending()).state.is_pending()
+    assert client.read_flow_run(finished).state.is_completed()
 
 
 @pytest.mark.parametrize(

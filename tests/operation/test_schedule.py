@@ -1,6 +1,8 @@
 """What the scheduled flows do, by the clock and by what the store lacks."""
 
-from datetime import UTC, date, datetime, timedelta
+import os
+from datetime import date, timedelta
+from time import sleep
 from unittest.mock import patch
 
 import pytest
@@ -8,7 +10,7 @@ from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.jobs import jobs
+from flows.jobs import Job, jobs
 from flows.scheduled import scheduled_bootstrap, scheduled_issue, scheduled_train, scheduled_verify
 from flows.watch import watch_flow
 from postproc.errors import ServiceError
@@ -18,6 +20,7 @@ from tasks.releases.index import read_releases
 from tasks.settings import Settings
 from tasks.settings.schedule import WEEKDAYS, ScheduleSettings
 from tasks.sources.simulated.source import _Provider
+from tasks.store.objects import StoreUnavailable
 from tests.operation.reader import Reader
 from tests.operation.servers import told
 from tests.operation.world import HOUR, SETTINGS, STARTS, clock_at, issue_time
@@ -48,6 +51,11 @@ def test_bulletins_go_out_on_wednesday_and_saturday_at_six():
 def test_a_bad_setting_is_named(offline_cli, tmp_path, line, word):
     (tmp_path / "regimecast.toml").write_text(line)
     assert "hunter22" not in offline_cli("serve").refused(word).err
+
+
+def test_serve_refuses_to_start_without_a_token(offline_cli, monkeypatch):
+    monkeypatch.setenv("CDSAPI_RC", os.devnull)
+    offline_cli("serve").refused("CDSAPI_KEY")
 
 
 def test_after_downtime_the_newest_goes_first_and_the_gaps_are_replays(real_record, run):
@@ -124,15 +132,32 @@ def test_an_empty_service_asks_for_its_archive_and_raises_no_alarm(
     assert len(sentry.events) == 1
 
 
-def test_a_training_is_owed_once_when_the_archive_is_complete(world, time, run):
-    time.moment = datetime(2024, 7, 4, tzinfo=UTC)
+def test_a_training_is_owed_from_the_bootstraps_end_until_it_has_a_verdict(world, time, run):
+    time.moment = issue_time(STARTS[1])
     world.store.delete("operation/training.json")
+    scheduled_bootstrap.fn()
+    assert run.asked == ["train"]
+    with (
+        patch("tasks.releases.training.save_release", side_effect=StoreUnavailable("Away.")),
+        pytest.raises(StoreUnavailable),
+    ):
+        scheduled_train.fn()
     watch_flow.fn()
-    assert run.asked == ["issue", "train"]
+    assert run.asked[1:] == ["issue", "train"]
     with (
         patch("tasks.releases.training.skill_fault", return_value="it is worse"),
         pytest.raises(ServiceError, match="it is worse"),
     ):
         scheduled_train.fn()
     watch_flow.fn()
-    assert run.asked == ["issue", "train", "issue"]
+    assert run.asked[3:] == ["issue"]
+
+
+def test_a_run_that_hangs_is_ended_and_reported(world, run, sentry):
+    with (
+        patch("flows.jobs.jobs", return_value={"verify": Job("0 0 * * *", timedelta(seconds=1))}),
+        patch("flows.verify.top_up", lambda *arguments: sleep(60)),
+        pytest.raises(TimeoutError),
+    ):
+        scheduled_verify.fn()
+    assert (len(sentry.events), sentry.received("check_in")[-1]["status"]) == (1, "error")

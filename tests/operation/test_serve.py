@@ -94,7 +94,7 @@ def test_it_publishes_verifies_and_survives_a_crash_with_no_help(
         wait_until(issuing, PATIENCE)[0].send_signal(signal.SIGKILL)
         assert served.ended(f"issue {STARTS[0]}")["state_name"] == "Crashed"
         (crash,) = wait_until(lambda: sentry.events, PATIENCE)
-        assert f"issue {STARTS[0]} crashed" in told(crash)
+        assert "SIGKILL" in told(crash) and crash["tags"]["flow"] == "issue"
 
         served.set_clock(issue_time(STARTS[1]))
         served.schedule_soon("issue")

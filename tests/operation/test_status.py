@@ -50,6 +50,10 @@ def test_freshness_is_what_a_reader_without_keys_gets(
         )
     monkeypatch.setenv("REGIMECAST_OPERATION__PUBLIC_URL", f"{s3}/{BUCKET}/public/mirror/")
     offline_cli("status").succeeded()
+    service.store.client.put_object(
+        Bucket=BUCKET, Key="public/mirror/v1/latest.json", Body=b"<html>Sign in</html>"
+    )
+    assert "something other than" in offline_cli("status").err
 
 
 def test_every_reader_learns_of_a_withdrawal(world, time, run, offline_cli, tmp_path):

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from prefect import Task
-from prefect.utilities.annotations import quote
 
 from tasks import clock
 from tasks.retraining import circumstances, note_training
@@ -92,8 +91,7 @@ def without_prefect():
     run = SimpleNamespace(scheduled_start_time=datetime.max.replace(tzinfo=UTC), asked=[])
 
     def call(task, *arguments, **keywords):
-        plain = {k: v.unwrap() if isinstance(v, quote) else v for k, v in keywords.items()}
-        return task.fn(*arguments, **plain)
+        return task.fn(*arguments, **keywords)
 
     def nothing(*arguments, **keywords):
         pass

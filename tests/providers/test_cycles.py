@@ -138,7 +138,8 @@ def test_preliminary_days_are_marked_and_replaced_when_final(live, small, time):
     (before,) = archived_years(service.store, "height")
     assert before["preliminary"].all()
     time.skip(days=80)
-    top_up(service)
+    top_up(service)  # the missing days
+    top_up(service)  # January, which is now whole and old enough to be final
     asked = len(live.cds.jobs)
     # Still preliminary at the provider, so they are not asked for again at once.
     top_up(service)

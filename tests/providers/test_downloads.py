@@ -1,7 +1,7 @@
 """The drivers and the official patterns."""
 
 import hashlib
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -112,6 +112,16 @@ def test_patterns_that_cannot_be_trusted_are_not_used(live, small, fault):
     service = small(**digest)
     live.sites.fail("package", 404) if fault == "404" else live.sites.script("package", wrong)
     with pytest.raises(ServiceError, match=f"{fault}.*set regimes.patterns to its path"):
+        load_patterns(service)
+    assert service.store.keys("archive/") == []
+
+
+def test_slow_downloads_have_deadlines(small, monkeypatch):
+    for module in ("drivers", "patterns"):
+        monkeypatch.setattr(f"tasks.sources.{module}.LONGEST_DOWNLOAD", timedelta(-1))
+    service = small(NAO)
+    assert "ReadTimeout" in fetch_drivers(service)[0]
+    with pytest.raises(ServiceError, match="took over an hour"):
         load_patterns(service)
     assert service.store.keys("archive/") == []
 

@@ -11,10 +11,11 @@ from postproc.errors import InputError
 from tasks import clock
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.catalogue import read_catalogue
+from tasks.sources.live import datastore
 from tasks.sources.live.calendars import days_between
 from tasks.sources.live.fetching import fetch
 from tasks.sources.live.orders import AREAS, analysis_orders, forecast_order, reforecast_order
-from tests.standins.datastore import TOKEN
+from tests.standins.datastore import EMBARGO, TOKEN
 from tests.standins.server import FOR_EVER, Rejection
 from tests.worlds import snapshot
 
@@ -55,6 +56,15 @@ def arrives_whole(live, service, order):
     assert service.store.keys("archive/arriving/") == []
 
 
+def test_a_start_at_its_real_size_and_grid_arrives_as_planned(live, small):
+    live.weather.step, live.weather.members = 1.5, 101
+    service = small(forecast_members=101)
+    orders = [forecast_order(service.settings.providers, v, START) for v in ("height", "wind")]
+    assert fetch(service, orders).words() == []
+    sizes = [len(service.store.read(delivery.key)) for delivery in held(service)]
+    assert sizes == pytest.approx([order.size for order in orders], rel=0.02)
+
+
 def test_a_service_that_never_answers_is_given_up_quickly(live, service, order, time):
     live.ecds.fail("any", 503, times=FOR_EVER)
     (fault,) = fetch(service, [order]).words()
@@ -80,9 +90,11 @@ def test_one_provider_down_does_not_stop_the_other(live, service, order):
 
 def test_a_job_queued_past_its_deadline_is_cancelled(live, small, order, time):
     live.ecds.queue_time = timedelta(days=30)
-    (fault,) = fetch(small(job_hours=0.2), [order]).words()
+    (fault,) = fetch(service := small(job_hours=0.2), [order]).words()
     assert "still queued after 0.2 hours" in fault
-    assert time.elapsed < HOUR and any(job.deleted for job in live.ecds.jobs.values())
+    assert time.elapsed < HOUR and not live.ecds.outstanding
+    live.ecds.queue_time = timedelta(0)
+    arrives_whole(live, service, order)
 
 
 def test_a_429_while_polling_is_waited_out(live, service, order, time):
@@ -137,6 +149,14 @@ def test_a_start_not_yet_published_is_not_queued(live, service, order, time):
     shortfall = fetch(service, [order])
     assert "not published it yet" in shortfall.absent[order] and not live.ecds.submitted
     time.skip(hours=1)
+    arrives_whole(live, service, order)
+
+
+def test_a_job_that_meets_the_embargo_is_not_repeated(live, service, order):
+    live.ecds.script("job", f"MARS has returned an error. {EMBARGO}", FOR_EVER)
+    shortfall = fetch(service, [order])
+    assert order in shortfall.absent and not shortfall.faults and len(live.ecds.submitted) == 2
+    live.ecds.recover()
     arrives_whole(live, service, order)
 
 
@@ -204,6 +224,11 @@ def test_a_broken_download_is_repeated_without_a_new_job(live, service, order):
     live.ecds.fail("download", 503)
     arrives_whole(live, service, order)
     assert len(live.ecds.submitted) == 2
+
+
+def test_a_download_that_outlasts_its_deadline_is_given_up(service, order, monkeypatch):
+    monkeypatch.setattr(datastore, "LONGEST_DOWNLOAD", -HOUR)
+    assert "took over an hour" in fetch(service, [order]).words()[0] and not held(service)
 
 
 def test_expired_results_are_ordered_again(live, service, order, time):

@@ -10,6 +10,7 @@ from tasks import clock
 from tasks.archive.catalogue import read_catalogue
 from tasks.sources.live.fetching import fetch
 from tasks.sources.live.orders import forecast_order, reforecast_order
+from tests.standins.datastore import EMBARGO
 from tests.standins.server import FOR_EVER
 from tests.worlds import deploy
 
@@ -62,6 +63,11 @@ def test_a_client_that_retries_a_503_is_stopped(live, service, order, time, monk
 def test_a_start_not_yet_published(live, service, order):
     live.weather.forecast_delay = timedelta(3)
     assert "got 0" in fetch(service, [order]).absent[order]
+
+
+def test_the_embargo_is_not_taken_for_a_refused_account(live, service, order):
+    live.mars.script("job", EMBARGO, FOR_EVER)
+    assert "Restricted access" in fetch(service, [order]).absent[order]
 
 
 def test_a_wrong_or_missing_key(service, order, monkeypatch):

@@ -119,6 +119,13 @@ def test_only_the_first_of_the_live_qbo_tables_is_read():
     )
 
 
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+@pytest.mark.parametrize(("name", "file"), [("qbo", "qbo.u50.index"), ("sst", "tna.data")])
+def test_year_rows_with_other_line_endings(name, file, ending):
+    saved = ending.join([*content(file).splitlines(), b""])
+    assert read_driver(name, saved, file).identical(driver(name, file))
+
+
 def test_omi_in_the_layout_of_romi_is_still_not_causal():
     plane = driver("mjo", OMI).sel(day=slice("1991", "1994")).to_pandas()
     rows = [f"{d:%Y %m %d} 0 {-y} {x} {np.hypot(x, y)}\n" for d, x, y in plane.itertuples()]

@@ -59,6 +59,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("year,month,day\n2024,1,12\n2024,1,13\n", "dates and no values"),
         ("", "empty"),
         ("date,value\n", "no table"),
         ("<!DOCTYPE html><p>2024-01-01,404</p>", "web page"),

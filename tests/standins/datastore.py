@@ -18,6 +18,7 @@ from tasks import clock
 from tests.standins.server import Rejection, Reply, Server
 
 TOKEN = "0a1b2c3d-stand-in-token-9f8e7d6c"
+EMBARGO = "AccessError: Restricted access to S2S data. For more information, visit the wiki."
 GLOBE = (90, -180, -90, 180)
 LEVELS = (10, 50, 100, 200, 300, 500, 700, 850, 925, 1000)
 DATES = {"year": r"\d{4}", "month": r"0[1-9]|1[0-2]", "day": r"0[1-9]|[12]\d|3[01]"}
@@ -140,7 +141,7 @@ class DataStore(Server):
         status = "accepted" if clock.now() < job.ready_at else "successful"
         if job.failure:
             status = "rejected" if "rejected" in job.failure[0] else "failed"
-        metadata = {"request": {"ids": job.request}}
+        metadata = {"request": {"ids": {key: listed(v) for key, v in job.request.items()}}}
         return Reply({"status": status, "metadata": metadata, "links": [self._link("self", name)]})
 
     def _results(self, name):

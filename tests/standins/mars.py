@@ -1,4 +1,4 @@
-"""The ECMWF Web API's MARS service. It has the stages "any" and "contents" of the data stores."""
+"""The ECMWF Web API's MARS service. Stages as in the data stores: "any", "job" and "contents"."""
 
 from datetime import date
 
@@ -53,6 +53,8 @@ class Mars(Server):
         return Reply({"status": "complete", "href": f"/data/{name}", "size": len(content)}, 303)
 
     def _messages(self, request):
+        if failure := self.scripted("job"):
+            raise ValueError(failure)
         control, reforecast = request["type"] == "cf", request["stream"] == "enfh"
         keys = {*FIXED, "stream", "type", "param", "levelist", "date", "step", "area", "grid"}
         keys |= {"hdate"} if reforecast else set()

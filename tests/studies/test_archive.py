@@ -64,6 +64,8 @@ def test_sequential_assignment_is_more_persistent_at_the_same_frequencies(real):
     table = compare_assignments(found.probability).set_index(["assignment", "regime"])
     change = table.loc["sequential"] - table.loc["hard"]
     assert (change["persistence"] > 0).all()
+    assert table.loc[("sequential", "all"), "persistence_change_low"] > 0
+    np.testing.assert_allclose(table.loc["sequential", "persistence_change"], change["persistence"])
     assert change["frequency"].abs().max() < 0.02
     assert "no `enso` driver" in found.gaps[0] and "Too few cases" in found.gaps[1]
 

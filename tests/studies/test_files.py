@@ -8,6 +8,7 @@ import xarray as xr
 from postproc.regimes.patterns import bump
 from tasks.studies.choices import UserFiles
 from tasks.studies.pressure import read_pna
+from tasks.studies.signal_maps import drawn_periods
 from tasks.studies.user_files import read_hindcast
 from tests.shared_data import shared
 
@@ -94,6 +95,11 @@ def test_pressure_gives_maps_both_indices_and_the_experiments_gain(offline_cli, 
     assert added.iloc[0] < nao_variance < added.iloc[1]
     maps = xr.load_dataset("out/signal.nc")["skill_change"].squeeze()
     assert maps.sel(latitude=60, longitude=-20) > 0.4 > abs(maps.sel(latitude=50, longitude=-160))
+
+
+def test_the_periods_asked_for_are_the_ones_mapped():
+    assert drawn_periods(["week 1", "week 5", "weeks 3-4"]) == [["weeks 3-4"], ["week 1", "week 5"]]
+    assert drawn_periods([f"week {n}" for n in range(1, 7)]) == [["week 2", "week 3", "week 4"]]
 
 
 def test_the_daily_pna_file_gives_monthly_means():

@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 from postproc.calendar import is_sample_day
 from postproc.names import REGIMES
 from postproc.studies.onsets import by_centre, find_onsets, onset_composites, onset_positions
-from postproc.studies.window_tests import LEVEL
-from postproc.studies.windows import find_windows, window_type
+from postproc.studies.window_tests import LEVEL, TESTED
+from postproc.studies.windows import find_windows, supported_types, window_type
 from tests.studies.synthetic import binomial_bound
 
 WINTERS, DAYS = 24, 151
@@ -84,6 +84,23 @@ def test_a_planted_type_3_window_is_found():
     assert table["pss_q"].idxmin() == ("mjo", "4", "GL")
 
 
+@pytest.mark.parametrize(
+    ("kind", "p_values", "listed"),
+    [
+        ("2", (0.01, 0.01, 0.02), [["2", 0.01]]),
+        ("2", (0.01, 0.01, 0.5), [["climatological", 0.01]]),
+        ("1", (0.01, 0.5, 0.01), [["climatological", 0.01]]),
+        ("3", (0.5, 0.01, 0.02), [["3", 0.02]]),
+        ("3", (0.01, np.nan, np.nan), [["climatological", 0.01]]),
+        ("none", (0.5, 0.01, 0.01), []),
+    ],
+)
+def test_a_bulletin_claims_only_the_gain_that_passed_its_test(kind, p_values, listed):
+    tests = {f"{n}_{k}": [p] for n, p in zip(TESTED, p_values, strict=True) for k in "pq"}
+    table = supported_types(pd.DataFrame(tests).assign(type=kind), 0.05)
+    assert table[["type", "q_value"]].to_numpy().tolist() == listed
+
+
 def test_shuffled_winters_give_no_more_windows_than_stated():
     rng, states, happened = world(2)
     rows = is_sample_day(STARTS)
@@ -96,7 +113,7 @@ def test_shuffled_winters_give_no_more_windows_than_stated():
 
     tables = [shuffled() for _ in range(100)]
     assert sum(table["significant"].any() for table in tables) <= binomial_bound(100, LEVEL)
-    for score in ("base_rate", "hit_rate", "pss"):
+    for score in TESTED:
         rate = (pd.concat(tables)[f"{score}_p"].dropna() <= LEVEL).mean()
         assert LEVEL / 4 < rate <= binomial_bound(100, LEVEL) / 100
 

@@ -63,6 +63,11 @@ def datastore_request(order: Order) -> dict[str, Any]:
     }
 
 
+def _selection(request: dict[str, Any]) -> dict[str, set[Any]]:
+    """A store may hand a request back with its values listed and reordered."""
+    return {key: set(v) if isinstance(v, list) else {v} for key, v in request.items()}
+
+
 class DataStore(Provider):
     def __init__(self, title: str, url: str) -> None:
         self.title, self._url = title, url
@@ -81,7 +86,7 @@ class DataStore(Provider):
         with suppress(ServiceError), self._translated():
             alive = ["accepted", "running", "successful"]
             for job in client.get_jobs(RECENT_JOBS, "-created", alive).request_ids:
-                if client.get_remote(job).request == request:
+                if _selection(client.get_remote(job).request) == _selection(request):
                     return job
         return None
 
@@ -202,7 +207,7 @@ class DataStore(Provider):
             return faults.TooLarge(said)
         if says("queued requests"):
             return faults.Crowded(said)
-        if status == 400 and says(NO_DATA):
+        if status == 400 and (says(NO_DATA) or says(faults.EMBARGO)):
             return faults.Absent(f"{self.title} does not hold it ({said})")
         if dataset and status == 404:
             return faults.Refused(

@@ -5,6 +5,8 @@ import re
 from postproc.errors import InputError, ServiceError
 
 LONGEST_QUOTE = 500
+# How MARS, which also stands behind ECDS, fails a job for data that are under 48 hours old.
+EMBARGO = "restricted access to s2s"
 
 
 class Refused(InputError):

@@ -136,8 +136,6 @@ class _Run:
             self._ledger.refresh()
             self._moved = True
         elif clock.now() - job.submitted_at > timedelta(hours=hours):
-            provider.cancel(str(job.id))
-            self._ledger.forget([piece.name])
             self._lose(order, f"its job was still queued after {hours:g} hours, and was cancelled")
 
     def _admit(self, order: Order) -> None:
@@ -200,6 +198,8 @@ class _Run:
             if job is None:
                 self._ledger.forget([piece.name])
         except faults.Absent as absent:
+            if job:
+                self._cancel_jobs(order)
             self._ledger.forget([piece.name])
             self._shortfall.absent[order] = f"The {order.name} is missing: {absent}."
             self._open.pop(order)
@@ -237,7 +237,15 @@ class _Run:
         else:
             log.info("Asking again for the %s: %s", piece.name, fault)
 
+    def _cancel_jobs(self, order: Order) -> None:
+        """Left behind, they would hold places in the queue and hand the next run an old fault."""
+        for own, piece, job in self._queued():
+            if own == order:
+                self._open[order].provider.cancel(str(job.id))
+                self._ledger.forget([piece.name])
+
     def _lose(self, order: Order, cause: str) -> None:
+        self._cancel_jobs(order)
         contact = self._open.pop(order)
         self._shortfall.faults.append(
             f"The {order.name} was not had from {contact.provider.title}: {cause}."

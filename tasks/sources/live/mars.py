@@ -19,6 +19,7 @@ from tasks.sources.live.provider import Provider
 WORKER = Path(__file__).with_name("mars_worker.py")
 PARAMETERS = {"height": ("156", "500"), "wind": ("131", "10")}
 KEY_PAGE = "https://api.ecmwf.int/v1/key/"
+NO_DATA = r"no data|data not (found|yet)|expected \d+, got 0\b"
 STOP_SECONDS = 10
 
 
@@ -111,7 +112,7 @@ class Mars(Provider):
 
     def _fault(self, output: str) -> Exception:
         said = faults.quoted(output, self._account[0]) or "the client was stopped"
-        if re.search(r"no data|data not (found|yet)|expected \d+, got 0\b", said, re.I):
+        if re.search(f"{NO_DATA}|{faults.EMBARGO}", said, re.I):
             return faults.Absent(f"MARS does not hold it ({said})")
         if re.search(
             r"no access|not authori[sz]ed|restricted|(invalid|expired).*(key|token)", said, re.I

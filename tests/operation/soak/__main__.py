@@ -43,9 +43,8 @@ def soak(options, scratch):
         year.play()
         figures = audit.figures(starts)
     assert year.kills == options.kills, f"Only {year.kills} kills met a running cycle"
-    # The first quarter fills caches, and loads the code of jobs that have not run before.
     quarter = max(1, len(year.megabytes) // 4)
-    early, late = median(year.megabytes[quarter : 2 * quarter]), median(year.megabytes[-quarter:])
+    early, late = median(year.megabytes[:quarter]), median(year.megabytes[-quarter:])
     assert late <= ALLOWED_GROWTH * early, f"Memory grew: {year.megabytes}"
     assert not conftest.ATTEMPTS.exists(), conftest.ATTEMPTS.read_text()
     return {
@@ -56,7 +55,7 @@ def soak(options, scratch):
         "runs": year.runs,
         "failed_runs": year.failures,
         **figures,
-        "megabytes": {"second_quarter": early, "last_quarter": late, "weekly": year.megabytes},
+        "megabytes": {"first_quarter": early, "last_quarter": late, "weekly": year.megabytes},
     }
 
 

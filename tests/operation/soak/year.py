@@ -81,7 +81,8 @@ class Year:
             return False
         if job == "issue" and sound:
             self.seconds = time.monotonic() - began
-        if job == "verify":
+        # The first training loads code that stays loaded, which is no leak.
+        if job == "verify" and self.runs["train"]:
             gc.collect()
             self.megabytes.append(round(psutil.Process().memory_info().rss / 1e6))
         return True
