@@ -1,6 +1,6 @@
 """Leave-one-out member weights at the paper's settings: 24 members and 33 years at each point.
 
-Run as `python benchmarks/weights.py [POINTS]`; the targets are for 500 points.
+Run as `python -m benchmarks.weights [POINTS]`; the targets are for 500 points.
 """
 
 import json

@@ -140,7 +140,8 @@ def _contingency(sample: _Sample) -> Iterator[Row]:
 
 
 def _reliability(sample: _Sample) -> Iterator[Row]:
-    for regime, columns in [(ALL, slice(None)), *zip(REGIMES, range(len(REGIMES)), strict=True)]:
+    own: dict[str, slice | int] = {regime: column for column, regime in enumerate(REGIMES)}
+    for regime, columns in ({ALL: slice(None)} | own).items():
         table = reliability_table(sample.forecast[:, columns], sample.observed[:, columns])
         parts = brier_parts(table)
         table["forecasts"] = table.pop("cases")

@@ -29,7 +29,7 @@ LEADS = np.arange(15, 47)
 
 def winter_means(probability: xr.DataArray) -> pd.DataFrame:
     """(winter, regime) from probabilities by day and regime."""
-    return probability.to_pandas().groupby(winter_year(probability["day"])).mean()
+    return pd.DataFrame(probability.to_pandas()).groupby(winter_year(probability["day"])).mean()
 
 
 def winter_enso(series: xr.DataArray) -> pd.Series:

@@ -71,9 +71,13 @@ def start_changes(sample: Sample, weights: np.ndarray) -> Arrays:
     return {name: experiment[term] - control[term] for name, term in names.items()}
 
 
+def latitude_weights(latitude: xr.DataArray) -> xr.DataArray:
+    return xr.ufuncs.cos(xr.ufuncs.deg2rad(latitude))
+
+
 def pattern_correlations(result: xr.Dataset, names: list[str]) -> xr.DataArray:
     """By period, the area-weighted correlation of the first map with each of the others."""
-    area = np.cos(np.deg2rad(result["latitude"])) * xr.ones_like(result["longitude"], float)
+    area = latitude_weights(result["latitude"]) * xr.ones_like(result["longitude"], float)
     others = result[names[1:]].to_dataarray("quantity")
     return xr.corr(result[names[0]], others, dim=("latitude", "longitude"), weights=area)
 

@@ -71,7 +71,7 @@ class StateSample:
         hits = self._episode_variance(self._forecast, forecast & (self._happened == 1))
         alarms = self._episode_variance(self._forecast, forecast & (self._happened == 0))
         floors = self._episode_variance(self._happened, np.ones_like(forecast)), hits, hits + alarms
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for number, (name, floor) in enumerate(zip(TESTED, floors, strict=True)):
             years = rates["years" if name == "base_rate" else "forecast_years"]
             years = np.minimum(years, years[self._reference])

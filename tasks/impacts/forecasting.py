@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def learn_impacts(settings: Settings, training: Training) -> Arrays:
     learned: Arrays = {}
-    words = []
+    words: list[list[str]] = []
     for impact in impacts_in_use(settings):
         series = read_impact(settings, impact, as_date(training.model.basis.cut_off))
         try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from operator import itemgetter
 
 import numpy as np
 
@@ -32,9 +33,9 @@ class Plumes:
         start = issue.bulletin.start
         past, happened = np.full((2, len(LEADS), len(REGIMES)), np.nan)
         for observed in issue.bulletin.observed:
-            past[(observed.day - start).days == LEADS] = [observed.index[r] for r in REGIMES]
+            past[(observed.day - start).days == LEADS] = itemgetter(*REGIMES)(observed.index)
         for number, week in issue.verified.items():
-            daily = np.array([week.index[regime] for regime in REGIMES]).T
+            daily = np.array(itemgetter(*REGIMES)(week.index)).T
             happened[np.isin(LEADS, week_leads(number))] = daily
         self.observed = {
             start + timedelta(lead): index

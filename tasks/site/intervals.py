@@ -9,6 +9,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 BLOCK_DAYS = 42
+# Regimes last about 8 days, so neighbouring blocks share the rest of the variance.
+WITHIN_BLOCKS = 1 - 8 / BLOCK_DAYS
 # With less than this there is no interval, and the scorecard says that there are too few cases.
 MIN_BLOCKS, MIN_WEEKS = 6, 30
 
@@ -45,8 +47,11 @@ def _ratio(above: np.ndarray, below: np.ndarray, days: np.ndarray) -> tuple[floa
     """The ratio of two sums, its standard error, and the number of blocks."""
     _, block = np.unique((days - days.min()).astype(int) // BLOCK_DAYS, return_inverse=True)
     ratio, blocks = float(above.sum() / below.sum()), int(block.max()) + 1
-    scatter = (np.bincount(block, above - ratio * below) ** 2).sum()
-    return ratio, float(np.sqrt(scatter * blocks / max(blocks - 1, 1)) / below.sum()), blocks
+    if blocks < 2:
+        return ratio, np.inf, blocks
+    # The jackknife, since with few blocks the usual formula is too sure.
+    left_out = (above.sum() - np.bincount(block, above)) / (below.sum() - np.bincount(block, below))
+    return ratio, float(np.sqrt((blocks - 1) * left_out.var() / WITHIN_BLOCKS)), blocks
 
 
 def _enough(days: np.ndarray, blocks: int) -> bool:

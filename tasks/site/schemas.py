@@ -3,12 +3,13 @@
 import json
 from functools import cache
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from tasks.bulletin.published import Withdrawal
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Verification
 
-DOCUMENTS = {
+DOCUMENTS: dict[str, type[BaseModel]] = {
     "bulletin": Bulletin,
     "verification": Verification,
     "index": BulletinIndex,

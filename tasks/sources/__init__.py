@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from postproc.calendar import as_date
 from postproc.cases.delays import ANALYSIS_DELAY
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.intake import intake
@@ -67,7 +68,7 @@ def _top_up_fields(service: Service, starts: Sequence[date]) -> list[str]:
     faults = shortfall.words()
     if analyses and not faults:
         due = min(last_needed, planner.newest_analysis)
-        if (last := last_archived_day(service.store)) is not None and last.item() < due:
+        if (last := last_archived_day(service.store)) is not None and as_date(last) < due:
             faults.append(f"ERA5 is late: it ends on {last}, and {due} is due.")
     # More jobs would only queue in front of those that the bulletin is waiting for.
     if shortfall.refusals or (faults and starts):

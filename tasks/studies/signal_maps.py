@@ -1,11 +1,11 @@
 """The signal-and-noise study's maps."""
 
-import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
 from postproc.studies.hindcasts import FORTNIGHTS, WEEKS
-from postproc.studies.signal import COMPARED, LEAST_GAIN, pattern_correlations
+from postproc.studies.signal import COMPARED, LEAST_GAIN, latitude_weights, pattern_correlations
 from tasks.studies.charts import MapRow, literal, map_grid, panels
 from tasks.studies.output import Study
 
@@ -17,7 +17,7 @@ PATTERNS = [*COMPARED, "perfect_skill_members"]
 def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) -> None:
     """`alone` is whether there are no indices, whose table would take the name signal.csv."""
     study.netcdf("signal", result)
-    area = np.cos(np.deg2rad(result["latitude"]))
+    area = latitude_weights(result["latitude"])
     means = [
         name for name in result if not any(n in str(name) for n in ("_low", "_high", "needed"))
     ]
@@ -37,9 +37,8 @@ def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) ->
     study.heading("Where the model expects skill, and where it has it")
     for ending in ("", "_change") if "skill_change" in result else ("",):
         found = pattern_correlations(result, [name + ending for name in PATTERNS])
-        shown = (
-            found.transpose("period", ...).to_pandas().rename(columns=lambda n: n.replace("_", " "))
-        )
+        shown = pd.DataFrame(found.transpose("period", ...).to_pandas())
+        shown.columns = shown.columns.str.replace("_", " ")
         subject = "change in skill" if ending else "skill"
         study.table(
             shown.reset_index(),

@@ -1,6 +1,7 @@
 """The member-weights study, from a hindcast to its page."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from postproc.calendar import winter_year
 from postproc.errors import InputError
 from postproc.learning.exact_weights import exact_weights
 from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
+from postproc.studies.signal import latitude_weights
 from postproc.studies.weights import LEVEL, member_weights
 from tasks.progress import track
 from tasks.studies.charts import BLUE, MapRow, literal, map_grid, wrapped
@@ -20,7 +22,7 @@ from tasks.studies.output import Study, with_interval
 from tasks.studies.user_files import read_hindcast
 
 DEFAULT_PERIODS = ("week 3",)
-SOLVERS = {
+SOLVERS: dict[Solver, tuple[Callable[[np.ndarray], np.ndarray], str]] = {
     Solver.EXACT: (exact_weights, "the exact optimum, which the genetic algorithm approaches"),
     Solver.PAPER: (partial(evolve_weights, settings=PAPER), "evolved at the paper's settings"),
     Solver.TUNED: (partial(evolve_weights, settings=DEFAULT), "evolved at the blend's settings"),
@@ -87,7 +89,7 @@ def _summary(study: Study, result: xr.Dataset, solver: Solver) -> None:
     known = result["improvement_p"].notnull()
     maps = result[scores].assign(share_improved=(result["improvement_p"] <= LEVEL).where(known))
     places = [name for name in known.dims if name not in ("period", "validation")]
-    area = np.cos(np.deg2rad(result.get("latitude", xr.DataArray(0))))
+    area = latitude_weights(result.get("latitude", xr.DataArray(0)))
     overall = result[["cases", "years", "gain", "gain_low", "gain_high"]]
     table = overall.merge(maps.weighted(area).mean(places)).to_dataframe(["period", "validation"])
     table = table.reset_index().assign(

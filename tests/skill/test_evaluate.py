@@ -58,7 +58,7 @@ def test_the_how_tos_method_walks_forward(offline_cli, real_record, tmp_path, mo
     module, line = re.findall(r"```python\n(.*?)```", how_to, re.DOTALL)
     names = {"__name__": __name__}
     exec(module, names)
-    method = eval(line.strip().rstrip(","), names)
+    method = eval(line, names)
     monkeypatch.setitem(METHODS, method.name, method)
     deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["{method.name}"]')
     releases = read_releases(real_record.store)
