@@ -93,7 +93,9 @@ def test_planted_secrets_reach_nothing(world, cli, prefect_server, sentry, tmp_p
         return httpx.post(f"{prefect_server}/{kind}/filter", json=question, timeout=60).text
 
     newest = {"sort": "EXPECTED_START_TIME_DESC"}
+    # The server writes these down some seconds after it hears of them.
     wait_until(lambda: "A provider said" in records("task_runs", **newest))
+    wait_until(lambda: "A provider said" in records("events"))
     places = {
         "Sentry": json.dumps(sentry.items, default=datetime.isoformat),
         "the terminal": "".join(outcome.out + outcome.err for outcome in outcomes),

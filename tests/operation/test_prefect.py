@@ -70,7 +70,7 @@ def test_a_pool_gets_what_serve_runs_and_a_restart_leaves_the_schedules_on(
 def test_a_silent_run_is_marked_crashed_and_frees_its_slot(client):
     ours = deployments(Settings(operation={"name": "silent"}), None)
     issue, verify, train = (deployment.apply() for deployment in ours[:3])
-    mark_silent_runs_crashed("silent", timedelta(seconds=6))
+    mark_silent_runs_crashed("silent", timedelta(seconds=10))
 
     def run_through(deployment, *states):
         run = client.create_flow_run_from_deployment(deployment).id

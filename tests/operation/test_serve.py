@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,7 +15,7 @@ from tests.operation.reader import Reader
 from tests.operation.servers import told
 from tests.operation.world import STARTS, in_bucket, issue_time
 
-PATIENCE = 400
+PATIENCE = 180
 
 
 class Served:
@@ -61,11 +62,21 @@ class Served:
         return httpx.get(f"{self.url}/deployments/name/{job}/regimecast", timeout=60).json()
 
     def schedule_soon(self, job):
-        """Give a deployment one more time, and leave the rest to Prefect's scheduler."""
-        soon = datetime.now(UTC) + timedelta(seconds=8)
-        rule = {"rrule": f"DTSTART:{soon:%Y%m%dT%H%M%S}Z\nRRULE:FREQ=YEARLY", "timezone": "UTC"}
-        path = f"{self.url}/deployments/{self.deployment(job)['id']}/schedules"
-        httpx.post(path, json=[{"schedule": rule}], timeout=60).raise_for_status()
+        """Move a deployment's schedule to now, and leave the rest to Prefect's scheduler."""
+        identifier = self.deployment(job)["id"]
+
+        def taken_up():
+            soon = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5)
+            rule = {"rrule": f"DTSTART:{soon:%Y%m%dT%H%M%S}Z\nRRULE:FREQ=YEARLY", "timezone": "UTC"}
+            change = {"schedules": [{"slug": "soon", "schedule": rule, "active": True}]}
+            path = f"{self.url}/deployments/{identifier}"
+            httpx.patch(path, json=change, timeout=60).raise_for_status()
+            time.sleep(6)
+            runs = self.ask("flow_runs/filter", deployments={"id": {"any_": [identifier]}})
+            return any(datetime.fromisoformat(run["expected_start_time"]) == soon for run in runs)
+
+        # A busy scheduler can miss so short a notice.
+        wait_until(taken_up, PATIENCE)
 
     def ended(self, name):
         def find():
