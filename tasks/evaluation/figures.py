@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from postproc.names import HEADLINE, REGIMES
 from tasks.reports.colours import REGIME_COLOURS
@@ -73,6 +73,7 @@ def _intervals(axes: Axes, table: pd.DataFrame, column: str, colours: list[str])
     axes.scatter(table[column], places, 22, color=colours)
     axes.set_yticks(places, table.index)
     axes.set_ylim(len(table) - 0.5, -0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", color="0.93")
     axes.set_axisbelow(True)
