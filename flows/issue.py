@@ -17,6 +17,7 @@ from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.schema import Bulletin
 from tasks.progress import track
 from tasks.service import Service
+from tasks.sources.live.fetching import Refusal
 from tasks.starts import requested_starts
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,10 @@ def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
     """Publish those that are not out yet, and return the last one's bulletin."""
     alerts.working_on(starts[0])
     new = [start for start in starts if read_bulletin(service.store, start) is None]
-    _refresh(service, new)
+    for fault in _refresh(service, new):
+        # Until the deadline, a person can still save the bulletin.
+        if isinstance(fault, Refusal):
+            alerts.warn(fault, "refused")
     forecaster = Forecaster(service, new)
     for start in track(starts, "Issuing"):
         alerts.working_on(start)
@@ -76,10 +80,11 @@ def _draft_when_ready(service: Service, forecaster: Forecaster, start: date) -> 
     return draft
 
 
-def _refresh(service: Service, starts: Sequence[date]) -> None:
+def _refresh(service: Service, starts: Sequence[date]) -> list[str]:
     # No alert yet: a fault that matters ends in a degraded bulletin, which has its own.
-    for fault in refresh_archive(service, starts):
+    for fault in (faults := refresh_archive(service, starts)):
         log.warning("%s", fault)
+    return faults
 
 
 def _warn_if_degraded(bulletin: Bulletin) -> None:

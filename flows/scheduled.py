@@ -38,8 +38,11 @@ def scheduled_issue(config: str | None = None) -> None:
         newest = service.settings.schedule.newest_start(clock.now())
         show_bulletin(service, issue_starts(service, [newest]))
         verify_and_draw(service, clock.now().date() - ANALYSIS_LAG)
-        if missed := step("find the gaps", gaps)(service, own):
-            issue_starts(service, missed)
+        for missed in step("find the gaps", gaps)(service, own):
+            # The next live bulletin needs this job's only slot.
+            if service.settings.schedule.newest_start(clock.now()) != newest:
+                break
+            issue_starts(service, [missed])
             verify_and_draw(service, clock.now().date() - ANALYSIS_LAG)
 
 

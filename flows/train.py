@@ -13,6 +13,7 @@ from tasks.releases.stored import Manifest
 from tasks.releases.training import Candidate
 from tasks.retraining import circumstances, note_training
 from tasks.service import Service
+from tasks.sources import reread_local_sources
 
 
 @flow(name="train")
@@ -23,6 +24,7 @@ def train_flow(config: str | None = None, until: date | None = None) -> Manifest
 
 def train_and_promote(service: Service, until: date | None) -> Manifest:
     name_run(f"train until {until}" if until else f"train on {clock.now().date()}")
+    step("read the local files", reread_local_sources)(service)
     met = circumstances(service)
     candidate = step("define the index", lambda: Candidate(service, until))()
     decode_ensembles(service, candidate.definition)

@@ -14,9 +14,11 @@ from tasks import clock
 from tasks.archive.drivers import read_driver_file
 from tasks.archive.intake import Intake
 from tasks.archive.loading import load_analysis, load_drivers
+from tasks.impacts.series import impacts_in_use, read_impact
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
 from tasks.service import Service
+from tasks.settings.sources import IN_DRIVERS
 from tasks.sources import live_sources
 from tasks.sources.drivers import download, driver_urls, stopped, without_secrets
 from tasks.sources.files import examine_local_files
@@ -73,6 +75,8 @@ def _store(service: Service) -> str:
 def _local_files(service: Service) -> str:
     with TemporaryDirectory(prefix="regimecast-") as scratch:
         examine_local_files(service.settings, Intake(service.store, Path(scratch)))
+    for impact in impacts_in_use(service.settings):
+        read_impact(service.settings, impact, clock.now().date())
     return "any that the settings name can be read."
 
 
@@ -95,7 +99,7 @@ def _driver(service: Service, name: str, url: str) -> str:
         download(url, path := Path(scratch) / name)
         series = read_driver_file(name, path, without_secrets(url))
     if not series.attrs["causal"]:
-        raise InputError("it depends on later days. Name ROMI or RMM in [drivers].")
+        raise InputError(f"it depends on later days. Name ROMI or RMM {IN_DRIVERS}.")
     if words := stopped(service.settings, name, series):
         raise ServiceError(words)
     return f"{series.attrs['index']}, up to {as_date(series['day'].values[-1])}."

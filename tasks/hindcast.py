@@ -20,7 +20,7 @@ from tasks.bulletin.parts import DECIMALS
 from tasks.releases.definition import definition_for
 from tasks.releases.training import causal_inputs, choose_cut_off, train_to
 from tasks.service import Service
-from tasks.sources import read_local_sources
+from tasks.sources import read_local_sources, reread_local_sources
 
 LABELS = ["start", "week", "method", "quantity", "regime"]
 
@@ -44,6 +44,7 @@ def walk_forward(service: Service, starts: Sequence[date]) -> Iterator[pd.DataFr
     def cut_off(start: date) -> np.datetime64:
         return choose_cut_off(service, last_analysis_day(np.datetime64(start)).item())
 
+    reread_local_sources(service)
     inputs = causal_inputs(service, definition_for(service, cut_off(starts[0]))[0], starts[-1])
     for _, year in groupby(starts, lambda start: int(winter_year(np.datetime64(start)))):
         own = list(year)

@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
+from postproc.errors import InputError
 from postproc.learning.network_batch import (
     FIRST_UNITS,
     SECOND_UNITS,
@@ -100,6 +101,16 @@ class Progress:
         floor = min(schedule.min_learning_rate, schedule.learning_rate)
         self.rates[cut] = np.maximum(self.rates[cut] * schedule.rate_factor, floor)
         return networks[gained]
+
+
+def require_device(device: str) -> None:
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(
+            f"training.device: PyTorch cannot use {device!r} ({str(error).splitlines()[0]}). "
+            'Set it to "cpu", or install a PyTorch for that device.'
+        ) from None
 
 
 def train_networks(

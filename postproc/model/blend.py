@@ -15,7 +15,7 @@ import xarray as xr
 from postproc.arrays import Arrays
 from postproc.calendar import SEASONS, case_weights
 from postproc.methods import METHODS
-from postproc.names import INDEPENDENT_REGIMES, WEEKS
+from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, WEEKS
 
 # Weights are pulled towards an even mix of the first group that is there, which sees the most.
 ANCHORS = (["regression_all"], ["calibrated_ensemble"], ["regression", "ridge"], ["climatology"])
@@ -80,6 +80,11 @@ class Blend:
             for one in [None, *sorted(inputs - ensemble)]
             for more in (set(), {"lagged_ensemble"}, ensemble)
         )
+
+    def weighs_ensemble(self) -> np.ndarray:
+        """By season: false if it has ensemble methods, and too few cases to weight any."""
+        own = self.covered[1, :, WEEKS.index(MAIN_WEEK)][:, _uses_ensemble(self.names)]
+        return np.asarray(own.any(axis=1) | (own.size == 0))
 
     def weights(self, shares: np.ndarray, season: np.ndarray) -> np.ndarray:
         """(method, start, week), summing to 1 over the methods that have a forecast."""

@@ -59,6 +59,7 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
     cases = with_climatology(cases, model.fitted["climatology"])
     season = cases["season"].values
     trusted = present(cases, "corrected ensemble") & model.ensemble_days[cases["calendar_day"]]
+    trusted &= model.blend.weighs_ensemble()[season]
     outputs = {name: run_method(METHODS[name], own, cases) for name, own in model.fitted.items()}
     usual = outputs["climatology"]
     values = np.array(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from postproc.arrays import Arrays
-from postproc.calendar import DAY, as_days, winter_year
+from postproc.calendar import DAY, SEASONS, as_days, season, winter_year
 from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.cases.inputs import Inputs
 from postproc.model.forecast import Model, forecast_starts
@@ -40,6 +40,11 @@ def skill_fault(errors: Arrays, current: Arrays | None) -> str | None:
     rivals = [("climatology", errors["start"], errors["climatology"])]
     if current is not None:
         rivals.append(("the current release", current["start"], current[HEADLINE]))
+        # Skill lies mostly in winter, so a whole year's score would dilute its loss.
+        for number, name in enumerate(SEASONS):
+            rows = season(current["start"]) == number
+            own = current["start"][rows], current[HEADLINE][rows]
+            rivals.append((f"the current release in {name}", *own))
     for name, starts, theirs in rivals:
         common, own_rows, their_rows = np.intersect1d(errors["start"], starts, return_indices=True)
         if not len(common):

@@ -72,7 +72,10 @@ def train(
     with one_thread():
         basis = CaseBasis.fit(inputs, cut_off)
         methods = candidate_methods(inputs.until(cut_off), options)
-        return fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
+        training = fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
+    for name in sorted({*(options.methods or ())} & METHODS.keys() - {m.name for m in methods}):
+        training.left_out[name] = f"it needs {' and '.join(METHODS[name].needs)}"
+    return training
 
 
 def candidate_methods(inputs: Inputs, options: Options) -> list[Method]:

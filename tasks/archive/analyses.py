@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,8 @@ class ExaminedAnalysis:
         self._delivery = delivery
         self._parts: dict[tuple[Variable, str], list[Path]] = defaultdict(list)
         self._first: dict[Variable, tuple[int, int]] = {}
-        for number, (variable, batch) in enumerate(all_batches(path, delivery)):
+        blanks: list[np.datetime64] = []
+        for number, (variable, batch) in enumerate(all_batches(path, delivery, blanks)):
             batch = take(batch, batch["lead"] == 0)
             years = batch["day"].astype("datetime64[Y]")
             for year in np.unique(years):
@@ -46,6 +49,7 @@ class ExaminedAnalysis:
             delivery.preliminary |= bool(fields["preliminary"].any())
         delivery.fields = list(self._first)
         delivery.starts = [min(spans), max(spans)]
+        self._span = np.sort(np.array([*spans, *blanks], dtype="datetime64[D]"))[[0, -1]]
 
     def admit(self, store: Objects) -> None:
         for variable, year in self._parts:
@@ -59,6 +63,14 @@ class ExaminedAnalysis:
                 )
 
             store.update(key, change)
+        first, last = self._span.astype("datetime64[Y]")
+        for variable, year in product(self._first, map(str, np.arange(first, last + 1))):
+            if (variable, year) not in self._parts:
+                key = f"archive/{variable}/{year}.npz"
+                store.update(key, partial(self._withdraw_year, key))
+
+    def _withdraw_year(self, key: str, content: bytes | None) -> bytes | None:
+        return content and encode_arrays(self._still_valid(decode_arrays(content, key)))
 
     def _year(self, variable: Variable, year: str) -> Arrays:
         parts = [decode_arrays(part.read_bytes(), "") for part in self._parts[variable, year]]
@@ -75,13 +87,15 @@ class ExaminedAnalysis:
                 )
         return take({n: fields[n] for n in KEPT}, np.unique(fields["day"], return_index=True)[1])
 
+    def _still_valid(self, old: Arrays) -> Arrays:
+        """A day that its owner has blanked, or taken out of the middle of a file, is withdrawn."""
+        if self._delivery.source != "files":
+            return old
+        inside = (old["day"] >= self._span[0]) & (old["day"] <= self._span[1])
+        return take(old, ~(inside & (old["origin"] == self._delivery.name)))
+
     def _merge(self, old: Arrays, new: Arrays) -> Arrays:
-        if self._delivery.source == "files":
-            # A day that its owner has taken out of the middle of a file is withdrawn.
-            first, last = np.array(self._delivery.starts, dtype="datetime64[D]")
-            inside = (old["day"] >= first) & (old["day"] <= last)
-            old = take(old, ~(inside & (old["origin"] == self._delivery.name)))
-        both = join([new, old])
+        both = join([new, self._still_valid(old)])
         # Nearest to 00 UTC wins, then final over preliminary, then new over old.
         both = take(both, np.lexsort((both["preliminary"], both["hour"], both["day"])))
         return take(both, np.unique(both["day"], return_index=True)[1])

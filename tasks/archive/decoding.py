@@ -15,14 +15,17 @@ HOUR = np.timedelta64(1, "h")
 PASSED_ON = ("member", "process", "preliminary", "is_forecast", "mean_height")
 
 
-def batches(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arrays]:
+def batches(
+    path: Path, delivery: Delivery, variable: Variable, blanks: list[np.datetime64] | None = None
+) -> Iterator[Arrays]:
     """The fields as `values`, with `day`, `lead`, `hour`, `member` and the file's other labels.
 
     `hour` orders a day's fields by their distance from 00 UTC. A file's earliest is the one used.
     """
     read = read_heights if variable == "height" else read_vortex_wind
     names = Names(**delivery.names.model_dump())
-    for batch in read(path, names, label=delivery.name, forecast=delivery.kind != "analysis"):
+    forecast = delivery.kind != "analysis"
+    for batch in read(path, names, label=delivery.name, forecast=forecast, blanks=blanks):
         start, lead_hours = batch["start"].values, batch["lead_hours"].values
         yield {name: batch[name].values for name in PASSED_ON if name in batch} | {
             "values": batch[variable].values.astype(np.float32, copy=False),
@@ -33,18 +36,20 @@ def batches(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arra
         }
 
 
-def all_batches(path: Path, delivery: Delivery) -> Iterator[tuple[Variable, Arrays]]:
+def all_batches(
+    path: Path, delivery: Delivery, blanks: list[np.datetime64] | None = None
+) -> Iterator[tuple[Variable, Arrays]]:
     """The heights and the vortex wind, whichever of them the file has."""
     found: set[Variable] = set()
     refusal = InputError(f"{delivery.name}: every field in it is missing. Check the file.")
     try:
-        for batch in batches(path, delivery, "height"):
+        for batch in batches(path, delivery, "height", blanks):
             found.add("height")
             yield "height", batch
     except NoSuchField as absent:
         refusal = absent
     try:
-        for batch in batches(path, delivery, "wind"):
+        for batch in batches(path, delivery, "wind", blanks):
             found.add("wind")
             yield "wind", batch
     except InputError as fault:

@@ -12,6 +12,7 @@ from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import join, take
 from tasks.readers.drivers import read_driver
 from tasks.readers.tables import MAX_TABLE_BYTES
+from tasks.settings.sources import IN_DRIVERS
 from tasks.store.formats import decode_arrays, encode_arrays, read_arrays
 from tasks.store.objects import Objects
 
@@ -39,7 +40,7 @@ class ExaminedDriver:
             if previous.index != delivery.index:
                 raise InputError(
                     f"{delivery.name} used to hold the index {previous.index!r} and now holds "
-                    f"{delivery.index!r}. To change over, save it and name the file in [drivers]."
+                    f"{delivery.index!r}. To change over, save it and name the file {IN_DRIVERS}."
                 )
 
     def admit(self, store: Objects) -> None:

@@ -23,13 +23,13 @@ class Intake:
         self._newest = self.catalogue.newest()
         self._waiting: list[tuple[Path, Delivery, Examined]] = []
 
-    def examine(self, path: Path, delivery: Delivery) -> Examined | None:
+    def examine(self, path: Path, delivery: Delivery, *, again: bool = False) -> Examined | None:
         """Read a file to its end and queue it. None means that the archive has it already.
 
         The file must stay where it is until the intake ends.
         """
         known = self._newest.get(delivery.slot)
-        if known and not known.labelled_as(delivery):
+        if known and (again or not known.labelled_as(delivery)):
             known = None
         try:
             delivery.signature = _signature(path)

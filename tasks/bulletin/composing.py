@@ -62,6 +62,8 @@ def compose(
     season = SEASONS[case["season"].item()]
     weeks = {week: _week(table.sel(week=week).isel(start=0), start) for week in WEEKS}
     skills = [skill for skill in release.manifest.skill if skill.season == season]
+    lacks_ensemble = release.manifest.ensemble is not None and not table["trusted"].item()
+    as_scored = bool(present(case, "analysis").all()) and not lacks_ensemble
     return schema.Bulletin(
         start=start,
         issued_at=now,
@@ -72,7 +74,7 @@ def compose(
             f"{name} had too few similar past days and gives climatology." for name in fell_back
         ],
         headline=HEADLINE,
-        outlook=outlook(weeks[MAIN_WEEK], skills),
+        outlook=outlook(weeks[MAIN_WEEK], skills, as_scored=as_scored),
         change=change_since(earlier, weeks[MAIN_WEEK]) if earlier else None,
         regimes=schema.Regimes.model_validate(
             {"origin": origin, "fitted": origin == "fit", "note": REGIME_NOTES[origin]}

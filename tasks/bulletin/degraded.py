@@ -9,6 +9,7 @@ from postproc.calendar import as_days
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import MAX_ANALYSIS_AGE
 from postproc.cases.table import present
+from postproc.names import MAIN_WEEK
 from tasks.releases.stored import Release
 from tasks.settings import Settings
 from tasks.sources import driver_places
@@ -25,11 +26,13 @@ DRIVER_NAMES = {
 }
 
 
-def awaited(case: xr.Dataset, settings: Settings) -> list[str]:
+def awaited(case: xr.Dataset, release: Release, settings: Settings) -> list[str]:
     """The inputs that are worth waiting for and have not come."""
     late = ["the analysis"] if case["analysis_age"].item() > 0 else []
     if settings.ensemble.source != "none" and not present(case, "ensemble").all():
         late.append("the ensemble")
+    if _lacks_wind(case, release):
+        late.append("the ensemble's wind")
     return late
 
 
@@ -39,12 +42,21 @@ def degraded_reasons(
     reasons = list(_analysis_reasons(case))
     if settings.ensemble.source != "none" or release.manifest.ensemble:
         reasons += _ensemble_reasons(case, table)
+    if _lacks_wind(case, release):
+        reasons.append("The ensemble's forecast of the polar vortex is missing, so it is not used.")
     return reasons + [
         f"The {name} index ({driver}) is missing or stale, so the forecast does without it."
         for driver, name in DRIVER_NAMES.items()
         if driver in {*driver_places(settings), *release.manifest.drivers}
         and not present(case, driver).all()
     ]
+
+
+def _lacks_wind(case: xr.Dataset, release: Release) -> bool:
+    if not (release.manifest.ensemble_wind and present(case, "ensemble").all()):
+        return False
+    run = case.isel(run=0).sel(week=MAIN_WEEK)
+    return bool(run["corrected"] & run["ensemble_vortex"].isnull())
 
 
 def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:
@@ -59,6 +71,10 @@ def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:
         yield f"The analysis is stale: it ends {age:.0f} day(s) earlier than usual."
     elif gaps := int(np.isnan(recent).sum()):
         yield f"The analysis is missing on {gaps} of its last {len(recent)} days."
+    elif (
+        windows := case["window"].values[case["recent"].isnull().any(["start", "regime"])].tolist()
+    ):
+        yield f"The analysis is missing on over half of its last {max(windows)} days."
 
 
 def _ensemble_reasons(case: xr.Dataset, table: xr.Dataset) -> Iterator[str]:

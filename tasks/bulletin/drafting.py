@@ -32,7 +32,7 @@ class Draft:
         table = forecast(release.model, case)
         earlier = bulletin_before(service.store, start, release.definition.id)
         self.bulletin = compose(service.settings, release, inputs, case, table, states, earlier)
-        self.awaited = awaited(case, service.settings)
+        self.awaited = awaited(case, release, service.settings)
         self.members: Arrays | None = None
         if shown := plume(release.model, case):
             self.members = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}

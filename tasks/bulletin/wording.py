@@ -10,6 +10,7 @@ from tasks.releases.stored import Skill
 # Departures from climatology in the share of active days. The first is a third of the usual share.
 LEAN, STRONG = 0.05, 0.15
 NOTABLE_CHANGE = 0.025
+NOT_AS_SCORED = "This forecast lacks a main input, so expect less skill than the record shows."
 NO_SIGNAL = "No clear signal"
 IN_A_SENTENCE = REGIME_NAMES | {
     "AT": "the Atlantic trough",
@@ -39,7 +40,8 @@ def departures(week: Week) -> dict[Regime, float]:
     return {regime: said[regime] - usual[regime] for regime in said}
 
 
-def outlook(week: Week, skills: Sequence[Skill]) -> Outlook:
+def outlook(week: Week, skills: Sequence[Skill], *, as_scored: bool = True) -> Outlook:
+    """`as_scored` is whether the forecast had the main inputs that its record rests on."""
     skill = next((s for s in skills if (s.week, s.reference) == (MAIN_WEEK, "climatology")), None)
     departure = departures(week)
     ranked = sorted(departure, key=lambda regime: -abs(departure[regime]))
@@ -47,7 +49,7 @@ def outlook(week: Week, skills: Sequence[Skill]) -> Outlook:
     skilful = skill is not None and skill.skill > 0
     clear = [regime for regime in ranked if skilful and abs(departure[regime]) >= LEAN]
     more, less = [r for r in clear if departure[r] > 0], [r for r in clear if departure[r] < 0]
-    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and _is_proven(skill)
+    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and _is_proven(skill) and as_scored
     if not clear:
         title = NO_SIGNAL
     elif departure[clear[0]] > 0:
@@ -67,7 +69,7 @@ def outlook(week: Week, skills: Sequence[Skill]) -> Outlook:
         signal="strong" if strong else "lean" if clear else "none",
         title=title,
         detail=detail,
-        trust=_trust(skill),
+        trust=_trust(skill) if as_scored else NOT_AS_SCORED,
         more=more,
         less=less,
     )

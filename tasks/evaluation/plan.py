@@ -19,6 +19,7 @@ from tasks.releases.definition import definition_for
 from tasks.releases.training import causal_inputs, choose_cut_off
 from tasks.service import Service
 from tasks.settings import Settings
+from tasks.sources import reread_local_sources
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Plan:
         if names and names != [HEADLINE]:
             # The raw ensemble is a reference, and costs nothing.
             self.options = replace(self.options, methods=(*names, "ensemble"))
+        reread_local_sources(service)
         self.cut_off = choose_cut_off(service, date.max)
         self.definition = definition_for(service, self.cut_off)[0]
         inputs = self.inputs(service)

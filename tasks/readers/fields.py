@@ -30,13 +30,19 @@ log = logging.getLogger(__name__)
 
 
 def read_heights(
-    path: Path, names: Names = USUAL_NAMES, *, label: str | None = None, forecast: bool = False
+    path: Path,
+    names: Names = USUAL_NAMES,
+    *,
+    label: str | None = None,
+    forecast: bool = False,
+    blanks: list[np.datetime64] | None = None,
 ) -> Iterator[xr.Dataset]:
     """Every complete 500 hPa height field of a file, in bounded batches and in the file's order.
 
     Args:
         label: What messages call the file, in place of its path.
         forecast: The file holds forecasts, though it may have only valid times to show for it.
+        blanks: Collects the start of each field that is left out.
 
     Yields:
         ``height(field, latitude, longitude)`` in metres on the product grid and, along ``field``,
@@ -50,7 +56,7 @@ def read_heights(
     label = label or str(path)
     wanted = Wanted("500 hPa height (z or gh)", 500, False, box_window)
     with naming(label):
-        for slab in _complete_slabs(path, wanted, names, label, forecast):
+        for slab in _complete_slabs(path, wanted, names, label, forecast, blanks):
             means = slab.window.box_mean(slab.values)
             factors = metres_per_unit(slab.units, means)
             _check_heights(slab, factors, means * factors)
@@ -71,6 +77,7 @@ def read_vortex_wind(
     *,
     label: str | None = None,
     forecast: bool = False,
+    blanks: list[np.datetime64] | None = None,
     whole_circle: bool = True,
 ) -> Iterator[xr.Dataset]:
     """As `read_heights`, but with ``wind(field)``: the zonal mean of u at 10 hPa, 60N, in m/s.
@@ -82,7 +89,7 @@ def read_vortex_wind(
     window = partial(circle_window, latitude=60.0, whole=whole_circle)
     wanted = Wanted("zonal wind at 10 hPa (u)", 10, True, window)
     with naming(label):
-        for slab in _complete_slabs(path, wanted, names, label, forecast):
+        for slab in _complete_slabs(path, wanted, names, label, forecast, blanks):
             winds = slab.values * metres_a_second_per_unit(slab.units)
             fastest = abs(winds).max(axis=(1, 2))
             if fastest.max() > FASTEST_WIND:
@@ -95,7 +102,12 @@ def read_vortex_wind(
 
 
 def _complete_slabs(
-    path: Path, wanted: Wanted, names: Names, label: str, forecast: bool
+    path: Path,
+    wanted: Wanted,
+    names: Names,
+    label: str,
+    forecast: bool,
+    blanks: list[np.datetime64] | None,
 ) -> Iterator[Slab]:
     with_holes = 0
     for slab in read_any(
@@ -108,6 +120,8 @@ def _complete_slabs(
         if complete.all():
             yield slab
             continue
+        if blanks is not None:
+            blanks.extend(slab.labels["start"][~complete])
         with_holes += (~complete & ~missing.all(axis=(1, 2))).sum()
         if complete.any():
             yield replace(slab, labels=slab.labels[complete], values=slab.values[complete])

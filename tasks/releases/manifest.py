@@ -39,6 +39,7 @@ def describe_training(
         left_out=training.left_out,
         drivers=drivers,
         ensemble=ensemble,
+        ensemble_wind=learned_ensemble and bool(training.cases["ensemble_vortex"].notnull().any()),
         cycles=sorted({run.cycle for run in inputs.runs}),
         ensemble_months=np.unique(month(leap_year[model.ensemble_days])).tolist(),
         skill=_skill(training),

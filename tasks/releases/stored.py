@@ -42,6 +42,7 @@ class Manifest(Record):
     left_out: dict[str, str]  # method: why
     drivers: dict[str, str]  # driver: which index of it
     ensemble: str | None  # whose reforecasts it learned from
+    ensemble_wind: bool  # whether they had the stratospheric wind
     cycles: list[str]
     ensemble_months: list[int]  # those that the reforecasts cover, at least in part
     skill: list[Skill]

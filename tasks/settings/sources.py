@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from tasks.settings.providers import web_address
 from tasks.settings.section import AnyCase, Places, Section, is_url, resolve
 
+IN_DRIVERS = 'in [drivers], where every other driver to be kept must then be listed, as "default"'
 # In [drivers]: the usual index from its usual source, which for the vortex is the analysis.
 PROVIDER = "default"
 

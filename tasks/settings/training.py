@@ -25,7 +25,12 @@ class TrainingSettings(Section):
             raise ValueError(
                 f"no method is called {unknown[0]!r}; choose from {', '.join(METHODS)}"
             )
-        return names
+        return None if set(names or ()) == {"blend"} else names
 
     def options(self) -> Options:
+        if self.device != "cpu":
+            # Imported here because PyTorch is slow to load.
+            from postproc.learning.networks import require_device
+
+            require_device(self.device)
         return Options(**self.model_dump())

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from postproc.calendar import as_date
 from postproc.cases.delays import ANALYSIS_DELAY
+from postproc.errors import ServiceError
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.intake import intake
 from tasks.service import Service
@@ -17,7 +18,14 @@ from tasks.sources.live.fetching import fetch
 from tasks.sources.live.plans import YEAR, Planner
 from tasks.sources.simulated.source import deliver_simulated
 
-__all__ = ["driver_places", "live_sources", "read_local_sources", "require_tokens", "top_up"]
+__all__ = [
+    "driver_places",
+    "live_sources",
+    "read_local_sources",
+    "require_tokens",
+    "reread_local_sources",
+    "top_up",
+]
 
 # How long a bulletin that has all it needs waits for what it could do without.
 GRACE = timedelta(minutes=2)
@@ -43,11 +51,17 @@ def read_local_sources(service: Service) -> None:
         deliver_simulated(service)
 
 
+def reread_local_sources(service: Service) -> None:
+    """For work that follows a bootstrap, and must not use a file's outdated contents."""
+    if last_archived_day(service.store) is not None:
+        read_local_sources(service)
+
+
 def top_up(service: Service, starts: Sequence[date] = ()) -> list[str]:
     """Add what is new, and the runs of these starts. Returns what could not be had, in words.
 
     A provider's fault is returned and not raised, so that a bulletin can still go out. The
-    exception is a refused token or licence in a replay, which can wait until that is put right.
+    exception is a replay, which can wait out a refusal, an outage or a queue.
     """
     require_tokens(service.settings)
     read_local_sources(service)
@@ -63,9 +77,11 @@ def _top_up_fields(service: Service, starts: Sequence[date]) -> list[str]:
     analyses = [order for order in missing if order.days[0] <= last_needed]
     needed = analyses + planner.forecasts(starts) + planner.least_sets(starts)
     wait = timedelta(minutes=service.settings.providers.wait_minutes)
-    replay = bool(starts) and max(starts) < planner.newest_start
+    replay = any(start < planner.newest_start for start in starts)
     shortfall = fetch(service, needed, wait * max(len(starts), 1), hurried=not replay)
     faults = shortfall.words()
+    if replay and (shortfall.abandoned or shortfall.queued):
+        raise ServiceError(f"{' '.join(faults)} Past starts wait for their data: try again later.")
     if analyses and not faults:
         due = min(last_needed, planner.newest_analysis)
         if (last := last_archived_day(service.store)) is not None and as_date(last) < due:

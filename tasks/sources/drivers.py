@@ -21,7 +21,7 @@ from tasks.readers.tables import MAX_TABLE_BYTES
 from tasks.service import Service
 from tasks.settings import Settings
 from tasks.settings.section import is_url
-from tasks.settings.sources import PROVIDER
+from tasks.settings.sources import IN_DRIVERS, PROVIDER
 from tasks.sources.simulated.source import SIMULATED_DRIVERS
 
 # Each driver's setting in [providers], and its path there.
@@ -95,7 +95,7 @@ def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
         return None
     return (
         f"The {name} index has stopped: its last value is for {as_date(series['day'].values[-1])}, "
-        "so bulletins do without it. If it has moved, give its new address in [drivers]."
+        f"so bulletins do without it. If it has moved, give its new address {IN_DRIVERS}."
     )
 
 
@@ -114,7 +114,7 @@ def download(url: str, path: Path) -> None:
             if status < 500 and status != httpx.codes.TOO_MANY_REQUESTS:
                 raise ServiceError(
                     f"{without_secrets(url)} was refused (HTTP {status}). If it has moved or "
-                    "bars programs, give another address or a local copy in [drivers]."
+                    f"bars programs, give another address or a local copy {IN_DRIVERS}."
                 ) from None
             cause = f"HTTP {status}"
         except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -2,11 +2,12 @@
 
 import glob
 from collections.abc import Iterable, Iterator
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from postproc.errors import InputError
-from tasks.archive.catalogue import Delivery
+from tasks.archive.catalogue import Catalogue, Delivery
 from tasks.archive.intake import Intake
 from tasks.progress import track
 from tasks.settings import Settings
@@ -19,8 +20,26 @@ def examine_local_files(settings: Settings, arrivals: Intake) -> None:
     """Queue every local file that the settings name and that is new or has changed."""
     if settings.patterns not in ("official", "fit"):
         read_pattern_file(Path(settings.patterns))
-    for delivery in track(list(_deliveries(settings)), "Checking", lambda d: d.name):
-        arrivals.examine(Path(delivery.name), delivery)
+    named = list(_deliveries(settings))
+    displaced = _analyses_displaced(arrivals.catalogue, {delivery.name for delivery in named})
+    for delivery in track(named, "Checking", lambda d: d.name):
+        again = displaced and delivery.kind == "analysis"
+        arrivals.examine(Path(delivery.name), delivery, again=again)
+
+
+def _analyses_displaced(catalogue: Catalogue, named: set[str]) -> bool:
+    """Whether a source that is no longer in the settings has overwritten days of one that is."""
+    newest = catalogue.newest()
+    spans: list[tuple[date, date]] = []
+    for delivery in catalogue.deliveries:
+        if delivery.kind != "analysis" or delivery is not newest[delivery.slot]:
+            continue
+        first, last = delivery.starts
+        if delivery.name in named:
+            spans.append((first, last))
+        elif any(first <= end and begin <= last for begin, end in spans):
+            return True
+    return False
 
 
 def still_named(settings: Settings, deliveries: list[Delivery]) -> list[Delivery]:

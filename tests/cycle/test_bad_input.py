@@ -1,11 +1,22 @@
 """Bad input gets exit status 2 and one message, and leaves the store as it was."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 
+from benchmarks.grib import any_definition
+from postproc.calendar import season
+from postproc.cases.inputs import VORTEX
+from postproc.methods.base import Options
+from postproc.model.training import train
+from tasks.archive.analyses import archived_years
+from tasks.archive.loading import load_analysis, load_inputs
+from tasks.bulletin.drafting import Draft, Forecaster
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
+from tasks.sources import read_local_sources
 from tests.cycle.published import drafted, verified_weeks
 from tests.cycle.records import after, altered_heights
 from tests.worlds import deploy, real_settings, snapshot
@@ -104,6 +115,93 @@ def test_a_week_that_needs_a_missing_day_stays_unverified(real_record, tmp_path,
     verify(service.store, date.max)
     assert list(verified_weeks(tmp_path, START)) == [2, 3]
     assert "missing on 1 of" in drafted(service, date(2010, 2, 15)).degraded[0]
+
+
+def heights_of(service, year):
+    (held,) = (y for y in archived_years(service.store, "height") if str(year) in str(y["day"][:1]))
+    return held["values"]
+
+
+def test_going_back_to_an_earlier_file_brings_back_its_heights(tmp_path):
+    files = [
+        altered_heights(tmp_path / f"{shift}.nc", lambda z, shift=shift: first_year(z) + shift)
+        for shift in (0, 98)
+    ]
+    means = []
+    for path in (*files, files[0]):
+        read_local_sources(service := deploy(tmp_path, real_settings(z500=path)))
+        means.append(heights_of(service, 1982).mean())
+    assert means == pytest.approx([means[0], means[0] + 10, means[0]], abs=0.05)
+    before = snapshot(tmp_path / "store")
+    read_local_sources(service)
+    assert snapshot(tmp_path / "store") == before
+
+
+def test_days_blanked_in_a_revised_file_are_withdrawn(tmp_path):
+    def blanked(z):
+        z = z.sel(valid_time=slice("1982", "1984"))
+        return z.where((z["valid_time"].dt.year != 1983) & ~after("1984-11-30", z))
+
+    service = deploy(tmp_path, real_settings(z500=tmp_path / "z.nc"))
+    for change in (lambda z: z.sel(valid_time=slice("1982", "1984")), blanked):
+        altered_heights(tmp_path / "z.nc", change)
+        read_local_sources(service)
+    assert [len(year["day"]) for year in archived_years(service.store, "height")] == [365, 0, 335]
+    analysis = load_analysis(service.store, any_definition()).analysis
+    assert np.isfinite(analysis).all(axis=1).sum() == 700
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (lambda: real_settings(z500="gone.nc"), "gone.nc"),
+        (lambda: f'{real_settings()}[training]\ndevice = "xpu:9"', "training.device"),
+    ],
+)
+def test_train_refuses_what_it_cannot_use(cli, real_record, tmp_path, settings, words):
+    deploy(tmp_path, settings())
+    before = snapshot(tmp_path / "store")
+    cli("train").refused(words)
+    assert snapshot(tmp_path / "store") == before
+
+
+def test_an_old_gap_that_spoils_a_long_mean_is_declared(real_record):
+    release, inputs = Forecaster(real_record, [START]).load(START)
+    gap = (inputs.days >= np.datetime64("2009-10-20")) & (inputs.days < np.datetime64("2009-12-15"))
+    inputs = replace(inputs, analysis=np.where(gap[:, None], np.nan, inputs.analysis))
+    (reason,) = Draft(real_record, release, inputs, START, preview=True).bulletin.degraded
+    assert "over half of its last 90 days" in reason
+
+
+def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_world):
+    release = Forecaster(small_world, [date(2024, 12, 2)]).load(date(2024, 12, 2))[0]
+    inputs = load_inputs(small_world, release.definition)
+    winter = tuple(run for run in inputs.runs if season(run.start) == 0)
+    options = Options(methods=("ensemble",))
+    model = train(replace(inputs, runs=winter), release.model.basis.cut_off, options).model
+    # Days from those reforecasts, and yet in another season.
+    start = date(2024, 10, 31)
+    bulletin = Draft(
+        small_world, replace(release, model=model), inputs, start, preview=True
+    ).bulletin
+    assert not bulletin.ensemble.in_headline
+    assert any("not trained on reforecasts" in reason for reason in bulletin.degraded)
+    assert "expect less skill" in bulletin.outlook.trust
+
+
+def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):
+    start = date(2024, 12, 2)
+    release, inputs = Forecaster(small_world, [start]).load(start)
+    whole = Draft(small_world, release, inputs, start, preview=True)
+    assert (whole.awaited, whole.bulletin.degraded) == ([], [])
+    runs = tuple(replace(run, values=run.values.copy()) for run in inputs.runs)
+    for run in runs:
+        if not run.reforecast:
+            run.values[..., VORTEX] = float("nan")
+    draft = Draft(small_world, release, replace(inputs, runs=runs), start, preview=True)
+    assert draft.awaited == ["the ensemble's wind"]
+    (reason,) = draft.bulletin.degraded
+    assert "polar vortex" in reason
 
 
 def test_a_stale_analysis_leaves_out_the_methods_that_need_it(real_record):

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pytest
 
+from postproc.calendar import season
 from postproc.errors import InputError, ServiceError
 from postproc.model.promotion import skill_fault, trial_fault
 from tasks import clock
@@ -69,6 +70,21 @@ def test_releases_are_compared_over_their_common_starts():
         errors, {"start": starts[:600], "blend": 0.95 * usual[:600]}
     )
     assert skill_fault(errors, {"start": starts[:600], "blend": 0.99 * usual[:600]}) is None
+
+
+def test_a_loss_in_winter_is_not_diluted_by_summer():
+    starts = np.arange("1990-01-01", "2010-01-01", 7, dtype="datetime64[D]")
+    usual = np.random.default_rng(0).uniform(0.05, 0.15, len(starts))
+    current = {"start": starts, "blend": usual * np.where(season(starts) == 0, 0.99, 1)}
+    errors = {"start": starts, "climatology": usual, "blend": usual}
+    assert "in winter" in skill_fault(errors, current)
+
+
+def test_methods_that_were_asked_for_and_cannot_be_had_are_named(real_record, tmp_path):
+    service = deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["qbo_climatology"]')
+    manifest = training.Candidate(service, None).train()[0].manifest
+    assert manifest.left_out == {"qbo_climatology": "it needs qbo"}
+    assert deploy(tmp_path, '[training]\nmethods = ["blend"]').settings.training.methods is None
 
 
 def test_a_broken_model_fails_its_trial_forecast(real_record):

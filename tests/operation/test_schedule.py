@@ -19,6 +19,7 @@ from tasks.bulletin.publishing import publish
 from tasks.releases.index import read_releases
 from tasks.settings import Settings
 from tasks.settings.schedule import WEEKDAYS, ScheduleSettings
+from tasks.sources.live.fetching import Refusal
 from tasks.sources.simulated.source import _Provider
 from tasks.store.objects import StoreUnavailable
 from tests.operation.reader import Reader
@@ -101,6 +102,25 @@ def test_late_data_is_awaited_until_the_deadline(
         (warning,) = sentry.events
         assert "no ensemble" in bulletin.degraded[0] and bulletin.degraded[0] in told(warning)
         assert (warning["level"], warning["tags"]["start"]) == ("warning", str(STARTS[1]))
+
+
+def test_a_refusal_alerts_at_once(world, run, sentry):
+    with patch("flows.verify.top_up", return_value=[Refusal("Accept it."), "It is slow."]):
+        scheduled_issue.fn()
+    assert [told(event).strip() for event in sentry.events] == ["Accept it."]
+
+
+def test_gaps_give_way_to_the_next_live_bulletin(world, time, run):
+    run.scheduled_start_time, time.moment = issue_time(STARTS[0]), issue_time(STARTS[2])
+
+    def slow(store, bulletin, members):
+        if bulletin.start == STARTS[0]:
+            time.moment = issue_time(STARTS[3])
+        return publish(store, bulletin, members)
+
+    with patch("flows.issue.publish", slow):
+        scheduled_issue.fn()
+    assert Reader(world.store).look() == [str(STARTS[2]), str(STARTS[0])]
 
 
 def test_the_watch_starts_a_missed_cycle_and_alerts_once_it_is_overdue(world, time, run, sentry):

@@ -71,6 +71,11 @@ def test_doctor_gives_each_failure_its_remedy(live, small, offline_cli):
     assert found["ao index"].startswith("ok") and found["release"].startswith("note")
 
 
+def test_doctor_reads_the_impact_series(live, small, offline_cli):
+    small('[drivers]\n[[impacts]]\nname = "Demand"\nfile = "gone.csv"')
+    assert "gone.csv" in findings(offline_cli("doctor").refused("1 check(s) failed"))["local files"]
+
+
 def test_doctor_does_not_wait_out_a_slow_queue(live, small, offline_cli, time):
     small('[regimes]\npatterns = "fit"\n[drivers]')
     live.ecds.queue_time = timedelta(hours=3)

@@ -8,13 +8,14 @@ import pytest
 
 from postproc.cases.bias import ModelClimate
 from postproc.cases.delays import Protocol
-from postproc.errors import InputError
+from postproc.errors import InputError, ServiceError
 from tasks import clock
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import read_catalogue
 from tasks.archive.loading import load_inputs
 from tasks.sources import top_up
 from tasks.sources.filling import describe_plan, fill_archive, plan_bootstrap
+from tasks.sources.live.fetching import Refusal
 from tasks.sources.progress import backfill_complete, model_cycles
 from tests.standins.server import FOR_EVER
 from tests.worlds import deploy
@@ -114,10 +115,39 @@ def test_a_refused_licence_lets_a_live_bulletin_go_but_stops_a_replay(live, smal
     service = small(PLAIN)
     live.ecds.licence_accepted = False
     (fault,) = top_up(service, [START])
-    assert "manage-licences" in fault and held(service, "analysis")
+    assert isinstance(fault, Refusal) and "manage-licences" in fault and held(service, "analysis")
     for stopped in (lambda: top_up(service, [date(2026, 1, 8)]), lambda: fill_archive(service)):
         with pytest.raises(InputError, match="manage-licences"):
             stopped()
+
+
+@pytest.mark.parametrize("trouble", ["not answering", "has not come"])
+def test_a_replay_waits_out_an_outage_or_a_queue(live, small, time, trouble):
+    service, past = small(PLAIN), date(2026, 1, 8)
+    if trouble == "not answering":
+        live.ecds.fail("any", 503, times=FOR_EVER)
+    else:
+        live.ecds.queue_time = timedelta(hours=5)
+    with pytest.raises(ServiceError, match=trouble):
+        top_up(service, [past])
+    live.ecds.recover()
+    live.ecds.queue_time = timedelta(0)
+    time.skip(hours=5)
+    assert top_up(service, [past]) == [] and held(service, "forecast")
+
+
+def test_a_set_that_always_comes_short_does_not_keep_the_archive_incomplete(live, small, time):
+    service = small(PLAIN, reforecast_stride=6)
+    whole = live.ecds.messages
+
+    def short(request):
+        bad = (request["year"], request["month"], request["day"]) == (["2025"], ["02"], ["05"])
+        return list(whole(request))[: -1 if bad else None]
+
+    live.ecds.messages = short
+    faults = fill_archive(service)
+    assert faults and all("reforecast of 2025-02-05" in fault for fault in faults)
+    assert backfill_complete(service)
 
 
 def test_an_outage_and_a_late_analysis_are_returned_in_words(live, small):

@@ -49,6 +49,10 @@ def test_the_headline_claims_no_more_than_the_numbers_and_the_record(shares, ski
     assert outlook(week(**shares), skills).title == title
 
 
+def test_a_forecast_without_its_main_inputs_makes_no_strong_claim():
+    assert outlook(week(GL=0.4), record(), as_scored=False).signal == "lean"
+
+
 def test_the_sentences_quote_the_numbers():
     words = outlook(week(GL=0.312), record(low=None))
     assert words.detail == "Greenland blocking is expected on 31% of days, against a usual 20%."

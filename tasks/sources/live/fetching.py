@@ -30,6 +30,10 @@ SILENCE = timedelta(minutes=5)
 log = logging.getLogger(__name__)
 
 
+class Refusal(str):
+    """Words that only a person can act on, by renewing a token or accepting a licence."""
+
+
 @dataclass
 class Shortfall:
     """What did not arrive, in words."""
@@ -38,6 +42,8 @@ class Shortfall:
     absent: dict[Order, str] = field(default_factory=dict)
     refusals: list[str] = field(default_factory=list)
     queued: list[str] = field(default_factory=list)
+    # Whether a provider was given up with orders still open.
+    abandoned: bool = False
 
     def words(self) -> list[str]:
         return [*self.refusals, *self.faults, *self.absent.values(), *self.queued]
@@ -194,7 +200,7 @@ class _Run:
             return
         except faults.Refused as refusal:
             self._leave(contact)
-            self._shortfall.refusals.append(str(refusal))
+            self._shortfall.refusals.append(Refusal(refusal))
             if job is None:
                 self._ledger.forget([piece.name])
         except faults.Absent as absent:
@@ -246,6 +252,9 @@ class _Run:
 
     def _lose(self, order: Order, cause: str) -> None:
         self._cancel_jobs(order)
+        # One bad set must not keep the archive incomplete, and the service from training.
+        if order.kind == "reforecast" and not order.is_young:
+            self._ledger.put_off(order)
         contact = self._open.pop(order)
         self._shortfall.faults.append(
             f"The {order.name} was not had from {contact.provider.title}: {cause}."
@@ -262,4 +271,5 @@ class _Run:
             )
 
     def _leave(self, contact: Contact) -> None:
+        self._shortfall.abandoned |= contact in self._open.values()
         self._open = {order: own for order, own in self._open.items() if own is not contact}
