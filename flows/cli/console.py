@@ -14,6 +14,9 @@ class Console(logging.Handler):
             or record.levelno < logging.WARNING
         ):
             return
+        # Prefect's queues say this at exit on a busy machine, and then empty as usual.
+        if record.getMessage().startswith("Still processing items"):
+            return
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + redact(record.getMessage()), file=sys.stderr, flush=True)
 
