@@ -13,7 +13,7 @@ LONGITUDES = np.arange(-78.0, 39.1, 3.0)
 GRID = ("latitude", "longitude")
 
 
-def area_weights(field: xr.DataArray) -> xr.DataArray:
+def area_weights(field: xr.DataArray | xr.Dataset) -> xr.DataArray:
     """The cosine of latitude at every point of the field's grid, scaled to sum to 1."""
     weights = np.cos(np.deg2rad(field["latitude"])) * xr.ones_like(field["longitude"], dtype=float)
     return weights / weights.sum()

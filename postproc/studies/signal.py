@@ -10,6 +10,7 @@ import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import winter_year
+from postproc.regimes.grid import area_weights
 from postproc.studies.hindcasts import Sample, fitted_values, samples, seasonal_terms
 from postproc.verification.bootstrap import year_interval
 
@@ -71,13 +72,9 @@ def start_changes(sample: Sample, weights: np.ndarray) -> Arrays:
     return {name: experiment[term] - control[term] for name, term in names.items()}
 
 
-def latitude_weights(latitude: xr.DataArray) -> xr.DataArray:
-    return xr.ufuncs.cos(xr.ufuncs.deg2rad(latitude))
-
-
 def pattern_correlations(result: xr.Dataset, names: list[str]) -> xr.DataArray:
     """By period, the area-weighted correlation of the first map with each of the others."""
-    area = latitude_weights(result["latitude"]) * xr.ones_like(result["longitude"], float)
+    area = area_weights(result)
     others = result[names[1:]].to_dataarray("quantity")
     return xr.corr(result[names[0]], others, dim=("latitude", "longitude"), weights=area)
 

@@ -62,6 +62,7 @@ def _lacks_wind(case: xr.Dataset, release: Release) -> bool:
 def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:
     age = case["analysis_age"].item()
     recent = case["past"].sel(past_lead=slice(None, int(case["state_lead"]))).values[0, :, 0]
+    spoiled_windows = case["window"].values[case["recent"].isnull().any(["start", "regime"])]
     if age > MAX_ANALYSIS_AGE:
         yield (
             f"The analysis is over {MAX_ANALYSIS_AGE} days out of date, so the methods that need "
@@ -71,10 +72,8 @@ def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:
         yield f"The analysis is stale: it ends {age:.0f} day(s) earlier than usual."
     elif gaps := int(np.isnan(recent).sum()):
         yield f"The analysis is missing on {gaps} of its last {len(recent)} days."
-    elif (
-        windows := case["window"].values[case["recent"].isnull().any(["start", "regime"])].tolist()
-    ):
-        yield f"The analysis is missing on over half of its last {max(windows)} days."
+    elif len(spoiled_windows):
+        yield f"The analysis is missing on over half of its last {spoiled_windows.max()} days."
 
 
 def _ensemble_reasons(case: xr.Dataset, table: xr.Dataset) -> Iterator[str]:

@@ -4,8 +4,9 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from postproc.regimes.grid import area_weights
 from postproc.studies.hindcasts import FORTNIGHTS, WEEKS
-from postproc.studies.signal import COMPARED, LEAST_GAIN, latitude_weights, pattern_correlations
+from postproc.studies.signal import COMPARED, LEAST_GAIN, pattern_correlations
 from tasks.studies.charts import MapRow, literal, map_grid, panels
 from tasks.studies.output import Study
 
@@ -17,7 +18,7 @@ PATTERNS = [*COMPARED, "perfect_skill_members"]
 def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) -> None:
     """`alone` is whether there are no indices, whose table would take the name signal.csv."""
     study.netcdf("signal", result)
-    area = latitude_weights(result["latitude"])
+    area = area_weights(result)
     means = [
         name for name in result if not any(n in str(name) for n in ("_low", "_high", "needed"))
     ]

@@ -13,7 +13,7 @@ from postproc.calendar import winter_year
 from postproc.errors import InputError
 from postproc.learning.exact_weights import exact_weights
 from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
-from postproc.studies.signal import latitude_weights
+from postproc.regimes.grid import area_weights
 from postproc.studies.weights import LEVEL, member_weights
 from tasks.progress import track
 from tasks.studies.charts import BLUE, MapRow, literal, map_grid, wrapped
@@ -89,7 +89,7 @@ def _summary(study: Study, result: xr.Dataset, solver: Solver) -> None:
     known = result["improvement_p"].notnull()
     maps = result[scores].assign(share_improved=(result["improvement_p"] <= LEVEL).where(known))
     places = [name for name in known.dims if name not in ("period", "validation")]
-    area = latitude_weights(result.get("latitude", xr.DataArray(0)))
+    area = area_weights(result) if "latitude" in result.coords else xr.DataArray(1.0)
     overall = result[["cases", "years", "gain", "gain_low", "gain_high"]]
     table = overall.merge(maps.weighted(area).mean(places)).to_dataframe(["period", "validation"])
     table = table.reset_index().assign(
