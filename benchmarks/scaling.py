@@ -18,9 +18,9 @@ import numpy as np
 import xarray as xr
 
 from benchmarks.grib import any_definition, peak_mb
+from flows.service import Service
 from postproc.cases.inputs import RUN_LEADS
 from tasks.archive.loading import load_inputs
-from tasks.service import Service
 from tasks.sources import read_local_sources
 from tasks.sources.live.calendars import days_between, hindcast_dates
 from tests import gribs
@@ -62,8 +62,8 @@ def cost(folder: Path, parts: int) -> tuple[float, float]:
         config.write_text(SETTINGS.format(parts=f"[0-{parts - 1}]"))
         service, definition = Service.open(config), any_definition()
         began = time.process_time()
-        read_local_sources(service)
-        inputs = load_inputs(service, definition)
+        read_local_sources(service.settings, service.store)
+        inputs = load_inputs(service.settings, service.store, definition)
         seconds = time.process_time() - began
     if (len(inputs.days) // 365, len(inputs.runs)) != (
         parts * ANALYSIS_YEARS,

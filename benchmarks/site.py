@@ -11,14 +11,14 @@ from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from flows.service import Service
+from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.published import INDEX, bulletin_key, read_index
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.schema import Listing
 from tasks.bulletin.verifying import verify
-from tasks.service import Service
 from tasks.site import update_site
-from tasks.store.folder import Folder
 from tests.worlds import SMALL_WORLD, SMALL_WORLD_UNTIL, deploy, fill_and_train
 
 MAX_PAGE_KB, MAX_RATIO = 500, 2.0
@@ -45,11 +45,11 @@ class CountingFolder(Folder):
 
 
 def cycle(service: Service, starts: list[date]) -> None:
-    forecaster = Forecaster(service, starts)
+    forecaster = Forecaster(service.settings, service.store, starts)
     for draft in map(forecaster.draft, starts):
         publish(service.store, draft.bulletin, draft.members)
     verified = verify(service.store, starts[-1] - timedelta(4))
-    if faults := update_site(service, [*starts, *verified]):
+    if faults := update_site(service.settings, service.store, [*starts, *verified]):
         raise RuntimeError(faults)
 
 
@@ -63,7 +63,7 @@ def add_past_bulletins(service: Service, count: int) -> None:
             content = store.read(bulletin_key(oldest.start, name))
             store.write(bulletin_key(listing.start, name), _moved(content, weeks))
     store.write(INDEX, index.encode())
-    if faults := update_site(service, []):
+    if faults := update_site(service.settings, service.store, []):
         raise RuntimeError(faults)
 
 

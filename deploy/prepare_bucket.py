@@ -4,8 +4,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tasks.settings.loading import load_settings
-from tasks.store.bucket import Bucket
+from tasks.base.settings.loading import load_settings
+from tasks.base.store.bucket import Bucket
 
 
 def prepare(bucket: Bucket) -> None:

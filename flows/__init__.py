@@ -3,7 +3,7 @@
 import logging
 import os
 
-from tasks.redaction import redact_logs
+from tasks.base.redaction import redact_logs
 
 # Prefect reads these when it is imported, so they are set before any flow module loads.
 PREFECT_DEFAULTS = {

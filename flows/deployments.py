@@ -17,7 +17,7 @@ from flows.jobs import jobs
 from flows.orchestration import server_explained, start_unless_running
 from flows.watch import watch_flow
 from postproc.errors import InputError
-from tasks.settings import Settings
+from tasks.base.settings import Settings
 
 FLOWS: tuple[Flow[..., None], ...] = (
     scheduled.scheduled_issue,

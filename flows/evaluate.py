@@ -5,13 +5,13 @@ from pathlib import Path
 from prefect import flow
 
 from flows.mapping import map_step
+from flows.service import Service
 from flows.steps import step
 from postproc.cases.delays import Protocol
 from postproc.evaluation.result import HeldOut
-from tasks.evaluation.files import write_evaluation
-from tasks.evaluation.plan import Plan, evaluate_fold
-from tasks.outputs import output_folder
-from tasks.service import Service
+from tasks.base.outputs import output_folder
+from tasks.reports.evaluation.files import write_evaluation
+from tasks.reports.evaluation.plan import Plan, evaluate_fold
 
 
 @flow(name="evaluate")
@@ -31,4 +31,7 @@ def evaluate_flow(
         return step("score", lambda: write_evaluation(folder, held_out, plan.protocol, simulated))()
 
 
-_plan = step("plan the folds", lambda service, protocol, names: Plan(service, protocol, names))
+_plan = step(
+    "plan the folds",
+    lambda service, protocol, names: Plan(service.settings, service.store, protocol, names),
+)

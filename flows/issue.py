@@ -7,18 +7,22 @@ from datetime import date, timedelta
 from prefect import flow
 
 from flows.runs import name_run, reported, show_bulletin
+from flows.service import Service
 from flows.steps import step
 from flows.verify import refresh_archive, verify_and_draw
 from postproc.cases.delays import ANALYSIS_DELAY
-from tasks import alerts, clock
+from tasks.archive.reach import newest_start
+from tasks.base import clock
+from tasks.base.progress import track
 from tasks.bulletin.drafting import Draft, Forecaster
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.schema import Bulletin
-from tasks.progress import track
-from tasks.service import Service
+from tasks.bulletin.starts import named_starts
+from tasks.operation import alerts
+from tasks.releases.index import read_releases
+from tasks.sources import read_local_sources
 from tasks.sources.live.fetching import Refusal
-from tasks.starts import requested_starts
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +36,28 @@ def issue_flow(
 ) -> Bulletin:
     """Issue the newest start, a given one or a range, and return the last one's bulletin."""
     with reported("issue", config) as service:
-        starts = step("choose the starts", requested_starts)(service, start, through)
+        starts = choose_starts(service, start, through)
         span = " to ".join(map(str, sorted({starts[0], starts[-1]})))
         name_run(f"{'preview' if preview else 'issue'} {span}")
         if preview:
             _refresh(service, starts)
-            return _forecast(Forecaster(service, starts), starts[-1], preview=True).bulletin
+            return _forecast(
+                Forecaster(service.settings, service.store, starts), starts[-1], preview=True
+            ).bulletin
         bulletin = issue_starts(service, starts)
         show_bulletin(service, bulletin)
         verify_and_draw(service, starts[-1] - timedelta(ANALYSIS_DELAY), starts)
         return bulletin
+
+
+def choose_starts(service: Service, start: date | None, through: date | None) -> list[date]:
+    """The named starts, or else the newest, which depends on how far the local files reach."""
+    settings, store = service.settings, service.store
+    if start is None and through is None:
+        read_releases(store).current()
+        step("read the local files", read_local_sources)(settings, store)
+        start = newest_start(settings, store)
+    return step("choose the starts", named_starts)(settings, store, start, through)
 
 
 def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
@@ -52,7 +68,7 @@ def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
         # Until the deadline, a person can still save the bulletin.
         if isinstance(fault, Refusal):
             alerts.warn(fault, "refused")
-    forecaster = Forecaster(service, new)
+    forecaster = Forecaster(service.settings, service.store, new)
     for start in track(starts, "Issuing"):
         alerts.working_on(start)
         if start not in new:
@@ -76,7 +92,7 @@ def _draft_when_ready(service: Service, forecaster: Forecaster, start: date) -> 
         if read_bulletin(service.store, start):
             return None
         _refresh(service, [start])
-        draft = _forecast(Forecaster(service, [start]), start)
+        draft = _forecast(Forecaster(service.settings, service.store, [start]), start)
     return draft
 
 

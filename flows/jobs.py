@@ -10,11 +10,11 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.utilities.timeout import timeout
 
 from flows.runs import open_service
-from tasks import alerts
-from tasks.redaction import secrets_hidden
-from tasks.service import Service
-from tasks.settings import Settings
-from tasks.settings.loading import load_settings
+from flows.service import Service
+from tasks.base.redaction import secrets_hidden
+from tasks.base.settings import Settings
+from tasks.base.settings.loading import load_settings
+from tasks.operation import alerts
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from prefect.settings import get_current_settings
 
 from flows.steps import step
 from postproc.errors import InputError, ServiceError
-from tasks.progress import track
-from tasks.settings import Settings
+from tasks.base.progress import track
+from tasks.base.settings import Settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

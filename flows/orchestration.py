@@ -52,7 +52,7 @@ def last_run(job: str, name: str) -> FlowRun | None:
 def _newest_run(
     client: SyncPrefectClient, job: str, name: str, states: list[str]
 ) -> FlowRun | None:
-    # The server keeps the real time, whatever `tasks.clock` is made to say.
+    # The server keeps the real time, whatever `tasks.base.clock` is made to say.
     due = {"expected_start_time": {"before_": datetime.now(UTC)}}
     runs = client.read_flow_runs(
         flow_filter=FlowFilter.model_validate({"name": {"any_": [job]}}),

@@ -8,12 +8,12 @@ from prefect import get_client
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.runtime import flow_run
 
-from tasks import alerts, status
+from flows.service import Service
+from tasks.base.redaction import secrets_hidden
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.summary import summary
-from tasks.redaction import secrets_hidden
+from tasks.operation import alerts, status
 from tasks.releases.index import read_releases
-from tasks.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -54,4 +54,4 @@ def show_bulletin(service: Service, bulletin: Bulletin) -> None:
 def show_scores(service: Service) -> None:
     if rows := status.recent_scores(service.store):
         name = service.settings.operation.name
-        create_table_artifact(rows, f"{name}-scores", status.scores_title(service))
+        create_table_artifact(rows, f"{name}-scores", status.scores_title(service.settings))

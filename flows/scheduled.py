@@ -10,15 +10,16 @@ from flows.bootstrap import bootstrap_flow
 from flows.issue import issue_starts
 from flows.jobs import on_duty, report_crash
 from flows.runs import name_run, show_bulletin
+from flows.service import Service
 from flows.steps import step
 from flows.train import train_and_promote
 from flows.verify import top_up_and_verify, verify_and_draw
 from flows.watch import start_if_owed
-from tasks import alerts, clock
-from tasks.backlog import gaps
+from tasks.base import clock
 from tasks.bulletin.verifying import ANALYSIS_LAG
+from tasks.operation import alerts
+from tasks.operation.backlog import gaps
 from tasks.releases.index import read_releases
-from tasks.service import Service
 from tasks.sources.progress import backfill_complete
 
 # How far this machine's clock may be behind the Prefect server's.
@@ -38,7 +39,7 @@ def scheduled_issue(config: str | None = None) -> None:
         newest = service.settings.schedule.newest_start(clock.now())
         show_bulletin(service, issue_starts(service, [newest]))
         verify_and_draw(service, clock.now().date() - ANALYSIS_LAG)
-        for missed in step("find the gaps", gaps)(service, own):
+        for missed in step("find the gaps", gaps)(service.settings, service.store, own):
             # The next live bulletin needs this job's only slot.
             if service.settings.schedule.newest_start(clock.now()) != newest:
                 break
@@ -58,7 +59,7 @@ def scheduled_verify(config: str | None = None) -> None:
 def scheduled_train(config: str | None = None) -> None:
     """Train a release on the archive, and promote it if it passes."""
     with on_duty("train", config) as service:
-        if backfill_complete(service) or _has_release(service):
+        if backfill_complete(service.settings, service.store) or _has_release(service):
             train_and_promote(service, None)
             start_if_owed(service, "issue")
 

@@ -17,7 +17,7 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 from flows.deployments import FLOWS, begin, deployments
 from flows.orchestration import server_explained
 from postproc.errors import InputError, ServiceError
-from tasks.settings import Settings
+from tasks.base.settings import Settings
 
 LOOPBACK = "127.0.0.1"
 STARTUP_SECONDS = 300

@@ -9,8 +9,8 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 
-from tasks.redaction import secrets_hidden
-from tasks.store.objects import StoreUnavailable
+from tasks.base.redaction import secrets_hidden
+from tasks.base.store.objects import StoreUnavailable
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

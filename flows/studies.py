@@ -6,17 +6,17 @@ import xarray as xr
 from prefect import flow
 
 from flows.mapping import map_step
+from flows.service import Service
 from flows.steps import step
 from postproc.cases.inputs import Run
 from postproc.studies.hindcasts import PERIODS
-from tasks.outputs import output_folder
-from tasks.service import Service
-from tasks.studies import interannual, onsets, runs, signal, weights, windows
-from tasks.studies.archive import study_inputs
-from tasks.studies.choices import Resample, Season, Solver, Timing
-from tasks.studies.interannual_page import write_interannual
-from tasks.studies.user_files import choose_periods
-from tasks.studies.windows_page import write_windows
+from tasks.base.outputs import output_folder
+from tasks.reports.studies import interannual, onsets, runs, signal, weights, windows
+from tasks.reports.studies.archive import study_inputs
+from tasks.reports.studies.choices import Resample, Season, Solver, Timing
+from tasks.reports.studies.interannual_page import write_interannual
+from tasks.reports.studies.user_files import choose_periods
+from tasks.reports.studies.windows_page import write_windows
 
 
 @flow(name="study windows")
@@ -25,7 +25,9 @@ def windows_flow(
 ) -> None:
     service = Service.open(config)
     with output_folder(out) as folder:
-        cases = step("forecast out of fold", windows.window_cases)(service, methods, timing, season)
+        cases = step("forecast out of fold", windows.window_cases)(
+            service.settings, service.store, methods, timing, season
+        )
         tables = map_step(
             "test a method's windows", windows.method_windows, service.settings, cases
         )
@@ -36,7 +38,9 @@ def windows_flow(
 def onsets_flow(config: str | None, out: Path, methods: list[str], season: Season) -> None:
     service = Service.open(config)
     with output_folder(out) as folder:
-        forecasts = step("forecast out of fold", onsets.onset_forecasts)(service, methods, season)
+        forecasts = step("forecast out of fold", onsets.onset_forecasts)(
+            service.settings, service.store, methods, season
+        )
         tables = map_step(
             "composite a method", onsets.method_composites, service.settings, forecasts
         )
@@ -50,7 +54,7 @@ def signal_flow(
     service = Service.open(config)
     periods = choose_periods(periods or list(PERIODS), list(PERIODS))
     with output_folder(out) as folder:
-        inputs = step("load the archive", study_inputs)(service)
+        inputs = step("load the archive", study_inputs)(service.settings, service.store)
         chosen = runs.require_runs(inputs, season)
         hindcasts = [runs.regime_hindcast(inputs, chosen), _heights(service, chosen)]
         signal.write_signal(
@@ -66,7 +70,9 @@ def signal_flow(
 def interannual_flow(config: str | None, out: Path, el_nino: float, la_nina: float) -> None:
     service = Service.open(config)
     with output_folder(out) as folder:
-        found = step("fit the six regimes", interannual.observed_winters)(service, el_nino, la_nina)
+        found = step("fit the six regimes", interannual.observed_winters)(
+            service.settings, service.store, el_nino, la_nina
+        )
         items = [(wanted, found.regimes) for wanted in found.wanted]
         fields = map_step("read a delivery", interannual.reduced_delivery, service.settings, items)
         found = interannual.add_model(found, fields)
@@ -80,7 +86,9 @@ def weights_flow(
     service = Service.open(config)
     periods = choose_periods(periods or weights.DEFAULT_PERIODS, list(PERIODS))
     with output_folder(out) as folder:
-        chosen = runs.require_runs(step("load the archive", study_inputs)(service), season)
+        chosen = runs.require_runs(
+            step("load the archive", study_inputs)(service.settings, service.store), season
+        )
         heights = _heights(service, chosen).sel(period=periods)
         weights.write_weights(
             folder,
@@ -92,6 +100,6 @@ def weights_flow(
 
 
 def _heights(service: Service, chosen: list[Run]) -> xr.Dataset:
-    wanted = runs.wanted_deliveries(service, chosen)
+    wanted = runs.wanted_deliveries(service.settings, service.store, chosen)
     sums = map_step("read a delivery", runs.weekly_sums, service.settings, wanted)
-    return runs.height_hindcast(service, chosen, sums)
+    return runs.height_hindcast(service.store, chosen, sums)

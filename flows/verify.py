@@ -6,10 +6,10 @@ from datetime import date
 from prefect import flow
 
 from flows.runs import name_run, reported, show_scores, warn
+from flows.service import Service
 from flows.steps import step
-from tasks import clock
+from tasks.base import clock
 from tasks.bulletin.verifying import ANALYSIS_LAG, verify
-from tasks.service import Service
 from tasks.site import update_site
 from tasks.sources import top_up
 
@@ -28,7 +28,7 @@ def top_up_and_verify(service: Service, as_of: date) -> list[date]:
 
 def refresh_archive(service: Service, starts: Sequence[date] = ()) -> list[str]:
     """Returns what could not be had."""
-    return step("top up the archive", top_up)(service, starts)
+    return step("top up the archive", top_up)(service.settings, service.store, starts)
 
 
 def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = ()) -> list[date]:
@@ -37,7 +37,12 @@ def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = (
         verified = step("verify", verify)(service.store, last_day)
     finally:
         # A fault in an old bulletin must not keep a new one off the site.
-        warn("site", step("draw the site", update_site)(service, sorted({*issued, *verified})))
+        warn(
+            "site",
+            step("draw the site", update_site)(
+                service.settings, service.store, sorted({*issued, *verified})
+            ),
+        )
     if verified:
         show_scores(service)
     return verified

@@ -8,16 +8,17 @@ from prefect.artifacts import create_table_artifact
 from flows.jobs import on_duty, report_crash
 from flows.orchestration import start_unless_running
 from flows.runs import name_run
+from flows.service import Service
 from flows.steps import step
 from postproc.errors import ServiceError
-from tasks import alerts, clock
-from tasks.backlog import issue_owed
+from tasks.base import clock
 from tasks.bulletin.published import read_index
-from tasks.freshness import problems
-from tasks.retraining import training_owed
-from tasks.service import Service
+from tasks.operation import alerts
+from tasks.operation.backlog import issue_owed
+from tasks.operation.freshness import problems
+from tasks.operation.retraining import training_owed
+from tasks.operation.status import overview
 from tasks.sources.progress import backfill_complete
-from tasks.status import overview
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +33,12 @@ def watch_flow(config: str | None = None) -> None:
         # Before the first bulletin, the jobs that lead up to it report their own failures.
         begun = bool(read_index(service.store).bulletins)
         start_if_owed(service, "issue", "bootstrap", "train")
-        create_table_artifact([overview(service)], f"{name}-status", "The service at a glance")
-        if begun and (found := step("read as a consumer", problems)(service)):
+        create_table_artifact(
+            [overview(service.settings, service.store)], f"{name}-status", "The service at a glance"
+        )
+        if begun and (
+            found := step("read as a consumer", problems)(service.settings, service.store)
+        ):
             alerts.about(*found)
             raise ServiceError(" ".join(found.values()))
 
@@ -46,8 +51,9 @@ def start_if_owed(service: Service, *jobs: str) -> None:
 
 def _owed(service: Service) -> dict[str, str]:
     reasons = {
-        "issue": issue_owed(service) and "a bulletin is missing",
-        "bootstrap": not backfill_complete(service) and "the archive is incomplete",
-        "train": training_owed(service),
+        "issue": issue_owed(service.settings, service.store) and "a bulletin is missing",
+        "bootstrap": not backfill_complete(service.settings, service.store)
+        and "the archive is incomplete",
+        "train": training_owed(service.settings, service.store),
     }
     return {job: reason for job, reason in reasons.items() if reason}

@@ -55,7 +55,7 @@ spv = "{spv}"
 
 def deploy(folder, settings):
     """Write a settings file and open its service."""
-    from tasks.service import Service
+    from flows.service import Service
 
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "regimecast.toml").write_text(settings)
@@ -67,8 +67,8 @@ def fill_and_train(service, until):
     from tasks.releases.training import Candidate
     from tasks.sources import read_local_sources
 
-    read_local_sources(service)
-    return Candidate(service, until).promote()
+    read_local_sources(service.settings, service.store)
+    return Candidate(service.settings, service.store, until).promote()
 
 
 def built_once(tmp_path_factory, name, build):
@@ -88,7 +88,7 @@ def built_once(tmp_path_factory, name, build):
 
 
 def copy_of(folder, destination):
-    from tasks.service import Service
+    from flows.service import Service
 
     shutil.copytree(folder, destination, dirs_exist_ok=True)
     return Service.open(destination / "regimecast.toml")

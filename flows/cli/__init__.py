@@ -9,7 +9,7 @@ from flows.cli import cycle, data, operation, site, skill, studies
 from flows.cli.console import log_to_console
 from flows.cli.options import LEADING_CONFIG, Config
 from postproc.errors import InputError, ServiceError
-from tasks.redaction import secrets_hidden
+from tasks.base.redaction import secrets_hidden
 
 app = typer.Typer(
     add_completion=False,

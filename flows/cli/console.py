@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from tasks.redaction import redact
+from tasks.base.redaction import redact
 
 
 class Console(logging.Handler):

@@ -10,8 +10,8 @@ from flows.cli.options import Config, checked_config, config_path, day_option, o
 from postproc.errors import InputError
 
 if TYPE_CHECKING:
+    from flows.service import Service
     from tasks.bulletin.schema import Bulletin
-    from tasks.service import Service
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ def demo(
     ),
 ) -> None:
     """Run the whole service on a simulated world, with no account and no network."""
-    from tasks.settings.demo import prepare_demo
+    from tasks.base.settings.demo import prepare_demo
 
     config = prepare_demo(folder)
     service = open_service(config)
@@ -57,13 +57,13 @@ def issue(
     config: Config = None,
 ) -> None:
     """Forecast a start, publish its bulletin and back-fill verification."""
+    from tasks.bulletin.starts import named_starts
     from tasks.bulletin.summary import summary
-    from tasks.starts import named_starts
 
     if preview and through:
         raise InputError("--preview shows one start. For a range, use `regimecast hindcast`.")
     service = open_service(config)
-    named_starts(service, start, through)
+    named_starts(service.settings, service.store, start, through)
     from flows.issue import issue_flow
 
     bulletin = issue_flow(config_path(config), start, through, preview)

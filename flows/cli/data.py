@@ -21,7 +21,7 @@ app = typer.Typer()
 @app.command()
 def init(config: Config = None) -> None:
     """Write a commented settings file."""
-    from tasks.settings.template import write_template
+    from tasks.base.settings.template import write_template
 
     print(f"Wrote {write_template(config_path(config))}. Next: regimecast doctor")
 
@@ -35,10 +35,10 @@ def doctor(
 ) -> None:
     """Check the store, the tokens, the licences, each source and the release."""
     service = open_service(config)
-    from tasks.doctor import diagnose
+    from tasks.operation.doctor import diagnose
 
     failed = []
-    for finding in diagnose(service, wait):
+    for finding in diagnose(service.settings, service.store, wait):
         print(f"{finding.verdict:<7}{finding.subject}: {finding.words}", flush=True)
         if finding.fault:
             failed.append(finding)
@@ -64,7 +64,11 @@ def bootstrap(
     from tasks.sources.filling import describe_plan, plan_bootstrap
 
     if plan:
-        print(describe_plan(service, plan_bootstrap(service, quick=quick)[1]))
+        print(
+            describe_plan(
+                service.store, plan_bootstrap(service.settings, service.store, quick=quick)[1]
+            )
+        )
         return
     require_tokens(service.settings)
     from flows.bootstrap import bootstrap_flow
@@ -84,8 +88,8 @@ def inspect(
     """Print a file as regimecast reads it, as CSV."""
     if (kind := kind.lower()) not in (*FIELDS, *DRIVERS):
         raise InputError(f"KIND: {kind!r} is none of {', '.join((*FIELDS, *DRIVERS))}. Choose one.")
-    from tasks.inspection import driver_table, field_table
-    from tasks.settings.loading import load_settings
+    from tasks.archive.inspection import driver_table, field_table
+    from tasks.base.settings.loading import load_settings
 
     if kind in DRIVERS:
         table = driver_table(kind, file)
@@ -103,6 +107,6 @@ def index(
 ) -> None:
     """Print the regime index of Z500 analyses or forecasts under the current release, as CSV."""
     service = open_service(config)
-    from tasks.indexing import index_table
+    from tasks.releases.indexing import index_table
 
-    index_table(service, files, forecast).to_csv(sys.stdout, index=False)
+    index_table(service.settings, service.store, files, forecast).to_csv(sys.stdout, index=False)

@@ -12,7 +12,7 @@ from flows.cli.options import Config, config_path, day_option, open_service
 from postproc.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
-    from tasks.settings import Settings
+    from tasks.base.settings import Settings
 
 app = typer.Typer()
 
@@ -56,13 +56,13 @@ def deploy(
 @app.command()
 def status(config: Config = None) -> None:
     """Show the service at a glance. Exits with 1 if readers lack something that is due."""
-    from tasks import status
     from tasks.bulletin.published import read_bulletin, read_index
     from tasks.bulletin.summary import summary
-    from tasks.freshness import problems
+    from tasks.operation import status
+    from tasks.operation.freshness import problems
 
     service = open_service(config)
-    for label, value in status.overview(service).items():
+    for label, value in status.overview(service.settings, service.store).items():
         print(f"{label + ':':11}{value}")
     for listing in read_index(service.store).bulletins[:1]:
         if listing.withdrawn:
@@ -70,8 +70,8 @@ def status(config: Config = None) -> None:
         elif bulletin := read_bulletin(service.store, listing.start):
             print(f"\n{summary(bulletin)}")
             _print_table("Its inputs", status.input_freshness(bulletin))
-    _print_table(status.scores_title(service), status.recent_scores(service.store))
-    found = list(problems(service).values())
+    _print_table(status.scores_title(service.settings), status.recent_scores(service.store))
+    found = list(problems(service.settings, service.store).values())
     if os.environ.get("PREFECT_API_URL"):
         try:
             _print_table("Prefect's last runs", _last_runs(service.settings))
@@ -95,15 +95,15 @@ def withdraw(
 
     service = open_service(config)
     withdraw(service.store, start, reason)
-    for fault in update_site(service, [start]):
+    for fault in update_site(service.settings, service.store, [start]):
         print(f"Warning: {fault}", file=sys.stderr)
     print(f"Withdrawn: {service.store.location(bulletin_key(start, 'withdrawal.json'))}")
 
 
 def _fit_to_be_left(config: Path | None) -> tuple["Settings", str | None]:
     """The settings and their file, once what would fail every run has been ruled out."""
-    from tasks import alerts
-    from tasks.settings.loading import FILE_NAME
+    from tasks.base.settings.loading import FILE_NAME
+    from tasks.operation import alerts
 
     service = open_service(config)
     service.store.check()

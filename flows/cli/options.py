@@ -10,7 +10,7 @@ import typer
 from postproc.errors import InputError
 
 if TYPE_CHECKING:
-    from tasks.service import Service
+    from flows.service import Service
 
 Config = Annotated[
     Path | None,
@@ -41,7 +41,7 @@ def config_path(config: Path | None) -> str | None:
 
 
 def open_service(config: Path | None) -> "Service":
-    from tasks.service import Service
+    from flows.service import Service
 
     return Service.open(config_path(config))
 

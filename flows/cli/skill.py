@@ -26,12 +26,12 @@ def hindcast(
     config: Config = None,
 ) -> None:
     """Write what `issue` would forecast for past starts, with outcomes. Publishes nothing."""
-    from tasks import hindcast as hindcasts
-    from tasks.outputs import write_csv
-    from tasks.starts import starts_between
+    from tasks.base.outputs import write_csv
+    from tasks.bulletin import hindcast as hindcasts
+    from tasks.bulletin.starts import starts_between
 
     service = open_service(config)
-    starts = starts_between(service, first, last)
+    starts = starts_between(service.settings, first, last)
     run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
     rows = write_csv(out, run(service, starts))
     print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
@@ -51,7 +51,7 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Score every method by nested cross-validation. Promotes and publishes nothing."""
-    from tasks.evaluation.plan import method_names
+    from tasks.reports.evaluation.plan import method_names
 
     names, path = method_names(methods or []), checked_config(config)
     from flows.evaluate import evaluate_flow

@@ -7,7 +7,7 @@ import typer
 
 from flows.cli.options import Config, checked_config
 from postproc.errors import InputError
-from tasks.studies.choices import Resample, Season, Solver, Timing, UserFiles
+from tasks.reports.studies.choices import Resample, Season, Solver, Timing, UserFiles
 
 app = typer.Typer()
 study = typer.Typer(no_args_is_help=True, help="Rerun one of the papers' analyses.")
@@ -99,8 +99,8 @@ def signal(
     names = variable, observed_variable, start_dim, member_dim, lead_dim, time_dim
     _require_one_source(file, season, any((observations, experiment, nao, pna, *names, stride > 1)))
     if file:
-        from tasks.outputs import output_folder
-        from tasks.studies.signal import signal_of_files
+        from tasks.base.outputs import output_folder
+        from tasks.reports.studies.signal import signal_of_files
 
         files = UserFiles(file, observations, experiment, *names, stride, tuple(periods or ()))
         with output_folder(out) as folder:
@@ -151,8 +151,8 @@ def weights(
     names = variable, observed_variable, start_dim, member_dim, lead_dim, time_dim
     _require_one_source(file, season, any((observations, *names)))
     if file:
-        from tasks.outputs import output_folder
-        from tasks.studies.weights import weights_of_files
+        from tasks.base.outputs import output_folder
+        from tasks.reports.studies.weights import weights_of_files
 
         files = UserFiles(file, observations, None, *names, stride, tuple(periods or ()))
         with output_folder(out) as folder:
@@ -166,7 +166,7 @@ def weights(
 
 
 def _checked(config: Path | None, methods: list[str] | None) -> str | None:
-    from tasks.studies.archive import check_methods
+    from tasks.reports.studies.archive import check_methods
 
     check_methods(methods or [])
     return checked_config(config)

@@ -12,8 +12,8 @@ from postproc.arrays import Arrays
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
 from tasks.archive.decoding import all_batches, join, take
-from tasks.store.formats import decode_arrays, encode_arrays, require_arrays
-from tasks.store.objects import Objects
+from tasks.base.store.formats import decode_arrays, encode_arrays, require_arrays
+from tasks.base.store.objects import Objects
 
 KEPT = ("day", "values", "hour", "preliminary")
 # Two packings of one field differ by less than this, in metres or m/s.

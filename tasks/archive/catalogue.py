@@ -8,10 +8,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from postproc.errors import InputError
-from tasks import clock
-from tasks.settings.sources import DimensionNames
-from tasks.store.formats import Record, edit_record, read_record
-from tasks.store.objects import Objects
+from tasks.base import clock
+from tasks.base.settings.sources import DimensionNames
+from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.objects import Objects
 
 KEY = "archive/catalogue.json"
 Variable = Literal["height", "wind"]

@@ -10,11 +10,11 @@ from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import join, take
+from tasks.base.settings.sources import IN_DRIVERS
+from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
+from tasks.base.store.objects import Objects
 from tasks.readers.drivers import read_driver
 from tasks.readers.tables import MAX_TABLE_BYTES
-from tasks.settings.sources import IN_DRIVERS
-from tasks.store.formats import decode_arrays, encode_arrays, read_arrays
-from tasks.store.objects import Objects
 
 ABOUT = ("index", "cadence", "causal")
 

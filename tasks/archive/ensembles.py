@@ -15,8 +15,8 @@ from postproc.errors import InputError
 from postproc.regimes.index import Definition
 from tasks.archive.catalogue import Catalogue, Delivery, Variable
 from tasks.archive.decoding import all_batches, batches, join, take
-from tasks.store.formats import encode_arrays, read_arrays
-from tasks.store.objects import Objects
+from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.objects import Objects
 
 MAX_MEMBERS = 1000
 LABELS = ("day", "lead", "hour", "member", "set_date", "process")

@@ -10,7 +10,7 @@ from tasks.archive.analyses import ExaminedAnalysis
 from tasks.archive.catalogue import Delivery, file_digest, list_deliveries, read_catalogue
 from tasks.archive.drivers import ExaminedDriver
 from tasks.archive.ensembles import ExaminedEnsemble
-from tasks.store.objects import Objects
+from tasks.base.store.objects import Objects
 
 Examined = ExaminedAnalysis | ExaminedEnsemble | ExaminedDriver
 

@@ -18,11 +18,11 @@ from tasks.archive.catalogue import Delivery, read_catalogue
 from tasks.archive.decoding import join, take
 from tasks.archive.drivers import archived_driver
 from tasks.archive.ensembles import assemble_runs, ensemble_deliveries, needed_for, reduced_fields
-from tasks.progress import track
-from tasks.service import Service
+from tasks.base.progress import track
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources import driver_places
 from tasks.sources.files import still_named
-from tasks.store.objects import Objects
 
 
 def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
@@ -46,39 +46,38 @@ def load_analysis(store: Objects, definition: Definition) -> Inputs:
 
 
 def load_inputs(
-    service: Service,
+    settings: Settings,
+    store: Objects,
     definition: Definition,
     starts: Sequence[date] | None = None,
     *,
     until: date = date.max,
 ) -> Inputs:
     """All that the settings name. `starts` or `until` leave out needless ensemble files."""
-    analysis = load_analysis(service.store, definition)
-    deliveries = [d for d in archived_ensembles(service) if d.starts[0] <= until]
+    analysis = load_analysis(store, definition)
+    deliveries = [d for d in archived_ensembles(settings, store) if d.starts[0] <= until]
     if starts is not None:
         deliveries = needed_for(deliveries, starts)
     runs = assemble_runs(
-        (delivery, reduced_fields(service.store, delivery, definition))
+        (delivery, reduced_fields(store, delivery, definition))
         for delivery in track(deliveries, "Loading", lambda delivery: delivery.name)
     )
-    return replace(analysis, drivers=load_drivers(service), runs=runs)
+    return replace(analysis, drivers=load_drivers(settings, store), runs=runs)
 
 
-def load_drivers(service: Service) -> dict[str, xr.DataArray]:
+def load_drivers(settings: Settings, store: Objects) -> dict[str, xr.DataArray]:
     drivers = {}
-    for name, place in driver_places(service.settings).items():
-        series = (
-            _archived_wind(service.store) if place is None else archived_driver(service.store, name)
-        )
+    for name, place in driver_places(settings).items():
+        series = _archived_wind(store) if place is None else archived_driver(store, name)
         if series is not None:
             drivers[name] = series
     return drivers
 
 
-def archived_ensembles(service: Service) -> list[Delivery]:
-    source = service.settings.ensemble.source
-    deliveries = ensemble_deliveries(read_catalogue(service.store), source)
-    return still_named(service.settings, deliveries) if source == "files" else deliveries
+def archived_ensembles(settings: Settings, store: Objects) -> list[Delivery]:
+    source = settings.ensemble.source
+    deliveries = ensemble_deliveries(read_catalogue(store), source)
+    return still_named(settings, deliveries) if source == "files" else deliveries
 
 
 def _archived_wind(store: Objects) -> xr.DataArray | None:

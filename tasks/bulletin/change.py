@@ -3,11 +3,11 @@
 from datetime import date, timedelta
 
 from postproc.names import HEADLINE
+from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import DECIMALS
 from tasks.bulletin.published import read_bulletin, read_index
 from tasks.bulletin.schema import Bulletin, Change, Week
 from tasks.bulletin.wording import departures
-from tasks.store.objects import Objects
 
 # The weeks 3 and 4 of a start older than this no longer cover the new week 3.
 REACH = timedelta(7)

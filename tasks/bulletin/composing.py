@@ -15,16 +15,16 @@ from postproc.cases.table import present
 from postproc.methods import METHODS
 from postproc.names import DRIVERS, HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
 from postproc.regimes.activity import values_on
-from tasks import clock
+from tasks.base import clock
+from tasks.base.settings import Settings
 from tasks.bulletin import schema
 from tasks.bulletin.change import change_since
 from tasks.bulletin.degraded import degraded_reasons
+from tasks.bulletin.impacts.forecasting import forecast_impacts
 from tasks.bulletin.opportunity import ensemble_signal, open_windows
 from tasks.bulletin.parts import DECIMALS, by_regime
 from tasks.bulletin.wording import outlook
-from tasks.impacts.forecasting import forecast_impacts
 from tasks.releases.stored import Release
-from tasks.settings import Settings
 
 MJO_TRACK_DAYS = 40
 REGIME_NOTES = {

@@ -10,8 +10,8 @@ from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import MAX_ANALYSIS_AGE
 from postproc.cases.table import present
 from postproc.names import MAIN_WEEK
+from tasks.base.settings import Settings
 from tasks.releases.stored import Release
-from tasks.settings import Settings
 from tasks.sources import driver_places
 
 DRIVER_NAMES = {

@@ -12,27 +12,35 @@ from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast, plume
 from tasks.archive.loading import load_inputs
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
+from tasks.bulletin.state import advance_state
 from tasks.releases.index import read_releases
 from tasks.releases.stored import Release, load_release
-from tasks.service import Service
-from tasks.state import advance_state
 
 
 class Draft:
     def __init__(
-        self, service: Service, release: Release, inputs: Inputs, start: date, *, preview: bool
+        self,
+        settings: Settings,
+        store: Objects,
+        release: Release,
+        inputs: Inputs,
+        start: date,
+        *,
+        preview: bool,
     ) -> None:
         day = np.datetime64(start)
         last_day = day - ANALYSIS_DELAY * DAY
-        states = advance_state(service.store, release, inputs, last_day, save=not preview)
+        states = advance_state(store, release, inputs, last_day, save=not preview)
         case = build_cases(inputs, np.array([day]), release.model.basis, states=states[-1:])
         table = forecast(release.model, case)
-        earlier = bulletin_before(service.store, start, release.definition.id)
-        self.bulletin = compose(service.settings, release, inputs, case, table, states, earlier)
-        self.awaited = awaited(case, release, service.settings)
+        earlier = bulletin_before(store, start, release.definition.id)
+        self.bulletin = compose(settings, release, inputs, case, table, states, earlier)
+        self.awaited = awaited(case, release, settings)
         self.members: Arrays | None = None
         if shown := plume(release.model, case):
             self.members = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}
@@ -41,21 +49,23 @@ class Draft:
 class Forecaster:
     """Drafts these starts from the archive as it is now, loading each release's inputs once."""
 
-    def __init__(self, service: Service, starts: Sequence[date]) -> None:
-        self._service = service
-        releases = read_releases(service.store)
+    def __init__(self, settings: Settings, store: Objects, starts: Sequence[date]) -> None:
+        self._settings, self._store = settings, store
+        releases = read_releases(store)
         self._serving = {start: releases.serving(start).id for start in starts}
         self._loaded: tuple[Release, Inputs] | None = None
 
     def draft(self, start: date, *, preview: bool = False) -> Draft:
-        return Draft(self._service, *self.load(start), start, preview=preview)
+        return Draft(self._settings, self._store, *self.load(start), start, preview=preview)
 
     def load(self, start: date) -> tuple[Release, Inputs]:
         identifier = self._serving[start]
         if self._loaded is None or self._loaded[0].id != identifier:
-            release = load_release(self._service.store, identifier)
-            inputs = load_inputs(self._service, release.definition, self.served_with(start))
-            release.require_same_inputs(inputs, self._service.settings)
+            release = load_release(self._store, identifier)
+            inputs = load_inputs(
+                self._settings, self._store, release.definition, self.served_with(start)
+            )
+            release.require_same_inputs(inputs, self._settings)
             self._loaded = release, inputs
         return self._loaded
 

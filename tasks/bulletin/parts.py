@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from postproc.names import REGIMES
-from tasks.store.formats import require_known_version
+from tasks.base.store.formats import require_known_version
 
 DECIMALS = 9
 Regime = Literal["AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL"]

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from datetime import date, datetime
 
 from postproc.arrays import Arrays
+from tasks.base.store.formats import read_arrays
+from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import Document
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Verification
-from tasks.store.formats import read_arrays
-from tasks.store.objects import Objects
 
 ROOT = "public/v1"
 INDEX = f"{ROOT}/index.json"

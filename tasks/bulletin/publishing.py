@@ -5,6 +5,8 @@ from datetime import date
 
 from postproc.arrays import Arrays
 from postproc.errors import ServiceError
+from tasks.base.store.formats import encode_arrays
+from tasks.base.store.objects import Objects
 from tasks.bulletin.published import (
     LATEST,
     ROOT,
@@ -14,8 +16,6 @@ from tasks.bulletin.published import (
     read_withdrawal,
 )
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing
-from tasks.store.formats import encode_arrays
-from tasks.store.objects import Objects
 
 
 def publish(store: Objects, bulletin: Bulletin, members: Arrays | None) -> bool:

@@ -10,13 +10,13 @@ from postproc.errors import ServiceError
 from postproc.names import QUANTITIES, REGIMES, WEEKS, week_leads
 from postproc.regimes.activity import observed_outcomes, values_on
 from postproc.regimes.lowpass import HALF_WIDTH
-from tasks import clock
 from tasks.archive.loading import load_analysis
+from tasks.base import clock
+from tasks.base.store.objects import Objects
 from tasks.bulletin import schema
 from tasks.bulletin.parts import DECIMALS, by_regime
 from tasks.bulletin.published import bulletin_key, edit_index, read_bulletin, read_index
 from tasks.releases.stored import load_definition
-from tasks.store.objects import Objects
 
 # ERA5 appears five days after the fact. Local files are held to the same.
 ANALYSIS_LAG = timedelta(5)

@@ -3,10 +3,10 @@
 from datetime import date
 
 from postproc.errors import InputError
-from tasks import clock
+from tasks.base import clock
+from tasks.base.store.objects import Objects
 from tasks.bulletin.published import Withdrawal, bulletin_key, read_withdrawal
 from tasks.bulletin.publishing import point_to
-from tasks.store.objects import Objects
 
 LONGEST_REASON = 500
 

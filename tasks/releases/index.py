@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from postproc.cases.delays import last_analysis_day
 from postproc.errors import InputError
-from tasks.store.formats import Record, edit_record, read_record
-from tasks.store.objects import Objects
+from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.objects import Objects
 
 KEY = "releases/index.json"
 

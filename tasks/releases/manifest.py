@@ -14,14 +14,14 @@ from postproc.model.training import Training
 from postproc.names import HEADLINE, WEEKS
 from postproc.verification.bootstrap import skill_with_interval
 from tasks.archive.ensembles import MODELS
+from tasks.base.settings import Settings
 from tasks.releases.stored import Manifest, Skill
-from tasks.service import Service
 
 
 def describe_training(
-    service: Service, inputs: Inputs, training: Training, extras: Arrays
+    settings: Settings, inputs: Inputs, training: Training, extras: Arrays
 ) -> Manifest:
-    model, source = training.model, service.settings.ensemble.source
+    model, source = training.model, settings.ensemble.source
     drivers = {n: series.attrs["index"] for n, series in inputs.drivers.items() if len(series)}
     learned_ensemble = any(METHODS[n].uses_ensemble and n != "ensemble" for n in model.fitted)
     ensemble = MODELS.get(source, source) if learned_ensemble else None
@@ -33,8 +33,8 @@ def describe_training(
         cut_off=model.basis.cut_off.item(),
         definition=inputs.definition.id,
         software=version("regimecast"),
-        simulated=service.settings.simulated,
-        options=asdict(service.settings.training.options()),
+        simulated=settings.simulated,
+        options=asdict(settings.training.options()),
         methods=[*model.fitted, HEADLINE],
         left_out=training.left_out,
         drivers=drivers,

@@ -12,9 +12,9 @@ from postproc.errors import InputError
 from postproc.model.forecast import Model
 from postproc.regimes.index import Definition
 from tasks.archive.ensembles import MODELS
-from tasks.settings import Settings
-from tasks.store.formats import Record, encode_arrays, require_arrays
-from tasks.store.objects import Objects
+from tasks.base.settings import Settings
+from tasks.base.store.formats import Record, encode_arrays, require_arrays
+from tasks.base.store.objects import Objects
 
 
 class Skill(BaseModel):

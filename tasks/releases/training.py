@@ -13,31 +13,34 @@ from postproc.errors import InputError, ServiceError
 from postproc.model.promotion import headline_errors, skill_fault, trial_fault
 from postproc.model.training import Training, train
 from postproc.regimes.index import Definition
-from tasks import clock
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.loading import load_inputs
-from tasks.progress import track
+from tasks.archive.reach import newest_start
+from tasks.base import clock
+from tasks.base.progress import track
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.releases.definition import definition_for
 from tasks.releases.extras import learn_extras
 from tasks.releases.index import ReleaseEntry, list_release, read_releases
 from tasks.releases.manifest import describe_training
 from tasks.releases.stored import Manifest, Release, load_errors, save_release
-from tasks.service import Service
-from tasks.starts import newest_start
 
 log = logging.getLogger(__name__)
 
 
-def choose_cut_off(service: Service, until: date | None) -> np.datetime64:
+def choose_cut_off(settings: Settings, store: Objects, until: date | None) -> np.datetime64:
     """The last day that a training may see and that the archive has."""
-    if (last_day := last_archived_day(service.store)) is None:
+    if (last_day := last_archived_day(store)) is None:
         raise InputError("The archive holds no analysis. Run `regimecast bootstrap` first.")
-    allowed = until or last_analysis_day(np.datetime64(newest_start(service))).item()
+    allowed = until or last_analysis_day(np.datetime64(newest_start(settings, store))).item()
     return min(np.datetime64(allowed), last_day)
 
 
-def causal_inputs(service: Service, definition: Definition, until: date = date.max) -> Inputs:
-    inputs = load_inputs(service, definition, until=until)
+def causal_inputs(
+    settings: Settings, store: Objects, definition: Definition, until: date = date.max
+) -> Inputs:
+    inputs = load_inputs(settings, store, definition, until=until)
     for name, series in inputs.drivers.items():
         if not series.attrs["causal"]:
             raise InputError(
@@ -47,8 +50,8 @@ def causal_inputs(service: Service, definition: Definition, until: date = date.m
     return inputs
 
 
-def train_to(service: Service, inputs: Inputs, cut_off: np.datetime64) -> Training:
-    options = service.settings.training.options()
+def train_to(settings: Settings, inputs: Inputs, cut_off: np.datetime64) -> Training:
+    options = settings.training.options()
     training = train(inputs, cut_off, options, lambda m: track(m, "Training", lambda m: m.name))
     for method, reason in training.left_out.items():
         log.warning("The method %s is left out: %s.", method, reason)
@@ -58,20 +61,22 @@ def train_to(service: Service, inputs: Inputs, cut_off: np.datetime64) -> Traini
 class Candidate:
     """A release in the making. Nothing in the store depends on it until it is promoted."""
 
-    def __init__(self, service: Service, until: date | None) -> None:
-        self._service = service
-        self._cut_off = choose_cut_off(service, until)
-        self.definition, self._patterns = definition_for(service, self._cut_off)
+    def __init__(self, settings: Settings, store: Objects, until: date | None) -> None:
+        self._settings, self._store = settings, store
+        self._cut_off = choose_cut_off(settings, store, until)
+        self.definition, self._patterns = definition_for(settings, store, self._cut_off)
         self._trained: tuple[Release, Arrays, str | None] | None = None
 
     def train(self) -> tuple[Release, Arrays, str | None]:
         """The release, its out-of-fold errors, and what its trial forecast showed to be wrong."""
         if self._trained is None:
-            service, cut_off = self._service, self._cut_off
-            inputs = causal_inputs(service, self.definition, as_date(cut_off)).until(cut_off)
-            training = train_to(service, inputs, cut_off)
-            extras = learn_extras(service, inputs, training)
-            manifest = describe_training(service, inputs, training, extras)
+            settings, store, cut_off = self._settings, self._store, self._cut_off
+            inputs = causal_inputs(settings, store, self.definition, as_date(cut_off)).until(
+                cut_off
+            )
+            training = train_to(settings, inputs, cut_off)
+            extras = learn_extras(settings, inputs, training)
+            manifest = describe_training(settings, inputs, training, extras)
             release = Release(manifest, self.definition, training.model, extras)
             self._trained = release, headline_errors(training), trial_fault(training.model, inputs)
         return self._trained
@@ -79,7 +84,7 @@ class Candidate:
     def promote(self) -> Manifest:
         """Keep the release, and put it in use if it passes."""
         release, errors, fault = self.train()
-        store, manifest = self._service.store, release.manifest
+        store, manifest = self._store, release.manifest
         replaced = read_releases(store).promoted(manifest.cut_off)[-1:]
         # Errors under two definitions are errors about two different truths.
         comparable = [r for r in replaced if r.definition == self.definition.id]

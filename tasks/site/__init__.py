@@ -11,37 +11,38 @@ site/ledger.json                        what has been drawn; written last
 from collections.abc import Sequence
 from datetime import date
 
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
+from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import read_index
-from tasks.impacts.verifying import verify_impacts
-from tasks.service import Service
 from tasks.site.drawing import Drawing, attempt
 
 
-def update_site(service: Service, changed: Sequence[date]) -> list[str]:
+def update_site(settings: Settings, store: Objects, changed: Sequence[date]) -> list[str]:
     """Record new impact outcomes, then draw these starts and all that is out of date.
 
     Returns what could not be done, in words.
     """
     faults: list[str] = []
     with attempt("The impacts' outcomes", faults):
-        faults += verify_impacts(service)
-    return faults + _draw(service, set(changed), afresh=False)
+        faults += verify_impacts(settings, store)
+    return faults + _draw(settings, store, set(changed), afresh=False)
 
 
-def rebuild_site(service: Service) -> list[str]:
+def rebuild_site(settings: Settings, store: Objects) -> list[str]:
     """Draw everything again, from the store alone."""
-    return _draw(service, set(), afresh=True)
+    return _draw(settings, store, set(), afresh=True)
 
 
-def _draw(service: Service, changed: set[date], *, afresh: bool) -> list[str]:
+def _draw(settings: Settings, store: Objects, changed: set[date], *, afresh: bool) -> list[str]:
     faults: list[str] = []
-    listings = read_index(service.store).bulletins
+    listings = read_index(store).bulletins
     while listings:
         faults = []
         with attempt("The site", faults):
-            Drawing(service, listings, faults, afresh=afresh).draw(changed)
+            Drawing(settings, store, listings, faults, afresh=afresh).draw(changed)
         # Another run may have published meanwhile, and had its pages drawn over by this one.
-        seen, listings = listings, read_index(service.store).bulletins
+        seen, listings = listings, read_index(store).bulletins
         if listings == seen:
             break
         before = {listing.start: listing for listing in seen}

@@ -8,19 +8,19 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from tasks.base.progress import track
+from tasks.base.settings import Settings
+from tasks.base.store.formats import read_record
+from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin.published import FRONT_PAGE, ROOT, bulletin_key
 from tasks.bulletin.schema import Listing
-from tasks.progress import track
 from tasks.releases.stored import load_definition
-from tasks.service import Service
 from tasks.site import tables
 from tasks.site.issues import Issue, Ledger, digest
 from tasks.site.maps import regime_maps
 from tasks.site.netcdf import bulletin_netcdf
 from tasks.site.pages import Pages
 from tasks.site.schemas import json_schemas
-from tasks.store.formats import read_record
-from tasks.store.objects import StoreUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +44,17 @@ def attempt(what: str, faults: list[str]) -> Iterator[None]:
 
 class Drawing:
     def __init__(
-        self, service: Service, listings: list[Listing], faults: list[str], *, afresh: bool
+        self,
+        settings: Settings,
+        store: Objects,
+        listings: list[Listing],
+        faults: list[str],
+        *,
+        afresh: bool,
     ) -> None:
-        self._store, self._listings, self._faults = service.store, listings, faults
-        self._pages = Pages(service.settings.site)
-        self._look = f"{version('regimecast')} {service.settings.site.title}"
+        self._store, self._listings, self._faults = store, listings, faults
+        self._pages = Pages(settings.site)
+        self._look = f"{version('regimecast')} {settings.site.title}"
         ledger = Ledger() if afresh else read_record(self._store, LEDGER, Ledger)
         history = None if afresh else self._store.read(HISTORY)
         self._ledger = ledger if history else Ledger()

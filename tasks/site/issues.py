@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from postproc.arrays import Arrays
 from postproc.names import MAIN_WEEK
+from tasks.base.store.formats import Record
+from tasks.base.store.objects import Objects
 from tasks.bulletin import published
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import (
@@ -18,8 +20,6 @@ from tasks.bulletin.schema import (
     Verification,
     VerifiedWeek,
 )
-from tasks.store.formats import Record
-from tasks.store.objects import Objects
 
 
 class Entry(BaseModel):

@@ -10,7 +10,7 @@ from scipy.interpolate import RectBivariateSpline
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.index import Definition
-from tasks.reports.coastlines import coastlines
+from tasks.site.coastlines import coastlines
 from tasks.site.svg import line
 
 WIDTH, HEIGHT, EARTH_RADIUS = 600, 400, 375

@@ -12,13 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from postproc.calendar import SEASONS, season
 from postproc.names import MAIN_WEEK, REGIME_NAMES, REGIMES, WEEKS, week_leads
 from postproc.regimes.index import Definition
+from tasks.base.settings.site import SiteSettings
 from tasks.bulletin import wording
 from tasks.bulletin.composing import REGIME_NOTES
 from tasks.bulletin.schema import Listing
-from tasks.reports.colours import REGIME_COLOURS
-from tasks.settings.site import SiteSettings
 from tasks.site import glossary, intervals, maps, svg
 from tasks.site.charts import Plumes, RunningSkill
+from tasks.site.colours import REGIME_COLOURS
 from tasks.site.issues import Issue, Ledger
 from tasks.site.scorecard import scorecards
 

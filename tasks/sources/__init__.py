@@ -9,8 +9,8 @@ from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.errors import ServiceError
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.intake import intake
-from tasks.service import Service
-from tasks.settings import Settings
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources.drivers import driver_places, fetch_drivers, stopped_drivers
 from tasks.sources.files import examine_local_files
 from tasks.sources.live.contact import open_provider
@@ -43,56 +43,56 @@ def require_tokens(settings: Settings) -> None:
         open_provider(settings, source).close()
 
 
-def read_local_sources(service: Service) -> None:
+def read_local_sources(settings: Settings, store: Objects) -> None:
     """Bring the archive up to date with every source that needs no network."""
-    with intake(service.store) as arrivals:
-        examine_local_files(service.settings, arrivals)
-    if service.settings.simulated:
-        deliver_simulated(service)
+    with intake(store) as arrivals:
+        examine_local_files(settings, arrivals)
+    if settings.simulated:
+        deliver_simulated(settings, store)
 
 
-def reread_local_sources(service: Service) -> None:
+def reread_local_sources(settings: Settings, store: Objects) -> None:
     """For work that follows a bootstrap, and must not use a file's outdated contents."""
-    if last_archived_day(service.store) is not None:
-        read_local_sources(service)
+    if last_archived_day(store) is not None:
+        read_local_sources(settings, store)
 
 
-def top_up(service: Service, starts: Sequence[date] = ()) -> list[str]:
+def top_up(settings: Settings, store: Objects, starts: Sequence[date] = ()) -> list[str]:
     """Add what is new, and the runs of these starts. Returns what could not be had, in words.
 
     A provider's fault is returned and not raised, so that a bulletin can still go out. The
     exception is a replay, which can wait out a refusal, an outage or a queue.
     """
-    require_tokens(service.settings)
-    read_local_sources(service)
-    faults = _top_up_fields(service, starts) if live_sources(service.settings) else []
+    require_tokens(settings)
+    read_local_sources(settings, store)
+    faults = _top_up_fields(settings, store, starts) if live_sources(settings) else []
     # Last, since the queues may have taken an hour.
-    return faults + fetch_drivers(service) + stopped_drivers(service)
+    return faults + fetch_drivers(settings, store) + stopped_drivers(settings, store)
 
 
-def _top_up_fields(service: Service, starts: Sequence[date]) -> list[str]:
-    planner = Planner(service)
+def _top_up_fields(settings: Settings, store: Objects, starts: Sequence[date]) -> list[str]:
+    planner = Planner(settings, store)
     missing, replacements = planner.analyses(planner.newest_analysis - YEAR)
     last_needed = max(starts) - timedelta(ANALYSIS_DELAY) if starts else date.max
     analyses = [order for order in missing if order.days[0] <= last_needed]
     needed = analyses + planner.forecasts(starts) + planner.least_sets(starts)
-    wait = timedelta(minutes=service.settings.providers.wait_minutes)
+    wait = timedelta(minutes=settings.providers.wait_minutes)
     replay = any(start < planner.newest_start for start in starts)
-    shortfall = fetch(service, needed, wait * max(len(starts), 1), hurried=not replay)
+    shortfall = fetch(settings, store, needed, wait * max(len(starts), 1), hurried=not replay)
     faults = shortfall.words()
     if replay and (shortfall.abandoned or shortfall.queued):
         raise ServiceError(f"{' '.join(faults)} Past starts wait for their data: try again later.")
     if analyses and not faults:
         due = min(last_needed, planner.newest_analysis)
-        if (last := last_archived_day(service.store)) is not None and as_date(last) < due:
+        if (last := last_archived_day(store)) is not None and as_date(last) < due:
             faults.append(f"ERA5 is late: it ends on {last}, and {due} is due.")
     # More jobs would only queue in front of those that the bulletin is waiting for.
     if shortfall.refusals or (faults and starts):
         return faults
 
-    sets = Planner(service).next_sets(max(starts, default=planner.newest_start))
+    sets = Planner(settings, store).next_sets(max(starts, default=planner.newest_start))
     extra = [order for order in missing if order not in analyses] + replacements + sets
-    later = fetch(service, extra, min(GRACE, wait) if starts else wait, hurried=True)
+    later = fetch(settings, store, extra, min(GRACE, wait) if starts else wait, hurried=True)
     if later.queued:
         log.info("%d order(s) are left in the queues for a later run", len(later.queued))
     gaps = [words for order, words in later.absent.items() if not order.is_young]

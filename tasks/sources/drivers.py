@@ -13,15 +13,15 @@ from postproc.calendar import DAY, as_date
 from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
 from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
-from tasks import clock
 from tasks.archive.catalogue import Delivery
 from tasks.archive.drivers import archived_driver
 from tasks.archive.intake import intake
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.settings.section import is_url
+from tasks.base.settings.sources import IN_DRIVERS, PROVIDER
+from tasks.base.store.objects import Objects
 from tasks.readers.tables import MAX_TABLE_BYTES
-from tasks.service import Service
-from tasks.settings import Settings
-from tasks.settings.section import is_url
-from tasks.settings.sources import IN_DRIVERS, PROVIDER
 from tasks.sources.simulated.source import SIMULATED_DRIVERS
 
 # Each driver's setting in [providers], and its path there.
@@ -63,12 +63,12 @@ def driver_urls(settings: Settings) -> dict[str, str]:
     return {name: place for name, place in places if place and is_url(place)}
 
 
-def fetch_drivers(service: Service) -> list[str]:
+def fetch_drivers(settings: Settings, store: Objects) -> list[str]:
     """Archive each driver's newest version. Returns the faults, which cost nothing already held."""
     faults = []
-    for name, url in driver_urls(service.settings).items():
+    for name, url in driver_urls(settings).items():
         try:
-            with intake(service.store) as arrivals:
+            with intake(store) as arrivals:
                 download(url, path := arrivals.scratch / name)
                 label = without_secrets(url)
                 arrivals.examine(
@@ -79,12 +79,10 @@ def fetch_drivers(service: Service) -> list[str]:
     return faults
 
 
-def stopped_drivers(service: Service) -> list[str]:
+def stopped_drivers(settings: Settings, store: Objects) -> list[str]:
     """The indices from the web that are too old for the newest start, in words."""
-    held = {name: archived_driver(service.store, name) for name in driver_urls(service.settings)}
-    words = (
-        stopped(service.settings, n, series) for n, series in held.items() if series is not None
-    )
+    held = {name: archived_driver(store, name) for name in driver_urls(settings)}
+    words = (stopped(settings, n, series) for n, series in held.items() if series is not None)
     return [text for text in words if text]
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from postproc.errors import InputError
 from tasks.archive.catalogue import Catalogue, Delivery
 from tasks.archive.intake import Intake
-from tasks.progress import track
-from tasks.settings import Settings
-from tasks.settings.section import is_url
-from tasks.settings.sources import PROVIDER
+from tasks.base.progress import track
+from tasks.base.settings import Settings
+from tasks.base.settings.section import is_url
+from tasks.base.settings.sources import PROVIDER
 from tasks.sources.patterns import read_pattern_file
 
 

@@ -3,8 +3,9 @@
 import logging
 
 from postproc.errors import ServiceError
-from tasks import clock
-from tasks.service import Service
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources import read_local_sources, require_tokens
 from tasks.sources.drivers import fetch_drivers, stopped_drivers
 from tasks.sources.live.fetching import fetch
@@ -17,23 +18,23 @@ from tasks.sources.patterns import load_patterns
 log = logging.getLogger(__name__)
 
 
-def fill_archive(service: Service, *, quick: bool = False) -> list[str]:
+def fill_archive(settings: Settings, store: Objects, *, quick: bool = False) -> list[str]:
     """Fetch all that is lacking, or just what a first bulletin needs. Returns the faults."""
-    require_tokens(service.settings)
-    read_local_sources(service)
-    needed, orders = plan_bootstrap(service, quick=quick)
+    require_tokens(settings)
+    read_local_sources(settings, store)
+    needed, orders = plan_bootstrap(settings, store, quick=quick)
     if orders:
-        log.info("%s", describe_plan(service, orders))
-    faults = fetch_drivers(service)
+        log.info("%s", describe_plan(store, orders))
+    faults = fetch_drivers(settings, store)
     try:
-        load_patterns(service)
+        load_patterns(settings, store)
     except ServiceError as fault:
         faults.append(str(fault))
     # The queues may take days, and these can be put right meanwhile.
-    for words in (faults if orders else []) + stopped_drivers(service):
+    for words in (faults if orders else []) + stopped_drivers(settings, store):
         log.warning("%s", words)
 
-    shortfall = fetch(service, orders)
+    shortfall = fetch(settings, store, orders)
     for order, words in shortfall.absent.items():
         if order in needed and not _may_yet_come(order):
             faults.append(words)
@@ -42,9 +43,11 @@ def fill_archive(service: Service, *, quick: bool = False) -> list[str]:
     return faults + shortfall.faults
 
 
-def plan_bootstrap(service: Service, *, quick: bool) -> tuple[list[Order], list[Order]]:
+def plan_bootstrap(
+    settings: Settings, store: Objects, *, quick: bool
+) -> tuple[list[Order], list[Order]]:
     """What a first bulletin needs, and all that is to be fetched, which begins with it."""
-    planner = Planner(service)
+    planner = Planner(settings, store)
     missing, replacements = planner.analyses()
     starts = [planner.newest_start]
     needed = missing + planner.forecasts(starts) + planner.least_sets(starts)
@@ -52,8 +55,8 @@ def plan_bootstrap(service: Service, *, quick: bool) -> tuple[list[Order], list[
     return needed, list(dict.fromkeys(needed + rest))
 
 
-def describe_plan(service: Service, orders: list[Order]) -> str:
-    ledger = Ledger(service.store)
+def describe_plan(store: Objects, orders: list[Order]) -> str:
+    ledger = Ledger(store)
     pieces = [p for order in orders for p in ledger.pieces(order) if not ledger.has_arrived(p)]
     begun = sum(ledger.job(piece) is not None for piece in pieces)
     return (

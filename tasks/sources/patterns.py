@@ -11,12 +11,13 @@ import pooch
 
 from postproc.errors import InputError, ServiceError
 from postproc.regimes.fitting import OfficialScale
-from tasks import clock
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.settings.providers import ProviderSettings
+from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.objects import Objects
 from tasks.readers.package import read_package
 from tasks.readers.patterns import read_patterns
-from tasks.service import Service
-from tasks.settings.providers import ProviderSettings
-from tasks.store.formats import encode_arrays, read_arrays
 
 LONGEST_DOWNLOAD = timedelta(hours=1)
 
@@ -39,23 +40,23 @@ class _Deadline:
 
 
 def load_patterns(
-    service: Service, *, keep: bool = True
+    settings: Settings, store: Objects, *, keep: bool = True
 ) -> tuple[np.ndarray | None, OfficialScale | None]:
     """On the product grid and in regime order, or None if they are to be fitted.
 
     The official ones are downloaded once and, with `keep`, put in the store.
     """
-    choice, providers = service.settings.patterns, service.settings.providers
+    choice, providers = settings.patterns, settings.providers
     if choice == "fit":
         return None, None
     if choice != "official":
         return read_pattern_file(Path(choice))
     key = f"archive/patterns/{providers.patterns_sha256}.npz"
-    if stored := read_arrays(service.store, key):
+    if stored := read_arrays(store, key):
         return stored.pop("patterns"), OfficialScale(**stored)
     patterns, scale = _download(providers)
     if keep:
-        service.store.write(key, encode_arrays({"patterns": patterns} | asdict(scale)))
+        store.write(key, encode_arrays({"patterns": patterns} | asdict(scale)))
     return patterns, scale
 
 

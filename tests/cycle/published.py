@@ -43,5 +43,5 @@ def numbers(bulletin):
 
 def drafted(service, start):
     """The bulletin that `issue` would publish now, without Prefect."""
-    read_local_sources(service)
-    return Forecaster(service, [start]).draft(start).bulletin
+    read_local_sources(service.settings, service.store)
+    return Forecaster(service.settings, service.store, [start]).draft(start).bulletin

@@ -129,11 +129,14 @@ def test_going_back_to_an_earlier_file_brings_back_its_heights(tmp_path):
     ]
     means = []
     for path in (*files, files[0]):
-        read_local_sources(service := deploy(tmp_path, real_settings(z500=path)))
+        read_local_sources(
+            (service := deploy(tmp_path, real_settings(z500=path))).settings,
+            (service := deploy(tmp_path, real_settings(z500=path))).store,
+        )
         means.append(heights_of(service, 1982).mean())
     assert means == pytest.approx([means[0], means[0] + 10, means[0]], abs=0.05)
     before = snapshot(tmp_path / "store")
-    read_local_sources(service)
+    read_local_sources(service.settings, service.store)
     assert snapshot(tmp_path / "store") == before
 
 
@@ -145,7 +148,7 @@ def test_days_blanked_in_a_revised_file_are_withdrawn(tmp_path):
     service = deploy(tmp_path, real_settings(z500=tmp_path / "z.nc"))
     for change in (lambda z: z.sel(valid_time=slice("1982", "1984")), blanked):
         altered_heights(tmp_path / "z.nc", change)
-        read_local_sources(service)
+        read_local_sources(service.settings, service.store)
     assert [len(year["day"]) for year in archived_years(service.store, "height")] == [365, 0, 335]
     analysis = load_analysis(service.store, any_definition()).analysis
     assert np.isfinite(analysis).all(axis=1).sum() == 700
@@ -166,23 +169,32 @@ def test_train_refuses_what_it_cannot_use(cli, real_record, tmp_path, settings, 
 
 
 def test_an_old_gap_that_spoils_a_long_mean_is_declared(real_record):
-    release, inputs = Forecaster(real_record, [START]).load(START)
+    release, inputs = Forecaster(real_record.settings, real_record.store, [START]).load(START)
     gap = (inputs.days >= np.datetime64("2009-10-20")) & (inputs.days < np.datetime64("2009-12-15"))
     inputs = replace(inputs, analysis=np.where(gap[:, None], np.nan, inputs.analysis))
-    (reason,) = Draft(real_record, release, inputs, START, preview=True).bulletin.degraded
+    (reason,) = Draft(
+        real_record.settings, real_record.store, release, inputs, START, preview=True
+    ).bulletin.degraded
     assert "over half of its last 90 days" in reason
 
 
 def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_world):
-    release = Forecaster(small_world, [date(2024, 12, 2)]).load(date(2024, 12, 2))[0]
-    inputs = load_inputs(small_world, release.definition)
+    release = Forecaster(small_world.settings, small_world.store, [date(2024, 12, 2)]).load(
+        date(2024, 12, 2)
+    )[0]
+    inputs = load_inputs(small_world.settings, small_world.store, release.definition)
     winter = tuple(run for run in inputs.runs if season(run.start) == 0)
     options = Options(methods=("ensemble",))
     model = train(replace(inputs, runs=winter), release.model.basis.cut_off, options).model
     # Days from those reforecasts, and yet in another season.
     start = date(2024, 10, 31)
     bulletin = Draft(
-        small_world, replace(release, model=model), inputs, start, preview=True
+        small_world.settings,
+        small_world.store,
+        replace(release, model=model),
+        inputs,
+        start,
+        preview=True,
     ).bulletin
     assert not bulletin.ensemble.in_headline
     assert any("not trained on reforecasts" in reason for reason in bulletin.degraded)
@@ -191,14 +203,21 @@ def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_worl
 
 def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):
     start = date(2024, 12, 2)
-    release, inputs = Forecaster(small_world, [start]).load(start)
-    whole = Draft(small_world, release, inputs, start, preview=True)
+    release, inputs = Forecaster(small_world.settings, small_world.store, [start]).load(start)
+    whole = Draft(small_world.settings, small_world.store, release, inputs, start, preview=True)
     assert (whole.awaited, whole.bulletin.degraded) == ([], [])
     runs = tuple(replace(run, values=run.values.copy()) for run in inputs.runs)
     for run in runs:
         if not run.reforecast:
             run.values[..., VORTEX] = float("nan")
-    draft = Draft(small_world, release, replace(inputs, runs=runs), start, preview=True)
+    draft = Draft(
+        small_world.settings,
+        small_world.store,
+        release,
+        replace(inputs, runs=runs),
+        start,
+        preview=True,
+    )
     assert draft.awaited == ["the ensemble's wind"]
     (reason,) = draft.bulletin.degraded
     assert "polar vortex" in reason

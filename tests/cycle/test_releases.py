@@ -7,12 +7,13 @@ import pytest
 from postproc.calendar import season
 from postproc.errors import InputError, ServiceError
 from postproc.model.promotion import skill_fault, trial_fault
-from tasks import clock
 from tasks.archive.loading import load_inputs
+from tasks.archive.reach import newest_start
+from tasks.base import clock
 from tasks.releases import training
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
-from tasks.starts import requested_starts
+from tasks.sources import read_local_sources
 from tests.cycle.published import drafted, public
 from tests.shared_data import shared
 from tests.worlds import deploy, fill_and_train, real_settings, snapshot
@@ -82,14 +83,17 @@ def test_a_loss_in_winter_is_not_diluted_by_summer():
 
 def test_methods_that_were_asked_for_and_cannot_be_had_are_named(real_record, tmp_path):
     service = deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["qbo_climatology"]')
-    manifest = training.Candidate(service, None).train()[0].manifest
+    manifest = training.Candidate(service.settings, service.store, None).train()[0].manifest
     assert manifest.left_out == {"qbo_climatology": "it needs qbo"}
     assert deploy(tmp_path, '[training]\nmethods = ["blend"]').settings.training.methods is None
 
 
 def test_a_broken_model_fails_its_trial_forecast(real_record):
     release = load_release(real_record.store, read_releases(real_record.store).current().id)
-    model, inputs = release.model, load_inputs(real_record, release.definition)
+    model, inputs = (
+        release.model,
+        load_inputs(real_record.settings, real_record.store, release.definition),
+    )
     assert trial_fault(model, inputs) is None
     maps = {name: np.nan * values for name, values in model.calibration["blend"].items()}
     assert "missing" in trial_fault(
@@ -120,6 +124,7 @@ def test_train_and_then_issue_work_on_each_day_of_the_week(cli, tmp_path, monkey
         cli("issue").succeeded()
         latest = public(tmp_path, "latest.json")
         assert (latest["start"], latest["degraded"]) == (f"2025-01-{start}", [])
-        assert requested_starts(service, None, None) == [date(2025, 1, int(start))]
+        read_local_sources(service.settings, service.store)
+        assert newest_start(service.settings, service.store) == date(2025, 1, int(start))
     assert latest["kind"] == "simulated"
     assert latest["regimes"]["fitted"]

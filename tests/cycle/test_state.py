@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flows.service import Service
 from postproc.bayes.filter import RegimeFilter
 from postproc.cases.table import distances_through
 from tasks.archive.loading import load_analysis
+from tasks.base.store.folder import Folder
+from tasks.bulletin.state import HISTORY, advance_state
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
-from tasks.service import Service
-from tasks.state import HISTORY, advance_state
-from tasks.store.folder import Folder
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from tasks import alerts
+from tasks.operation import alerts
 from tests.operation import world as worlds
 from tests.operation.servers import BUCKET, s3_server, sentry_collector
 from tests.worlds import built_once

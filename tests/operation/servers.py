@@ -13,9 +13,9 @@ import pytest
 from sentry_sdk.envelope import Envelope
 
 from deploy.prepare_bucket import prepare
-from tasks import clock
-from tasks.settings.operation import S3Settings
-from tasks.store.bucket import Bucket
+from tasks.base import clock
+from tasks.base.settings.operation import S3Settings
+from tasks.base.store.bucket import Bucket
 from tests.commands import answers, free_port, running, wait_until
 
 ROOT = Path(__file__).parents[2]

@@ -15,7 +15,7 @@ from prefect.logging.handlers import APILogHandler
 from flows.issue import issue_flow
 from flows.scheduled import scheduled_issue
 from postproc.errors import InputError, ServiceError
-from tasks.redaction import redact
+from tasks.base.redaction import redact
 from tasks.releases.index import read_releases
 from tests.commands import wait_until
 from tests.operation.servers import told

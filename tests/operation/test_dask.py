@@ -10,12 +10,12 @@ from distributed import Client
 from prefect import flow
 
 from flows.mapping import map_step
+from flows.service import Service
 from postproc.errors import InputError, ServiceError
 from tasks.archive.ensembles import reduced_fields
 from tasks.archive.loading import archived_ensembles
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_definition
-from tasks.service import Service
 from tests.commands import BIN, free_port, running
 from tests.operation.servers import ROOT
 from tests.operation.world import in_bucket
@@ -62,7 +62,7 @@ def test_a_cluster_gives_what_this_machine_gives(
     prefect_server, cluster, world, world_folder, s3, address, tmp_path
 ):
     service = in_bucket(world_folder, tmp_path / "bucket", s3, address)
-    deliveries = archived_ensembles(service)
+    deliveries = archived_ensembles(service.settings, service.store)
     results = []
     for own, settings in ((service, on(cluster, service.settings)), (world, world.settings)):
         for key in own.store.keys("derived/"):

@@ -12,11 +12,11 @@ import pytest
 
 from flows.issue import issue_starts
 from flows.scheduled import scheduled_issue
+from flows.service import Service
+from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.published import LATEST, read_members
 from tasks.bulletin.publishing import publish
-from tasks.service import Service
-from tasks.store.folder import Folder
 from tests.operation.reader import Reader
 from tests.operation.world import STARTS, in_bucket, issue_time, twin
 from tests.worlds import snapshot
@@ -83,7 +83,7 @@ def test_two_workers_on_one_start_publish_one_bulletin(service, run):
 
 
 def test_latest_never_moves_backwards(service):
-    bulletin = Forecaster(service, STARTS[:1]).draft(STARTS[0]).bulletin
+    bulletin = Forecaster(service.settings, service.store, STARTS[:1]).draft(STARTS[0]).bulletin
     starts = random.Random(0).sample(STARTS[:12], 12)
 
     def work(start):

@@ -37,7 +37,11 @@ def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tm
 
 def test_what_is_said_to_be_rebuilt_comes_back_the_same(world, run, offline_cli, tmp_path):
     def forecast():
-        return Forecaster(world, STARTS[:1]).draft(STARTS[0], preview=True).bulletin
+        return (
+            Forecaster(world.settings, world.store, STARTS[:1])
+            .draft(STARTS[0], preview=True)
+            .bulletin
+        )
 
     scheduled_issue.fn()
     public, bulletin = snapshot(tmp_path / "store" / "public"), forecast()

@@ -14,8 +14,8 @@ from prefect.states import Completed, Pending, Running
 from flows.deployments import deployments, mark_silent_runs_crashed
 from flows.steps import step
 from postproc.errors import InputError, ServiceError
-from tasks.settings import Settings
-from tasks.store.objects import StoreUnavailable
+from tasks.base.settings import Settings
+from tasks.base.store.objects import StoreUnavailable
 from tests.commands import wait_until
 from tests.operation.world import SETTINGS
 

@@ -14,14 +14,14 @@ from flows.jobs import Job, jobs
 from flows.scheduled import scheduled_bootstrap, scheduled_issue, scheduled_train, scheduled_verify
 from flows.watch import watch_flow
 from postproc.errors import ServiceError
+from tasks.base.settings import Settings
+from tasks.base.settings.schedule import WEEKDAYS, ScheduleSettings
+from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import publish
 from tasks.releases.index import read_releases
-from tasks.settings import Settings
-from tasks.settings.schedule import WEEKDAYS, ScheduleSettings
 from tasks.sources.live.fetching import Refusal
 from tasks.sources.simulated.source import _Provider
-from tasks.store.objects import StoreUnavailable
 from tests.operation.reader import Reader
 from tests.operation.servers import told
 from tests.operation.world import HOUR, SETTINGS, STARTS, clock_at, issue_time

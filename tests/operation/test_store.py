@@ -12,11 +12,11 @@ from botocore.exceptions import ConnectionClosedError
 from botocore.httpsession import URLLib3Session
 
 from postproc.errors import InputError
-from tasks.settings.operation import S3Settings
-from tasks.store.bucket import Bucket
-from tasks.store.folder import Folder
-from tasks.store.formats import Record, encode_arrays, read_arrays, read_record
-from tasks.store.objects import StoreUnavailable
+from tasks.base.settings.operation import S3Settings
+from tasks.base.store.bucket import Bucket
+from tasks.base.store.folder import Folder
+from tasks.base.store.formats import Record, encode_arrays, read_arrays, read_record
+from tasks.base.store.objects import StoreUnavailable
 from tests.commands import free_port
 from tests.operation.servers import BUCKET
 
@@ -108,7 +108,7 @@ def test_the_check_leaves_nothing(store):
 
 def test_a_newer_or_damaged_format_is_refused(store, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr("tasks.store.formats.FORMAT_VERSION", 2)
+        newer.setattr("tasks.base.store.formats.FORMAT_VERSION", 2)
         store.write("new.npz", encode_arrays({"x": np.zeros(1)}))
     store.write("new.json", b'{"format_version": 2}')
     store.write("cut.npz", encode_arrays({"x": np.zeros(100)})[:-40])

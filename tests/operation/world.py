@@ -9,9 +9,9 @@ from unittest.mock import patch
 
 from prefect import Task
 
-from tasks import clock
-from tasks.retraining import circumstances, note_training
-from tasks.service import Service
+from flows.service import Service
+from tasks.base import clock
+from tasks.operation.retraining import circumstances, note_training
 from tests.worlds import deploy, fill_and_train
 
 SETTINGS = """
@@ -57,7 +57,7 @@ def build(folder):
     with clock_at(issue_time(STARTS[0])):
         service = deploy(folder, SETTINGS)
         fill_and_train(service, None)
-        note_training(service, circumstances(service))
+        note_training(service.store, circumstances(service.settings, service.store))
 
 
 def twin(folder, destination):

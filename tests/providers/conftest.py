@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from tasks import clock
+from tasks.base import clock
 from tests.standins import stand_ins
 from tests.worlds import deploy
 

@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pytest
 
+from flows.service import Service
 from postproc.names import DRIVERS, REGIMES
-from tasks.service import Service
 from tasks.sources.progress import backfill_complete, model_cycles
 from tests.standins.datastore import TOKEN
 from tests.worlds import snapshot
@@ -32,7 +32,8 @@ def test_a_first_deployment(settings, live, time, cli, tmp_path):
     said = cli("bootstrap", "--quick").succeeded().err
     requests = len(live.cds.jobs) + len(live.ecds.jobs) - trials
     assert said.index(f"To fetch: {requests} request(s)") < said.index("Fetched the")
-    assert not backfill_complete(Service.open(None))
+    reopened = Service.open(None)
+    assert not backfill_complete(reopened.settings, reopened.store)
 
     cli("train").succeeded()
     live.weather.set_delay *= 100  # no more sets, to keep this short
@@ -42,7 +43,8 @@ def test_a_first_deployment(settings, live, time, cli, tmp_path):
     assert bulletin["ensemble"]["members"] == live.weather.members
     assert bulletin["ensemble"]["bias_corrected"] and bulletin["ensemble"]["in_headline"]
     assert all(bulletin["provenance"]["inputs"][name] for name in DRIVERS)
-    assert model_cycles(Service.open(None)) == [bulletin["ensemble"]["cycle"]]
+    reopened = Service.open(None)
+    assert model_cycles(reopened.settings, reopened.store) == [bulletin["ensemble"]["cycle"]]
 
     time.skip(days=45)
     cli("verify").succeeded()

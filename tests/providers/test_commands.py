@@ -12,10 +12,10 @@ import pytest
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.loading import load_analysis, load_heights
+from tasks.base.settings import Settings
+from tasks.base.settings.loading import load_settings
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_definition
-from tasks.settings import Settings
-from tasks.settings.loading import load_settings
 from tests import gribs
 from tests.shared_data import shared
 from tests.standins.server import FOR_EVER

@@ -31,7 +31,11 @@ def test_which_drivers_are_used_without_a_table(small):
 
 def test_every_driver_is_fetched_as_its_causal_index(small):
     service = small("")
-    assert fetch_drivers(service) == stopped_drivers(service) == []
+    assert (
+        fetch_drivers(service.settings, service.store)
+        == stopped_drivers(service.settings, service.store)
+        == []
+    )
     indices = {d.driver: d.index for d in read_catalogue(service.store).deliveries}
     assert indices == {"mjo": "romi", "qbo": "qbo-50hpa", "enso": "nino34-weekly", "sst": "tna"} | (
         dict.fromkeys(("nao", "ao", "aao"), "cpc-daily")
@@ -43,7 +47,11 @@ def test_each_version_is_kept_once(live, small, time):
     for days in (0, 3):
         time.skip(days=days)
         versions.append(live.sites.file("nao"))
-        assert fetch_drivers(service) == fetch_drivers(service) == []
+        assert (
+            fetch_drivers(service.settings, service.store)
+            == fetch_drivers(service.settings, service.store)
+            == []
+        )
     assert [service.store.read(d.key) for d in read_catalogue(service.store).deliveries] == versions
 
 
@@ -59,48 +67,59 @@ def test_each_version_is_kept_once(live, small, time):
 )
 def test_a_bad_fetch_is_reported_and_changes_nothing(live, small, tmp_path, fault, cause):
     service = small(NAO)
-    fetch_drivers(service)
+    fetch_drivers(service.settings, service.store)
     before = snapshot(tmp_path / "store")
     if isinstance(fault, int):
         live.sites.fail("nao", fault, times=FOR_EVER)
     else:
         live.sites.script("nao", fault, FOR_EVER)
-    (words,) = fetch_drivers(service)
+    (words,) = fetch_drivers(service.settings, service.store)
     assert cause in words and snapshot(tmp_path / "store") == before
 
 
 def test_a_shorter_copy_loses_no_day(live, small):
     service = small(NAO)
-    fetch_drivers(service)
+    fetch_drivers(service.settings, service.store)
     before, lines = archived_driver(service.store, "nao"), live.sites.file("nao").splitlines(True)
     live.sites.script("nao", b"".join(lines[:1] + lines[50:100] + lines[200:300]))
-    assert fetch_drivers(service) == []
+    assert fetch_drivers(service.settings, service.store) == []
     assert archived_driver(service.store, "nao").identical(before)
 
 
 def test_an_index_that_has_stopped_is_reported(live, small):
     service = small(NAO)
     live.sites.last_days["nao"] = date(2026, 1, 7)
-    fetch_drivers(service)
-    assert "has stopped: its last value is for 2026-01-07" in stopped_drivers(service)[0]
+    fetch_drivers(service.settings, service.store)
+    assert (
+        "has stopped: its last value is for 2026-01-07"
+        in stopped_drivers(service.settings, service.store)[0]
+    )
     live.sites.last_days["nao"] = date(2026, 1, 8)
-    assert fetch_drivers(service) == stopped_drivers(service) == []
+    assert (
+        fetch_drivers(service.settings, service.store)
+        == stopped_drivers(service.settings, service.store)
+        == []
+    )
 
 
 def test_a_key_in_an_address_is_neither_stored_nor_shown(live, small, tmp_path):
     url = driver_places(small(NAO).settings)["nao"].replace("//", "//me:hush@") + "?key=hush"
     service = small(f'[drivers]\nnao = "{url}"')
-    assert fetch_drivers(service) == []
+    assert fetch_drivers(service.settings, service.store) == []
     live.sites.fail("nao", 404)
-    assert "hush" not in fetch_drivers(service)[0] + str(snapshot(tmp_path / "store"))
+    assert "hush" not in fetch_drivers(service.settings, service.store)[0] + str(
+        snapshot(tmp_path / "store")
+    )
 
 
 def test_the_official_patterns_are_downloaded_once(live, small):
-    patterns, scale = load_patterns(small())
+    reopened = small()
+    patterns, scale = load_patterns(reopened.settings, reopened.store)
     np.testing.assert_allclose(patterns, templates(), atol=1e-6)
     assert scale.norm.shape == (366,) and scale.norm.argmax() == 15
     calls = len(live.sites.calls)
-    again, same_scale = load_patterns(small())
+    reopened = small()
+    again, same_scale = load_patterns(reopened.settings, reopened.store)
     assert len(live.sites.calls) == calls
     assert np.array_equal(again, patterns) and np.array_equal(same_scale.std, scale.std)
 
@@ -112,7 +131,7 @@ def test_patterns_that_cannot_be_trusted_are_not_used(live, small, fault):
     service = small(**digest)
     live.sites.fail("package", 404) if fault == "404" else live.sites.script("package", wrong)
     with pytest.raises(ServiceError, match=f"{fault}.*set regimes.patterns to its path"):
-        load_patterns(service)
+        load_patterns(service.settings, service.store)
     assert service.store.keys("archive/") == []
 
 
@@ -120,16 +139,16 @@ def test_slow_downloads_have_deadlines(small, monkeypatch):
     for module in ("drivers", "patterns"):
         monkeypatch.setattr(f"tasks.sources.{module}.LONGEST_DOWNLOAD", timedelta(-1))
     service = small(NAO)
-    assert "ReadTimeout" in fetch_drivers(service)[0]
+    assert "ReadTimeout" in fetch_drivers(service.settings, service.store)[0]
     with pytest.raises(ServiceError, match="took over an hour"):
-        load_patterns(service)
+        load_patterns(service.settings, service.store)
     assert service.store.keys("archive/") == []
 
 
 def test_a_local_copy_of_the_zip_serves(live, small, tmp_path):
     service = small('[regimes]\npatterns = "copy.zip"')
     (tmp_path / "copy.zip").write_bytes(package())
-    assert load_patterns(service)[1] is not None and not live.sites.calls
+    assert load_patterns(service.settings, service.store)[1] is not None and not live.sites.calls
     (tmp_path / "copy.zip").write_bytes(package()[:-100])
     with pytest.raises(InputError, match=r"copy\.zip: the zip cannot be read"):
-        load_patterns(service)
+        load_patterns(service.settings, service.store)

@@ -43,8 +43,11 @@ def runs(tmp_path, definition):
     (tmp_path / "era5.grib").write_bytes(analyses([0]))
 
     def load(ensemble):
-        read_local_sources(service := deploy(tmp_path, SETTINGS + ensemble))
-        return load_inputs(service, definition).runs
+        read_local_sources(
+            (service := deploy(tmp_path, SETTINGS + ensemble)).settings,
+            (service := deploy(tmp_path, SETTINGS + ensemble)).store,
+        )
+        return load_inputs(service.settings, service.store, definition).runs
 
     return load
 
@@ -84,7 +87,8 @@ def test_reforecasts_with_their_own_names_weekdays_and_cycle(runs, tmp_path):
     ensemble += 'names = {variable = "h", start = "began", lead = "ahead", member = "run"}'
     found = [(run.start.item(), run.reforecast, run.cycle) for run in runs(ensemble)]
     assert found == [(date(2019, 12, day), True, "v12") for day in (25, 29)]
-    assert model_cycles(deploy(tmp_path, SETTINGS + ensemble)) == ["v12"]
+    reopened = deploy(tmp_path, SETTINGS + ensemble)
+    assert model_cycles(reopened.settings, reopened.store) == ["v12"]
 
 
 def test_of_several_hours_a_day_the_first_is_used(runs, tmp_path):

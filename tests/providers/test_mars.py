@@ -6,8 +6,8 @@ from time import sleep
 import pytest
 
 from postproc.errors import InputError
-from tasks import clock
 from tasks.archive.catalogue import read_catalogue
+from tasks.base import clock
 from tasks.sources.live.fetching import fetch
 from tasks.sources.live.orders import forecast_order, reforecast_order
 from tests.standins.datastore import EMBARGO
@@ -33,7 +33,7 @@ def test_it_serves_the_same_fields_as_ecds(service, order, tmp_path):
     orders = [order, reforecast_order(service.settings.providers, "wind", date(2024, 2, 29))]
     digests = []
     for own in (service, deploy(tmp_path / "ecds", "")):
-        assert fetch(own, orders).words() == []
+        assert fetch(own.settings, own.store, orders).words() == []
         digests.append({(d.name, d.sha256) for d in read_catalogue(own.store).deliveries})
     assert digests[0] == digests[1] and len(digests[0]) == 2
 
@@ -46,10 +46,13 @@ def test_a_stuck_job_is_stopped_and_deleted(live, service, order, time, monkeypa
 
     live.mars.is_stuck = True
     monkeypatch.setattr(clock, "sleep", until_polled)
-    assert "not come from MARS" in fetch(service, [order], timedelta(minutes=30)).words()[0]
+    assert (
+        "not come from MARS"
+        in fetch(service.settings, service.store, [order], timedelta(minutes=30)).words()[0]
+    )
     assert sum(method == "DELETE" for method, _ in live.mars.calls) == 2
     live.mars.is_stuck = False
-    assert fetch(service, [order]).words() == []
+    assert fetch(service.settings, service.store, [order]).words() == []
 
 
 def test_a_client_that_retries_a_503_is_stopped(live, service, order, time, monkeypatch):
@@ -57,24 +60,24 @@ def test_a_client_that_retries_a_503_is_stopped(live, service, order, time, monk
     monkeypatch.setattr(
         clock, "sleep", lambda _: time.skip(hours=25) if live.mars.calls else sleep(0.05)
     )
-    assert "cancelled" in fetch(service, [order]).words()[0]
+    assert "cancelled" in fetch(service.settings, service.store, [order]).words()[0]
 
 
 def test_a_start_not_yet_published(live, service, order):
     live.weather.forecast_delay = timedelta(3)
-    assert "got 0" in fetch(service, [order]).absent[order]
+    assert "got 0" in fetch(service.settings, service.store, [order]).absent[order]
 
 
 def test_the_embargo_is_not_taken_for_a_refused_account(live, service, order):
     live.mars.script("job", EMBARGO, FOR_EVER)
-    assert "Restricted access" in fetch(service, [order]).absent[order]
+    assert "Restricted access" in fetch(service.settings, service.store, [order]).absent[order]
 
 
 def test_a_wrong_or_missing_key(service, order, monkeypatch):
     monkeypatch.setenv("ECMWF_API_KEY", "wrong-secret")
     with pytest.raises(InputError, match="MARS refused the account") as refusal:
-        fetch(service, [order])
+        fetch(service.settings, service.store, [order])
     assert "wrong-secret" not in str(refusal.value)
     monkeypatch.delenv("ECMWF_API_KEY")
     with pytest.raises(InputError, match="missing or incomplete"):
-        fetch(service, [order])
+        fetch(service.settings, service.store, [order])

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.settings.providers import ProviderSettings
+from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.live.calendars import days_between, has_forecast, hindcast_dates, reforecast_sets
 from tasks.sources.live.datastore import datastore_request
 from tasks.sources.live.orders import AREAS, analysis_orders, forecast_order, reforecast_order

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from flows.service import Service
 from postproc.calendar import calendar_day, is_sample_day, season, winter_year
 from postproc.names import REGIMES
 from postproc.regimes.activity import member_activity, observed_outcomes, week_activity
@@ -15,7 +16,6 @@ from postproc.regimes.lowpass import lanczos_weights, lowpass
 from postproc.regimes.patterns import name_clusters, pattern_correlation, templates
 from tasks.archive.loading import load_analysis, load_heights
 from tasks.readers.patterns import read_patterns
-from tasks.service import Service
 from tests.shared_data import shared
 
 END = np.datetime64("2012-12-31")

@@ -4,11 +4,11 @@ from datetime import date
 
 import pytest
 
+from flows.service import Service
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
-from tasks.service import Service
 from tasks.site import update_site
 from tests.site.example import REASON, STARTS, TITLE, WITHDRAWN
 from tests.worlds import built_once, copy_of
@@ -21,12 +21,12 @@ def site_folder(small_world_folder, tmp_path_factory):
         with (folder / "regimecast.toml").open("a") as settings:
             settings.write(f"[site]\ntitle = '''{TITLE}'''\n")
         service = Service.open(folder / "regimecast.toml")
-        forecaster = Forecaster(service, STARTS)
+        forecaster = Forecaster(service.settings, service.store, STARTS)
         for draft in map(forecaster.draft, STARTS):
             publish(service.store, draft.bulletin, draft.members)
         verify(service.store, date(2025, 2, 14))
         withdraw(service.store, WITHDRAWN, REASON)
-        assert update_site(service, STARTS) == []
+        assert update_site(service.settings, service.store, STARTS) == []
 
     return built_once(tmp_path_factory, "site", build)
 

@@ -17,9 +17,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from flows.service import Service
 from postproc.names import QUANTITIES, REGIMES
 from tasks.bulletin.published import read_members
-from tasks.service import Service
 from tasks.site import update_site
 from tests.commands import BIN, run_program
 from tests.site.example import (
@@ -128,7 +128,8 @@ def test_the_feed_is_atom_and_marks_what_is_not_a_plain_live_bulletin(public):
 def test_a_site_address_makes_the_feeds_links_whole_and_keeps_its_ids(site, tmp_path, monkeypatch):
     before = feedparser.parse(site.store.read("public/feed.xml"))
     monkeypatch.setenv("REGIMECAST_SITE__URL", "http://127.0.0.1/regimes/")
-    assert update_site(Service.open(tmp_path / "regimecast.toml"), []) == []
+    reopened = Service.open(tmp_path / "regimecast.toml")
+    assert update_site(reopened.settings, reopened.store, []) == []
     after = feedparser.parse(site.store.read("public/feed.xml"))
     assert after.entries[0].link == f"http://127.0.0.1/regimes/bulletins/{NEWEST}.html"
     assert [entry.id for entry in after.entries] == [entry.id for entry in before.entries]

@@ -12,17 +12,17 @@ from postproc.errors import InputError
 from postproc.impacts.learning import learn_impact
 from postproc.impacts.normal import Normal
 from postproc.names import QUANTITIES, REGIMES
+from tasks.base.settings import Settings
 from tasks.bulletin.drafting import Forecaster
+from tasks.bulletin.impacts.forecasting import forecast_impacts, learn_impacts
+from tasks.bulletin.impacts.series import impacts_in_use, read_impact
 from tasks.bulletin.published import read_verification
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.schema import Activity, Week
 from tasks.bulletin.verifying import verify
-from tasks.impacts.forecasting import forecast_impacts, learn_impacts
-from tasks.impacts.series import impacts_in_use, read_impact
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_definition
 from tasks.releases.training import causal_inputs, train_to
-from tasks.settings import Settings
 from tasks.site import update_site
 from tests.shared_data import shared
 from tests.worlds import SMALL_WORLD, copy_of, deploy, real_settings
@@ -37,7 +37,11 @@ def training(real_record_folder, tmp_path_factory):
     copy_of(real_record_folder, folder)
     service = deploy(folder, f'{real_settings()}[training]\nmethods = ["regression"]\n')
     definition = load_definition(service.store, read_releases(service.store).current().definition)
-    return train_to(service, causal_inputs(service, definition, CUT_OFF), np.datetime64(CUT_OFF))
+    return train_to(
+        service.settings,
+        causal_inputs(service.settings, service.store, definition, CUT_OFF),
+        np.datetime64(CUT_OFF),
+    )
 
 
 def settings(path, column=None):
@@ -157,18 +161,18 @@ def test_bad_settings_are_refused(tmp_path, tables, words):
 def test_a_missing_or_stale_series_delays_only_its_outcome(small_world, tmp_path):
     table = '[[impacts]]\nname = "Simulated temperature"\nfile = "t.csv"\n'
     service, start = deploy(tmp_path, SMALL_WORLD + table), date(2024, 12, 2)
-    draft = Forecaster(service, [start]).draft(start)
+    draft = Forecaster(service.settings, service.store, [start]).draft(start)
     assert draft.bulletin.impacts[0].name == "Simulated temperature"
     publish(service.store, draft.bulletin, draft.members)
     verify(service.store, date(2025, 3, 1))
-    (fault,) = update_site(service, [start])
+    (fault,) = update_site(service.settings, service.store, [start])
     assert "t.csv" in fault
     assert service.store.read(f"public/bulletins/{start}.html")
 
     def outcomes(last_day, value):
         days = pd.date_range("2024-12-01", last_day, name="date")
         pd.Series(value + days.day, days, name="value").to_csv(tmp_path / "t.csv")
-        assert update_site(service, []) == []
+        assert update_site(service.settings, service.store, []) == []
         return [(o.mean, o.tercile) for o in read_verification(service.store, start).impacts]
 
     assert outcomes("2024-12-22", 10) == []

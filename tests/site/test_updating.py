@@ -6,14 +6,14 @@ from datetime import date
 import pytest
 
 from benchmarks import site as benchmark
+from tasks.base.store.folder import Folder
+from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.published import FRONT_PAGE, bulletin_key, edit_index, read_bulletin
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import drawing, update_site
 from tasks.site.pages import Pages
-from tasks.store.folder import Folder
-from tasks.store.objects import StoreUnavailable
 from tests.site.example import DEGRADED, NEWEST, STARTS, VERIFIED, WITHDRAWN, linked_files
 from tests.worlds import snapshot
 
@@ -49,12 +49,16 @@ def drawn(root):
 def test_repeating_writes_nothing(site):
     written = []
     site.store = Watched(site.store.root, written.append)
-    assert update_site(site, STARTS) == update_site(site, []) == []
+    assert (
+        update_site(site.settings, site.store, STARTS)
+        == update_site(site.settings, site.store, [])
+        == []
+    )
     assert written == []
 
 
 def test_a_store_without_bulletins_gets_no_site(small_world, offline_cli):
-    assert update_site(small_world, []) == []
+    assert update_site(small_world.settings, small_world.store, []) == []
     offline_cli("site").refused("no bulletin", "regimecast issue")
     assert small_world.store.keys("public/") == []
 
@@ -72,7 +76,7 @@ def test_no_page_ever_links_to_what_is_not_written_yet(site):
     root, dead = site.store.root, set()
     erase_drawn(root)
     site.store = Watched(root, lambda key: dead.update(dead_links(root)))
-    assert update_site(site, []) == []
+    assert update_site(site.settings, site.store, []) == []
     assert dead | dead_links(root) == set()
     assert len(linked_files(root / FRONT_PAGE)) >= 8
 
@@ -88,12 +92,12 @@ def test_the_next_call_repairs_an_update_interrupted_at_any_write(site, tmp_path
             shutil.copytree(root / part, moments[-1] / part)
 
     site.store = Watched(root, keep)
-    update_site(site, [NEWEST])
+    update_site(site.settings, site.store, [NEWEST])
     expected, site.store = drawn(root), Folder(root)
     assert len(moments) >= 6
     for moment in moments:
         shutil.copytree(moment, root, dirs_exist_ok=True)
-        assert update_site(site, []) == []
+        assert update_site(site.settings, site.store, []) == []
         assert drawn(root) == expected
 
 
@@ -109,12 +113,12 @@ def test_a_page_that_fails_is_reported_left_unlinked_and_tried_again(site, monke
 
     with monkeypatch.context() as patch:
         patch.setattr(Pages, "bulletin", failing)
-        (fault,) = update_site(site, STARTS)
+        (fault,) = update_site(site.settings, site.store, STARTS)
     assert str(VERIFIED) in fault
     assert "no scale" in fault
     assert dead_links(root) == set()
     assert site.store.read(drawing.HISTORY) == before["v1/history.csv"]
-    assert update_site(site, []) == []
+    assert update_site(site.settings, site.store, []) == []
     assert drawn(root) == before
 
 
@@ -134,7 +138,7 @@ def test_a_store_outage_is_raised_so_that_the_step_is_retried(site):
     site.store.delete(FRONT_PAGE)
     site.store = Watched(site.store.root, away)
     with pytest.raises(StoreUnavailable):
-        update_site(site, [])
+        update_site(site.settings, site.store, [])
 
 
 def test_a_slow_run_does_not_leave_its_old_pages_over_a_newer_runs(site, monkeypatch):
@@ -143,11 +147,11 @@ def test_a_slow_run_does_not_leave_its_old_pages_over_a_newer_runs(site, monkeyp
     def overtaken(*arguments, **options):
         monkeypatch.setattr(Pages, "bulletin", draw)
         withdraw(site.store, NEWEST, "Found meanwhile")
-        update_site(site, [NEWEST])
+        update_site(site.settings, site.store, [NEWEST])
         return draw(*arguments, **options)
 
     monkeypatch.setattr(Pages, "bulletin", overtaken)
-    assert update_site(site, [NEWEST]) == []
+    assert update_site(site.settings, site.store, [NEWEST]) == []
     for key in (FRONT_PAGE, f"public/bulletins/{NEWEST}.html", drawing.HISTORY, drawing.FEED):
         assert b"Found meanwhile" in site.store.read(key)
 
@@ -156,7 +160,7 @@ def test_later_verification_reaches_the_page_and_keeps_the_impact_outcomes(site)
     page = f"public/bulletins/{WITHDRAWN}.html"
     assert b"Not known yet" in site.store.read(page)
     assert verify(site.store, date(2025, 3, 1)) == [WITHDRAWN]
-    update_site(site, [])
+    update_site(site.settings, site.store, [])
     assert b"Not known yet" not in site.store.read(page)
     assert site.store.read(page).count(b"The week's mean was") == 2
 

@@ -4,7 +4,7 @@
         os.environ.update(live.environment)   # addresses, tokens and ensemble sizes
         live.ecds.fail("poll", 429, times=2)
 
-They follow `tasks.clock`, so a test that moves the clock sees new data appear.
+They follow `tasks.base.clock`, so a test that moves the clock sees new data appear.
 """
 
 from contextlib import ExitStack, contextmanager

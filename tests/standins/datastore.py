@@ -14,7 +14,7 @@ from datetime import date, datetime, timedelta
 from itertools import product
 from uuid import uuid4
 
-from tasks import clock
+from tasks.base import clock
 from tests.standins.server import Rejection, Reply, Server
 
 TOKEN = "0a1b2c3d-stand-in-token-9f8e7d6c"

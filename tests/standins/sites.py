@@ -16,7 +16,7 @@ import xarray as xr
 
 from postproc.names import REGIMES
 from postproc.regimes.patterns import templates
-from tasks import clock
+from tasks.base import clock
 from tests.standins.server import Rejection, Reply, Server
 
 PATHS = {

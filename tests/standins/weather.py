@@ -7,7 +7,7 @@ from functools import cache
 import eccodes
 import numpy as np
 
-from tasks import clock
+from tasks.base import clock
 from tasks.sources.simulated.world import World
 from tests import gribs
 

@@ -12,12 +12,12 @@ from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.activity import WEEK_LEADS
 from postproc.studies.winter_regimes import compare_assignments
+from tasks.base.store.formats import encode_arrays
 from tasks.bulletin.opportunity import ensemble_signal, learn_windows, open_windows
+from tasks.reports.studies import interannual, runs
+from tasks.reports.studies.archive import study_inputs, train_for_study
+from tasks.reports.studies.choices import Season
 from tasks.sources import read_local_sources
-from tasks.store.formats import encode_arrays
-from tasks.studies import interannual, runs
-from tasks.studies.archive import study_inputs, train_for_study
-from tasks.studies.choices import Season
 from tests.worlds import copy_of, deploy, real_settings, snapshot
 
 
@@ -26,7 +26,7 @@ def real(tmp_path_factory):
     """The real record just after `bootstrap`, with no release."""
     folder = tmp_path_factory.mktemp("real")
     service = deploy(folder, real_settings())
-    read_local_sources(service)
+    read_local_sources(service.settings, service.store)
     return service, folder
 
 
@@ -34,12 +34,12 @@ def real(tmp_path_factory):
 def world(small_world_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("world")
     service = copy_of(small_world_folder, folder)
-    return service, folder / "regimecast.toml", study_inputs(service)
+    return service, folder / "regimecast.toml", study_inputs(service.settings, service.store)
 
 
 @pytest.fixture(scope="module")
 def training(world):
-    return train_for_study(world[0], world[2], ["ensemble"])
+    return train_for_study(world[0].settings, world[2], ["ensemble"])
 
 
 def case_of(world, training, day):
@@ -60,7 +60,9 @@ def test_windows_gives_the_real_records_greenland_base_rates(real, cli):
 
 
 def test_sequential_assignment_is_more_persistent_at_the_same_frequencies(real):
-    found = interannual.add_model(interannual.observed_winters(real[0], 2, -1.5), [])
+    found = interannual.add_model(
+        interannual.observed_winters(real[0].settings, real[0].store, 2, -1.5), []
+    )
     table = compare_assignments(found.probability).set_index(["assignment", "regime"])
     change = table.loc["sequential"] - table.loc["hard"]
     assert (change["persistence"] > 0).all()
@@ -98,8 +100,11 @@ def test_interannual_has_the_models_part_where_there_are_reforecasts(world, cli)
 def test_the_archives_maps_project_on_to_its_regime_hindcast(world):
     service, _, inputs = world
     chosen = runs.require_runs(inputs, Season.WINTER)[:12]
-    parts = [runs.weekly_sums(service.settings, w) for w in runs.wanted_deliveries(service, chosen)]
-    maps = runs.height_hindcast(service, chosen, parts)
+    parts = [
+        runs.weekly_sums(service.settings, w)
+        for w in runs.wanted_deliveries(service.settings, service.store, chosen)
+    ]
+    maps = runs.height_hindcast(service.store, chosen, parts)
     regimes = runs.regime_hindcast(inputs, chosen)
     for period, middle in (("week 3", 18), ("weeks 5-6", 35)):
         days = np.array([run.start for run in chosen]) + middle

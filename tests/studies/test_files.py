@@ -6,10 +6,10 @@ import pytest
 import xarray as xr
 
 from postproc.regimes.patterns import bump
-from tasks.studies.choices import UserFiles
-from tasks.studies.pressure import read_pna
-from tasks.studies.signal_maps import drawn_periods
-from tasks.studies.user_files import read_hindcast
+from tasks.reports.studies.choices import UserFiles
+from tasks.reports.studies.pressure import read_pna
+from tasks.reports.studies.signal_maps import drawn_periods
+from tasks.reports.studies.user_files import read_hindcast
 from tests.shared_data import shared
 
 

@@ -7,29 +7,30 @@ from typing import Literal
 from tasks.archive.catalogue import Delivery
 from tasks.archive.ensembles import cycles_seen, ensemble_deliveries
 from tasks.archive.intake import intake
-from tasks.service import Service
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources.live.ledger import Ledger, arriving_key
 from tasks.sources.live.orders import Order
 
 log = logging.getLogger(__name__)
 
 
-def source_of(service: Service, order: Order) -> Literal["era5", "ecds", "mars"]:
+def source_of(settings: Settings, order: Order) -> Literal["era5", "ecds", "mars"]:
     if order.kind == "analysis":
         return "era5"
-    return "mars" if service.settings.ensemble.source == "mars" else "ecds"
+    return "mars" if settings.ensemble.source == "mars" else "ecds"
 
 
-def admit(service: Service, ledger: Ledger, order: Order) -> None:
+def admit(settings: Settings, store: Objects, ledger: Ledger, order: Order) -> None:
     """Join the pieces, so that the archive has a run or a set whole or not at all."""
     names = [piece.name for piece in ledger.pieces(order)]
-    source = source_of(service, order)
+    source = source_of(settings, order)
     delivery = Delivery(name=order.name, source=source, kind=order.kind, set_date=order.set_date)
-    with intake(service.store) as arrivals:
+    with intake(store) as arrivals:
         path = arrivals.scratch / "delivery"
         with path.open("wb") as whole:
             for name in names:
-                with service.store.as_file(arriving_key(name)) as piece, piece.open("rb") as part:
+                with store.as_file(arriving_key(name)) as piece, piece.open("rb") as part:
                     shutil.copyfileobj(part, whole)
         is_new = arrivals.examine(path, delivery) is not None
     if delivery.preliminary or not is_new:

@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from tasks import clock
-from tasks.settings import Settings
+from tasks.base import clock
+from tasks.base.settings import Settings
 from tasks.sources.live.datastore import DataStore
 from tasks.sources.live.faults import Outage
 from tasks.sources.live.mars import Mars

@@ -16,7 +16,7 @@ import requests
 from ecmwf.datastores.processing import DownloadError, LinkError, ProcessingFailedError
 
 from postproc.errors import InputError, ServiceError
-from tasks import clock
+from tasks.base import clock
 from tasks.sources.live import faults
 from tasks.sources.live.orders import AREAS, GRID_STEP, Order
 from tasks.sources.live.provider import MAX_REPLY_BYTES, Provider

@@ -10,9 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from postproc.errors import InputError
-from tasks import clock
 from tasks.archive.catalogue import read_catalogue
-from tasks.service import Service
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources.live import faults
 from tasks.sources.live.admission import admit, source_of
 from tasks.sources.live.contact import Contact
@@ -50,7 +51,8 @@ class Shortfall:
 
 
 def fetch(
-    service: Service,
+    settings: Settings,
+    store: Objects,
     orders: Sequence[Order],
     wait: timedelta | None = None,
     *,
@@ -68,19 +70,22 @@ def fetch(
         return Shortfall()
     with ExitStack() as stack:
         contacts = {}
-        for source in sorted({source_of(service, order) for order in orders}):
-            contacts[source] = Contact(service.settings, source)
+        for source in sorted({source_of(settings, order) for order in orders}):
+            contacts[source] = Contact(settings, source)
             stack.callback(contacts[source].provider.close)
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="regimecast-")))
-        run = _Run(service, {o: contacts[source_of(service, o)] for o in orders}, scratch)
+        run = _Run(settings, store, {o: contacts[source_of(settings, o)] for o in orders}, scratch)
         return run.until_done(wait, hurried)
 
 
 class _Run:
-    def __init__(self, service: Service, orders: dict[Order, Contact], scratch: Path) -> None:
-        self._service, self._open, self._reply = service, orders, scratch / "reply"
+    def __init__(
+        self, settings: Settings, store: Objects, orders: dict[Order, Contact], scratch: Path
+    ) -> None:
+        self._settings, self._store = settings, store
+        self._open, self._reply = orders, scratch / "reply"
         self._total, self._fetched = len(orders), 0
-        self._ledger = Ledger(service.store)
+        self._ledger = Ledger(store)
         self._ledger.forget_old()
         self._held_before = self._held()
         self._tries: Counter[Order] = Counter()
@@ -135,10 +140,10 @@ class _Run:
                 self._admit(order)
 
     def _ask_for(self, order: Order, piece: Order, job: Job) -> None:
-        provider, hours = self._open[order].provider, self._service.settings.providers.job_hours
+        provider, hours = self._open[order].provider, self._settings.providers.job_hours
         if provider.collect(str(job.id), self._reply):
             require_as_ordered(self._reply, piece)
-            self._service.store.upload(arriving_key(piece.name), self._reply)
+            self._store.upload(arriving_key(piece.name), self._reply)
             self._ledger.refresh()
             self._moved = True
         elif clock.now() - job.submitted_at > timedelta(hours=hours):
@@ -146,7 +151,7 @@ class _Run:
 
     def _admit(self, order: Order) -> None:
         try:
-            admit(self._service, self._ledger, order)
+            admit(self._settings, self._store, self._ledger, order)
         except (InputError, FileNotFoundError) as fault:
             self._drop_what_others_fetched()
             if order in self._open:
@@ -158,7 +163,7 @@ class _Run:
             log.info("Fetched the %s (%d of %d)", order.name, self._fetched, self._total)
 
     def _submit(self) -> None:
-        limit = self._service.settings.providers.jobs
+        limit = self._settings.providers.jobs
         queued = [self._open[order] for order, _, _ in self._queued()]
         if len(queued) < limit:
             self._drop_what_others_fetched()
@@ -178,7 +183,7 @@ class _Run:
                         self._moved = True
 
     def _held(self) -> set[tuple[str, str]]:
-        return {(d.name, d.sha256) for d in read_catalogue(self._service.store).deliveries}
+        return {(d.name, d.sha256) for d in read_catalogue(self._store).deliveries}
 
     def _drop_what_others_fetched(self) -> None:
         """A bootstrap and a bulletin may be after the same order."""

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from tasks import clock
+from tasks.base import clock
+from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.objects import Objects
 from tasks.sources.live.orders import Order
-from tasks.store.formats import Record, edit_record, read_record
-from tasks.store.objects import Objects
 
 KEY = "archive/jobs.json"
 ARRIVING = "archive/arriving/"

@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import Literal
 
 from postproc.cases.inputs import RUN_LEADS
-from tasks import clock
 from tasks.archive.catalogue import Variable
-from tasks.settings.providers import ProviderSettings
+from tasks.base import clock
+from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.live.calendars import (
     FIRST_DAILY_START,
     MEMBERS_BEFORE_DAILY_STARTS,

@@ -5,10 +5,11 @@ from datetime import date, timedelta
 
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
-from tasks import clock
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Variable, read_catalogue
-from tasks.service import Service
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources.drivers import driver_places
 from tasks.sources.live.calendars import days_between, has_forecast, reforecast_sets
 from tasks.sources.live.ledger import Ledger
@@ -26,13 +27,13 @@ SETS_A_CYCLE = 3
 
 
 class Planner:
-    def __init__(self, service: Service) -> None:
-        self._store, self._settings = service.store, service.settings
-        self._providers = service.settings.providers
-        self._held = read_catalogue(service.store).names()
-        self._live_ensemble = service.settings.ensemble.source in ("ecds", "mars")
-        self.ledger = Ledger(service.store)
-        self.newest_start = service.settings.schedule.newest_start(clock.now())
+    def __init__(self, settings: Settings, store: Objects) -> None:
+        self._store, self._settings = store, settings
+        self._providers = settings.providers
+        self._held = read_catalogue(store).names()
+        self._live_ensemble = settings.ensemble.source in ("ecds", "mars")
+        self.ledger = Ledger(store)
+        self.newest_start = settings.schedule.newest_start(clock.now())
         self.newest_analysis = (clock.now() - ANALYSIS_LAG).date()
 
     def analyses(self, since: date = date.min) -> tuple[list[Order], list[Order]]:

@@ -10,9 +10,9 @@ from typing import IO
 import numpy as np
 
 from postproc.errors import InputError
-from tasks import clock
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import batches, join
+from tasks.base import clock
 from tasks.readers.containers import read_any
 from tasks.readers.slabs import naming
 from tasks.sources.live.faults import Spoiled

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tasks import clock
-from tasks.settings import Settings
+from tasks.base import clock
+from tasks.base.settings import Settings
 from tasks.sources.live.calendars import reforecast_sets
 from tasks.sources.live.contact import open_provider
 from tasks.sources.live.orders import Order, forecast_order, reforecast_order

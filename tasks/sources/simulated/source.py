@@ -14,12 +14,12 @@ import xarray as xr
 from postproc.calendar import as_days, is_sample_day, winter_year
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
-from tasks import clock
 from tasks.archive.catalogue import Delivery, read_catalogue
 from tasks.archive.intake import intake
-from tasks.progress import track
-from tasks.service import Service
-from tasks.settings import Settings
+from tasks.base import clock
+from tasks.base.progress import track
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.sources.simulated.world import LEADS, World
 
 SIMULATED_DRIVERS = ("mjo", "spv", "enso")
@@ -35,10 +35,10 @@ ANALYSIS_LAG = timedelta(6)
 Writer = Callable[[Path], None]
 
 
-def deliver_simulated(service: Service) -> None:
+def deliver_simulated(settings: Settings, store: Objects) -> None:
     """Deliver whatever a provider would have published by now, and the archive lacks."""
-    provider = _Provider(service.settings)
-    known = read_catalogue(service.store).names()
+    provider = _Provider(settings)
+    known = read_catalogue(store).names()
     if any(name.startswith("simulated") and not name.startswith(provider.title) for name in known):
         raise InputError(
             "The store holds another simulated world. Restore the settings in [simulation], or "
@@ -46,7 +46,7 @@ def deliver_simulated(service: Service) -> None:
         )
     missing = [(d, write) for d, write in provider.offers() if d.name not in known]
     for delivery, write in track(missing, "Delivering", lambda offer: offer[0].name):
-        with intake(service.store) as arrivals:
+        with intake(store) as arrivals:
             path = arrivals.scratch / "delivery"
             write(path)
             arrivals.examine(path, delivery)

@@ -5,7 +5,7 @@ import runpy
 from datetime import datetime
 from pathlib import Path
 
-from tasks import clock
+from tasks.base import clock
 
 runpy.run_path(str(Path(__file__).parents[2] / "guard" / "sitecustomize.py"))
 clock.now = lambda: datetime.fromisoformat(Path(os.environ["CLOCK_FILE"]).read_text())

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from tasks import clock
+from tasks.base import clock
 from tasks.bulletin.drafting import Forecaster
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_manifest
@@ -47,8 +47,12 @@ class Audit:
         for key in self.service.store.keys("releases/") + self.service.store.keys("definitions/"):
             if key.endswith("index.json") or self.control.store.read(key) is None:
                 self.control.store.write(key, self.service.store.read(key))
-        read_local_sources(self.control)
-        expected = Forecaster(self.control, [start]).draft(start, preview=True).bulletin
+        read_local_sources(self.control.settings, self.control.store)
+        expected = (
+            Forecaster(self.control.settings, self.control.store, [start])
+            .draft(start, preview=True)
+            .bulletin
+        )
         published = self.reader.json(f"bulletins/{start}/bulletin.json")
         np.testing.assert_allclose(
             _numbers(published), _numbers(expected.model_dump()), atol=1e-6, err_msg=str(start)

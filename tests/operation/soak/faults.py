@@ -9,7 +9,7 @@ from unittest.mock import patch
 import boto3
 from botocore.exceptions import EndpointConnectionError
 
-from tasks import clock
+from tasks.base import clock
 from tasks.sources.simulated.source import _Provider
 from tests.operation.world import HOUR, issue_time
 

@@ -1,0 +1,1 @@
+"""What every other folder stands on: settings, the object store, the clock and progress."""

@@ -1,0 +1,46 @@
+"""Settings for the published site and the impact series."""
+
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
+
+from tasks.base.settings.section import Place, Section, is_url
+
+
+def _one_line(text: str) -> str:
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise ValueError("it has a line break or a control character; write it on one line")
+    return text
+
+
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=80),
+    AfterValidator(_one_line),
+]
+
+
+class SiteSettings(Section):
+    title: Label = "regimecast"
+    # Where readers find `public/`. Only the feed needs it, for readers that want whole addresses.
+    url: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
+    # Attribution for the operator's own files, shown with each bulletin's inputs.
+    credit: str | None = Field(None, max_length=2000)
+
+
+class ImpactSettings(Section):
+    name: Label
+    file: Place
+    column: str | None = None
+    unit: Label | None = None
+    # What the lowest and the highest third of weeks are called, such as "cold" and "warm".
+    low: Label = "low"
+    high: Label = "high"
+
+    @field_validator("file")
+    @classmethod
+    def _local(cls, place: str) -> str:
+        if is_url(place):
+            raise ValueError("it must be a local file; download the series and give its path")
+        return place

@@ -1,0 +1,48 @@
+"""Which starts a command is about."""
+
+from datetime import date
+
+from postproc.errors import InputError
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
+from tasks.bulletin.published import read_bulletin
+from tasks.releases.index import read_releases
+
+
+def require_due(settings: Settings, start: date) -> None:
+    schedule, now = settings.schedule, clock.now()
+    if schedule.issue_time(start) > now:
+        raise InputError(
+            f"The start {start} is in the future: it is not due until "
+            f"{schedule.issue_time(start):%Y-%m-%d %H:%M} UTC. The newest is "
+            f"{schedule.newest_start(now)}."
+        )
+
+
+def starts_between(settings: Settings, first: date, last: date) -> list[date]:
+    if last < first:
+        raise InputError(f"--through {last} is before {first}. Swap them.")
+    if not (starts := settings.schedule.starts(first, last)):
+        weekdays = ", ".join(settings.schedule.weekdays)
+        raise InputError(f"No start ({weekdays}) lies from {first} to {last}. Widen the range.")
+    require_due(settings, starts[-1])
+    return starts
+
+
+def named_starts(
+    settings: Settings, store: Objects, start: date | None, through: date | None
+) -> list[date]:
+    """What `--start` and `--through` name, if anything. Each must be due, and have a release."""
+    releases = read_releases(store)
+    if start is None:
+        if through:
+            raise InputError("--through needs --start, the first day of the range. Add it.")
+        releases.current()
+        return []
+    require_due(settings, start)
+    starts = starts_between(settings, start, through) if through else [start]
+    # A bulletin that is out needs no release, which may have been rolled back since.
+    if first := next((s for s in starts if read_bulletin(store, s) is None), None):
+        releases.serving(first)
+    return starts

@@ -1,0 +1,61 @@
+"""The Bayesian regime state, carried from cycle to cycle.
+
+A checkpoint's key holds a digest of every analysis up to its day. One that was made before a
+revision, or before a gap was filled, no longer matches and is passed over.
+"""
+
+from datetime import date
+
+import numpy as np
+
+from postproc.arrays import fingerprint
+from postproc.calendar import DAY, as_date
+from postproc.cases.inputs import Inputs
+from postproc.cases.table import distances_through
+from postproc.regimes.activity import values_on
+from tasks.base.store.formats import Record
+from tasks.base.store.objects import Objects
+from tasks.releases.stored import Release
+
+# Days of state that a checkpoint keeps, for the bulletin to show.
+HISTORY = 42
+
+
+class Checkpoint(Record):
+    day: date
+    history: list[list[float]]  # the probabilities on the days up to `day`, oldest first
+
+
+def advance_state(
+    store: Objects, release: Release, inputs: Inputs, day: np.datetime64, *, save: bool = True
+) -> np.ndarray:
+    """The state on the last HISTORY days up to `day`, as one pass over the record gives it."""
+    regime_filter = release.model.basis.regime_filter
+    distances = distances_through(inputs, day)
+    if checkpoint := _newest_valid(store, release, inputs, day):
+        earlier = np.array(checkpoint.history)
+        new_days = distances[len(distances) - (as_date(day) - checkpoint.day).days :]
+        history = np.concatenate([earlier, regime_filter.run(new_days, yesterday=earlier[-1])])
+    else:
+        history = regime_filter.run(distances)
+    history = history[-HISTORY:]
+    if save:
+        reached = Checkpoint(day=day.item(), history=history.tolist())
+        store.create(_key(release, inputs, day), reached.encode())
+    return history
+
+
+def _newest_valid(
+    store: Objects, release: Release, inputs: Inputs, last_day: np.datetime64
+) -> Checkpoint | None:
+    folder = f"state/{release.id}/"
+    for key in reversed(store.keys(folder)):
+        day = np.datetime64(key.removeprefix(folder)[:10])
+        if day <= last_day and key == _key(release, inputs, day) and (content := store.read(key)):
+            return Checkpoint.decode(content, key)
+    return None
+
+
+def _key(release: Release, inputs: Inputs, day: np.datetime64) -> str:
+    seen = values_on(inputs.analysis, inputs.days[0], np.arange(inputs.days[0], day + DAY))
+    return f"state/{release.id}/{day}-{fingerprint({'analysis': seen})}.json"

@@ -1,0 +1,1 @@
+"""Unattended running: what is owed, what is wrong, and who is told."""

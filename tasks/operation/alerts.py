@@ -1,0 +1,115 @@
+"""Tell Sentry what a person must know. Without SENTRY_DSN nothing is sent."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from importlib.metadata import version
+from typing import Any
+from uuid import UUID
+
+import sentry_sdk
+from sentry_sdk.crons import capture_checkin
+from sentry_sdk.integrations.dedupe import DedupeIntegration
+from sentry_sdk.utils import BadDsn
+
+from postproc.errors import InputError
+from tasks.base.redaction import redact
+
+FLUSH_SECONDS = 10
+CHECK_IN_MARGIN = timedelta(hours=1)
+
+
+def connect() -> None:
+    dsn = os.environ.get("SENTRY_DSN", "").strip()
+    client = sentry_sdk.get_client()
+    if dsn == (client.dsn or ""):
+        return
+    client.close()
+    try:
+        sentry_sdk.init(
+            dsn,
+            release=f"regimecast@{version('regimecast')}",
+            # The others would add the command line and every request.
+            integrations=[DedupeIntegration()],
+            default_integrations=False,
+            auto_enabling_integrations=False,
+            data_collection={"stack_frame_variables": False},
+            before_send=lambda event, hint: _redacted(event),
+        )
+    except (BadDsn, ValueError):
+        raise InputError(
+            "SENTRY_DSN is not a DSN. Copy it from the project's Client Keys, or unset it."
+        ) from None
+
+
+@contextmanager
+def reporting(flow: str) -> Iterator[None]:
+    """Tag all that is sent from within, and report the failure that ends it."""
+    connect()
+    with sentry_sdk.isolation_scope() as scope:
+        scope.set_tag("flow", flow)
+        try:
+            yield
+        except Exception as error:
+            sentry_sdk.capture_exception(error)
+            raise
+        finally:
+            sentry_sdk.flush(FLUSH_SECONDS)
+
+
+def working_on(start: date | None = None, release: str | None = None) -> None:
+    # Sentry keeps the tag `release` for the software's version.
+    for tag, value in (("start", start), ("model_release", release)):
+        if value:
+            sentry_sdk.set_tag(tag, str(value))
+
+
+def about(*subject: str) -> None:
+    """Name the failure that follows. Events on one subject are one issue in Sentry."""
+    sentry_sdk.get_isolation_scope().fingerprint = list(subject)
+
+
+def warn(message: str, *subject: object) -> None:
+    sentry_sdk.capture_message(message, "warning", fingerprint=list(map(str, subject)))
+    sentry_sdk.flush(FLUSH_SECONDS)
+
+
+def alert_crash(flow: str, run: UUID, message: str) -> None:
+    """A run and its runner may both report its death. Sentry keeps one event with an id."""
+    with reporting(flow):
+        sentry_sdk.capture_event(
+            {
+                "event_id": run.hex,
+                "level": "error",
+                "message": message,
+                "fingerprint": ["crashed", flow],
+            }
+        )
+
+
+@contextmanager
+def checking_in(monitor: str, cron: str, longest: timedelta) -> Iterator[None]:
+    """Sentry alerts when these stop coming, which is how a dead host is noticed."""
+    minute = timedelta(minutes=1)
+    expected: Any = {
+        "schedule": {"type": "crontab", "value": cron},
+        "timezone": "UTC",
+        "checkin_margin": CHECK_IN_MARGIN // minute,
+        "max_runtime": longest // minute,
+    }
+    check_in = capture_checkin(monitor, status="in_progress", monitor_config=expected)
+    status = "error"
+    try:
+        yield
+        status = "ok"
+    finally:
+        capture_checkin(monitor, check_in, status, monitor_config=expected)
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_redacted, value))
+    return redact(value) if isinstance(value, str) else value

@@ -1,0 +1,40 @@
+"""When a training is owed before its monthly turn."""
+
+from tasks.base.settings import Settings
+from tasks.base.store.formats import Record, read_record
+from tasks.base.store.objects import Objects
+from tasks.releases.index import read_releases
+from tasks.releases.stored import load_manifest
+from tasks.sources.progress import backfill_complete, model_cycles
+
+KEY = "operation/training.json"
+
+
+class Circumstances(Record):
+    """What the archive offered to a training. Meeting them again would give the same verdict."""
+
+    backfill_complete: bool = False
+    cycles: list[str] = []
+
+
+def circumstances(settings: Settings, store: Objects) -> Circumstances:
+    return Circumstances(
+        backfill_complete=backfill_complete(settings, store),
+        cycles=sorted(model_cycles(settings, store)),
+    )
+
+
+def note_training(store: Objects, met: Circumstances) -> None:
+    store.write(KEY, met.encode())
+
+
+def training_owed(settings: Settings, store: Objects) -> str | None:
+    """The reason, in words. A release that was rejected or rolled back is not trained again."""
+    now, then = circumstances(settings, store), read_record(store, KEY, Circumstances)
+    if now.backfill_complete and not then.backfill_complete:
+        return "the archive is complete"
+    for release in read_releases(store).promoted()[-1:]:
+        known = {*then.cycles, *load_manifest(store, release.id).cycles}
+        if new := sorted(set(now.cycles) - known):
+            return f"the ensemble has a new model cycle, {', '.join(new)}"
+    return None

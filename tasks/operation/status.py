@@ -1,0 +1,73 @@
+"""The service at a glance. `regimecast status` and Prefect's artifacts show the same tables."""
+
+from statistics import fmean
+
+from postproc.names import MAIN_WEEK
+from tasks.base import clock
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
+from tasks.bulletin.published import read_index, read_verification
+from tasks.bulletin.schema import Bulletin
+from tasks.releases.index import read_releases
+
+Rows = list[dict[str, str]]
+# Half a year of bulletins.
+SCORED = 52
+
+
+def overview(settings: Settings, store: Objects) -> dict[str, str]:
+    schedule = settings.schedule
+    coming = schedule.next_start(schedule.newest_start(clock.now()))
+    listings, promoted = (
+        read_index(store).bulletins,
+        read_releases(store).promoted(),
+    )
+    latest = "none"
+    for listing in listings[:1]:
+        marks = [listing.kind, listing.degraded and "degraded", listing.withdrawn and "withdrawn"]
+        latest = f"{listing.start} ({', '.join(mark for mark in marks if mark)})"
+    return {
+        "Store": store.location(""),
+        "Release": promoted[-1].id if promoted else "none",
+        "Bulletins": str(len(listings)),
+        "Latest": latest,
+        "Next": f"{coming}, due {schedule.issue_time(coming):%a %Y-%m-%d %H:%M} UTC",
+    }
+
+
+def input_freshness(bulletin: Bulletin) -> Rows:
+    return [
+        {
+            "input": name,
+            "last day": str(day or "missing"),
+            "days before the start": str((bulletin.start - day).days) if day else "",
+        }
+        for name, day in bulletin.provenance.inputs.items()
+    ]
+
+
+def recent_scores(store: Objects) -> Rows:
+    """Each method's error in `share_active`, beside climatology's on the same starts."""
+    listings = [b for b in read_index(store).bulletins if MAIN_WEEK in b.verified_weeks][:SCORED]
+    verifications = filter(None, (read_verification(store, b.start) for b in listings))
+    scores = [week.scores for v in verifications for week in v.weeks if week.week == MAIN_WEEK]
+    rows = []
+    for method in sorted({method for week in scores for method in week}):
+        own = [week for week in scores if method in week]
+        error, usual = (
+            fmean(w[name]["share_active"] for w in own) for name in (method, "climatology")
+        )
+        rows.append(
+            {
+                "method": method,
+                "bulletins": str(len(own)),
+                "squared error": f"{error:.4f}",
+                "climatology's": f"{usual:.4f}",
+            }
+        )
+    return rows
+
+
+def scores_title(settings: Settings) -> str:
+    label = ", on SIMULATED data" if settings.simulated else ""
+    return f"Week-{MAIN_WEEK} share of active days, in up to {SCORED} recent bulletins{label}"

@@ -1,0 +1,194 @@
+"""The signal-and-noise study: its files, and its page for indices and regimes."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from postproc.studies.hindcasts import FORTNIGHTS, samples
+from postproc.studies.signal import LEAST_GAIN, signal_and_noise, start_changes
+from postproc.verification.bootstrap import MIN_YEARS
+from tasks.reports.studies.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    dots_and_bars,
+    legend_below,
+    literal,
+    panels,
+    wrapped,
+)
+from tasks.reports.studies.choices import Resample, UserFiles
+from tasks.reports.studies.output import Study, with_interval
+from tasks.reports.studies.pressure import index_hindcast
+from tasks.reports.studies.signal_maps import map_section
+from tasks.reports.studies.user_files import read_hindcast
+
+MAX_PANELS = 12
+SKILLS = {
+    "skill": ("actual", BLUE),
+    "perfect_skill_ratio": ("perfect model, from the ratio", ORANGE),
+    "perfect_skill_members": ("perfect model, member against the rest", GREEN),
+    "experiment_skill": ("actual, experiment", RED),
+}
+VARIANCES = {
+    "spread_variance": ("spread", GREY),
+    "mean_variance": ("ensemble mean", ORANGE),
+    "signal_variance": ("signal", BLUE),
+    "teleconnection_variance": ("signal added by the experiment", RED),
+}
+SUMMARY = {
+    "skill": ("skill", ".2f"),
+    "signal_to_noise": ("ratio", ".2f"),
+    "signal_variance": ("signal variance", ".3g"),
+    "members_needed": ("members needed", ".0f"),
+    "spread_error_correlation": ("spread against error", "+.2f"),
+}
+CHANGES = {
+    "skill_change": ("change in skill", "+.2f"),
+    "teleconnection_variance": ("teleconnection variance", ".3g"),
+    "teleconnection_members_needed": ("members needed", ".0f"),
+    "mean_change_error_correlation": ("mean against error", "+.2f"),
+    "spread_change_error_correlation": ("spread against error", "+.2f"),
+}
+
+
+def signal_of_files(
+    folder: Path,
+    files: UserFiles,
+    resample: Resample,
+    *,
+    nao: bool = False,
+    pna: Path | None = None,
+) -> None:
+    hindcast = read_hindcast(files)
+    hindcasts = [hindcast]
+    if nao or pna:
+        hindcasts.insert(0, index_hindcast(hindcast, files, nao=nao, pna=pna))
+    about = f"{hindcast.attrs['variable']} in {files.file.name}."
+    if files.experiment:
+        about += f" The experiment is {files.experiment.name}, on the starts that both have."
+    write_signal(folder, hindcasts, about, resample, simulated=bool(hindcast.attrs["simulated"]))
+
+
+def write_signal(
+    folder: Path, hindcasts: list[xr.Dataset], about: str, resample: Resample, *, simulated: bool
+) -> None:
+    """`hindcasts` are one of series, one of maps, or both in that order."""
+    results = [signal_and_noise(own, by_year=resample == Resample.YEARS) for own in hindcasts]
+    study = Study(folder, "signal", "Signal and noise", simulated=simulated)
+    study.text(
+        f"{about} Anomalies are from each ensemble's own climatology for that lead. Intervals are "
+        f"90%, from resampling {'whole years' if resample == Resample.YEARS else 'single starts'}."
+    )
+    sizes = results[0][["cases", "years", "members"]].to_dataframe().reset_index()
+    study.table(sizes, "Sample sizes. Periods with too few cases are left out.")
+    if sizes["years"].min() < MIN_YEARS:
+        study.banner(
+            f"Too few cases: fewer than {MIN_YEARS} years give no interval from whole years, and "
+            "a climatology from so few takes much of the signal with it."
+        )
+    for hindcast, result in zip(hindcasts, results, strict=True):
+        if "series" in result.dims:
+            _series_section(study, hindcast, result)
+        else:
+            map_section(study, result, hindcast.attrs["units"], alone=len(results) == 1)
+    study.finish()
+
+
+def _series_section(study: Study, hindcast: xr.Dataset, result: xr.Dataset) -> None:
+    table = result.to_dataframe(["series", "period"]).dropna(subset="skill").reset_index()
+    first = ["series", "period", "cases", "years", "members"]
+    study.csv("signal", table[[*first, *table.columns.drop(first)]])
+    table = table[table["series"].isin(table["series"].unique()[:MAX_PANELS])]
+    study.heading("Indices")
+    if result.sizes["series"] > MAX_PANELS:
+        study.text(f"The first {MAX_PANELS} are shown. signal.csv has all.")
+    members = table["members"].iloc[0]
+    study.figure(
+        _by_period(table, SKILLS, "anomaly correlation"),
+        "Actual skill against the skill with which the model predicts itself. Actual below "
+        "perfect means that the model believes in more signal than verifies. The estimate from "
+        f"the ratio stays above zero for pure noise: {(2 * members - 1) ** -0.5:.2f} with these "
+        f"{members} members. Bars are 90% intervals; the member-by-member estimate has none.",
+    )
+    study.figure(
+        _by_period(table, VARIANCES, "variance"),
+        "The ensemble mean's variance is signal plus the noise that so few members leave in it. "
+        "A signal whose bar reaches zero cannot be told from none.",
+    )
+    study.table(
+        _summary(table, SUMMARY),
+        "The ratio is the mean's variance over the spread's. Members needed make the signal two "
+        "thirds of the mean's variance; none suffice without a signal. The last column correlates "
+        "each start's spread with its squared error: near zero, a tight ensemble is no surer.",
+    )
+    study.table(
+        table[
+            [
+                "series",
+                "period",
+                "correlation",
+                "rmse",
+                "bias",
+                "spread",
+                "predictable_components_ratio",
+            ]
+        ].rename(columns=lambda name: name.replace("_", " ")),
+        "The ensemble as it comes, with its bias; a seasonal cycle flatters this correlation. "
+        "A ratio of predictable components above 1 means that the model's signal is too weak.",
+    )
+    if "experiment" in hindcast:
+        study.heading("Indices: the experiment less the control")
+        study.table(
+            _summary(table, CHANGES),
+            "A change is significant when its interval leaves out zero. Members needed is given "
+            f"where skill gains {LEAST_GAIN} or more. The last two columns correlate each start's "
+            "change in error with the size of its change in squared mean, and that in spread.",
+        )
+        for name in table["series"].unique():
+            study.figure(
+                _starts(hindcast.sel(series=[name], period=[table["period"].iloc[-1]]), name),
+                "One dot for each start. A downward slope on the left means that the error falls "
+                "where the mean moves. No slope on the right means that spread says nothing of it.",
+            )
+
+
+def _summary(table: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> pd.DataFrame:
+    cells = {label: with_interval(table, name, form) for name, (label, form) in columns.items()}
+    return table[["series", "period"]].assign(**cells)
+
+
+def _by_period(table: pd.DataFrame, columns: dict[str, tuple[str, str]], unit: str) -> Figure:
+    figure, axes = wrapped(table["series"].nunique(), height=3)
+    shown = [name for name in columns if name in table]
+    for own, (series, rows) in zip(axes, table.groupby("series", sort=False), strict=True):
+        x = np.arange(len(rows))
+        for name, shift in zip(shown, np.linspace(-0.2, 0.2, len(shown)), strict=True):
+            dots_and_bars(own, x + shift, rows, name, columns[name][1], columns[name][0])
+        own.axhline(0, color="black", linewidth=0.6)
+        if 0 < (weeks := (~rows["period"].isin(list(FORTNIGHTS))).sum()) < len(rows):
+            own.axvline(weeks - 0.5, color=GREY, linewidth=0.6)
+        weekly = rows["period"].str.startswith("week").all()
+        labels = [literal(p.split()[-1] if weekly else p) for p in rows["period"]]
+        own.set_xticks(x, labels, fontsize=8)
+        own.set(title=literal(series), xlabel="weeks" if weekly else "", xlim=(-0.6, len(x) - 0.4))
+    figure.supylabel(unit)
+    legend_below(figure, axes[0], 4)
+    return figure
+
+
+def _starts(hindcast: xr.Dataset, name: str) -> Figure:
+    ((period, sample),) = samples(hindcast)
+    changes = start_changes(sample, sample.area)
+    figure, axes = panels(1, 2, 3.2, sharey=True)
+    axes[0, 0].plot(np.abs(changes["mean_square"]), changes["error"], ".", color=BLUE)
+    axes[0, 0].set(xlabel="size of the change in squared mean", ylabel="change in squared error")
+    axes[0, 1].plot(changes["spread"], changes["error"], ".", color=ORANGE)
+    axes[0, 1].set_xlabel("change in spread variance")
+    figure.suptitle(literal(f"{name}, {period}: {len(sample.starts)} starts"))
+    return figure

@@ -1,0 +1,78 @@
+"""The windows study, from the archive to its table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from postproc.cases.delays import Protocol
+from postproc.cases.drivers import driver_columns, fit_vortex_scale
+from postproc.cases.inputs import Inputs
+from postproc.errors import InputError
+from postproc.regimes.activity import observed_outcomes
+from postproc.studies.windows import driver_limits, driver_states, find_windows
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
+from tasks.reports.studies.archive import in_season, study_inputs, train_for_study
+from tasks.reports.studies.choices import Season, Timing
+
+
+@dataclass(frozen=True, eq=False)
+class MethodCases:
+    method: str
+    states: dict[str, np.ndarray]
+    happened: xr.DataArray
+    forecast: xr.DataArray
+
+
+def window_cases(
+    settings: Settings, store: Objects, methods: Sequence[str], timing: Timing, season: Season
+) -> list[MethodCases]:
+    """Every day of the season as a start, with each method's out-of-fold forecasts."""
+    inputs = study_inputs(settings, store)
+    days = inputs.days[in_season(inputs.days, season)]
+    happened = observed_outcomes(inputs.index, days)["mean_active"]
+    whole = happened.notnull().all(["week", "regime"]).values
+    states = _states(inputs, days[whole], Protocol(timing))
+    methods = list(dict.fromkeys(methods)) or [
+        "ensemble" if any(run.reforecast for run in inputs.runs) else "lim"
+    ]
+    forecasts = train_for_study(settings, inputs, methods).out_of_fold["forecast"]
+    forecasts = forecasts.sel(quantity="mean_active").reset_coords(drop=True)
+    return [
+        MethodCases(name, states, happened[whole], forecasts.sel({"method": name}, drop=True))
+        for name in methods
+    ]
+
+
+def method_windows(_settings: Settings, cases: MethodCases) -> pd.DataFrame:
+    table = find_windows(cases.states, cases.happened, cases.forecast, paper_test=True)
+    if table["base_rate_p"].isna().all():
+        raise InputError(
+            "Too few cases: no driver state occurs in 5 years of the analysis record. Supply "
+            "drivers that cover more of it."
+        )
+    first = [
+        *("driver", "state", "week", "regime", "cases", "base_rate"),
+        *("hit_rate", "false_alarm_rate", "pss", "type", "significant"),
+    ]
+    return table[[*first, *table.columns.drop(first)]].assign(method=cases.method)
+
+
+def _states(inputs: Inputs, starts: np.ndarray, protocol: Protocol) -> dict[str, np.ndarray]:
+    for name, series in inputs.drivers.items():
+        if protocol is Protocol.OPERATIONAL and not series.attrs["causal"]:
+            raise InputError(
+                f"drivers.{name} depends on later days, so it is not known at a start. Use ROMI "
+                "or RMM, or add --protocol paper."
+            )
+    scale = fit_vortex_scale(inputs.drivers.get("spv"))
+    drivers = driver_columns(inputs.drivers, starts, vortex_scale=scale, protocol=protocol)
+    if not (limits := driver_limits(drivers)):
+        raise InputError(
+            "The archive has no driver for the days of its analysis, and windows are driver "
+            "states. List one in [drivers] and run `regimecast bootstrap`."
+        )
+    return driver_states(drivers, limits)
