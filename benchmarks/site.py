@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from flows.service import Service
 from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
+from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import INDEX, bulletin_key, read_index
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.schema import Listing
@@ -49,6 +50,7 @@ def cycle(service: Service, starts: list[date]) -> None:
     for draft in map(forecaster.draft, starts):
         publish(service.store, draft.bulletin, draft.members)
     verified = verify(service.store, starts[-1] - timedelta(4))
+    verify_impacts(service.settings, service.store)
     if faults := update_site(service.settings, service.store, [*starts, *verified]):
         raise RuntimeError(faults)
 

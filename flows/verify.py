@@ -9,6 +9,7 @@ from flows.runs import name_run, reported, show_scores, warn
 from flows.service import Service
 from flows.steps import step
 from tasks.base import clock
+from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.verifying import ANALYSIS_LAG, verify
 from tasks.site import update_site
 from tasks.sources import top_up
@@ -35,6 +36,7 @@ def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = (
     verified: list[date] = []
     try:
         verified = step("verify", verify)(service.store, last_day)
+        warn("impacts", step("verify the impacts", verify_impacts)(service.settings, service.store))
     finally:
         # A fault in an old bulletin must not keep a new one off the site.
         warn(

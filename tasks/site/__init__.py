@@ -13,20 +13,13 @@ from datetime import date
 
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import read_index
 from tasks.site.drawing import Drawing, attempt
 
 
 def update_site(settings: Settings, store: Objects, changed: Sequence[date]) -> list[str]:
-    """Record new impact outcomes, then draw these starts and all that is out of date.
-
-    Returns what could not be done, in words.
-    """
-    faults: list[str] = []
-    with attempt("The impacts' outcomes", faults):
-        faults += verify_impacts(settings, store)
-    return faults + _draw(settings, store, set(changed), afresh=False)
+    """Draw these starts and all that is out of date. Returns what could not be done, in words."""
+    return _draw(settings, store, set(changed), afresh=False)
 
 
 def rebuild_site(settings: Settings, store: Objects) -> list[str]:

@@ -6,6 +6,7 @@ import pytest
 
 from flows.service import Service
 from tasks.bulletin.drafting import Forecaster
+from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
@@ -25,6 +26,7 @@ def site_folder(small_world_folder, tmp_path_factory):
         for draft in map(forecaster.draft, STARTS):
             publish(service.store, draft.bulletin, draft.members)
         verify(service.store, date(2025, 2, 14))
+        assert verify_impacts(service.settings, service.store) == []
         withdraw(service.store, WITHDRAWN, REASON)
         assert update_site(service.settings, service.store, STARTS) == []
 

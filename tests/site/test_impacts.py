@@ -16,6 +16,7 @@ from tasks.base.settings import Settings
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.impacts.forecasting import forecast_impacts, learn_impacts
 from tasks.bulletin.impacts.series import impacts_in_use, read_impact
+from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import read_verification
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.schema import Activity, Week
@@ -165,13 +166,15 @@ def test_a_missing_or_stale_series_delays_only_its_outcome(small_world, tmp_path
     assert draft.bulletin.impacts[0].name == "Simulated temperature"
     publish(service.store, draft.bulletin, draft.members)
     verify(service.store, date(2025, 3, 1))
-    (fault,) = update_site(service.settings, service.store, [start])
+    (fault,) = verify_impacts(service.settings, service.store)
     assert "t.csv" in fault
+    assert update_site(service.settings, service.store, [start]) == []
     assert service.store.read(f"public/bulletins/{start}.html")
 
     def outcomes(last_day, value):
         days = pd.date_range("2024-12-01", last_day, name="date")
         pd.Series(value + days.day, days, name="value").to_csv(tmp_path / "t.csv")
+        assert verify_impacts(service.settings, service.store) == []
         assert update_site(service.settings, service.store, []) == []
         return [(o.mean, o.tercile) for o in read_verification(service.store, start).impacts]
 

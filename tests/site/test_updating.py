@@ -9,6 +9,7 @@ from benchmarks import site as benchmark
 from tasks.base.store.folder import Folder
 from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.change import bulletin_before
+from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import FRONT_PAGE, bulletin_key, edit_index, read_bulletin
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
@@ -160,6 +161,7 @@ def test_later_verification_reaches_the_page_and_keeps_the_impact_outcomes(site)
     page = f"public/bulletins/{WITHDRAWN}.html"
     assert b"Not known yet" in site.store.read(page)
     assert verify(site.store, date(2025, 3, 1)) == [WITHDRAWN]
+    verify_impacts(site.settings, site.store)
     update_site(site.settings, site.store, [])
     assert b"Not known yet" not in site.store.read(page)
     assert site.store.read(page).count(b"The week's mean was") == 2
