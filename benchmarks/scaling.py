@@ -22,7 +22,7 @@ from flows.service import Service
 from postproc.cases.inputs import RUN_LEADS
 from tasks.archive.loading import load_inputs
 from tasks.sources import read_local_sources
-from tasks.sources.live.calendars import days_between, hindcast_dates
+from tasks.sources.ecmwf.calendars import days_between, hindcast_dates
 from tests import gribs
 from tests.standins.weather import encode
 

@@ -22,10 +22,10 @@ from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
 from tasks.sources import live_sources
 from tasks.sources.drivers import download, driver_urls, stopped, without_secrets
+from tasks.sources.ecmwf.faults import Outage
+from tasks.sources.ecmwf.orders import Order
+from tasks.sources.ecmwf.trials import trial_orders, try_order
 from tasks.sources.files import examine_local_files
-from tasks.sources.live.faults import Outage
-from tasks.sources.live.orders import Order
-from tasks.sources.live.trials import trial_orders, try_order
 from tasks.sources.patterns import load_patterns
 
 log = logging.getLogger(__name__)

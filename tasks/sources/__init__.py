@@ -12,10 +12,10 @@ from tasks.archive.intake import intake
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.drivers import driver_places, fetch_drivers, stopped_drivers
+from tasks.sources.ecmwf.contact import open_provider
+from tasks.sources.ecmwf.fetching import fetch
+from tasks.sources.ecmwf.plans import YEAR, Planner
 from tasks.sources.files import examine_local_files
-from tasks.sources.live.contact import open_provider
-from tasks.sources.live.fetching import fetch
-from tasks.sources.live.plans import YEAR, Planner
 from tasks.sources.simulated.source import deliver_simulated
 
 __all__ = [

@@ -8,11 +8,11 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources import read_local_sources, require_tokens
 from tasks.sources.drivers import fetch_drivers, stopped_drivers
-from tasks.sources.live.fetching import fetch
-from tasks.sources.live.ledger import Ledger
-from tasks.sources.live.orders import Order
-from tasks.sources.live.plans import Planner
-from tasks.sources.live.replies import LATEST_ANALYSIS
+from tasks.sources.ecmwf.fetching import fetch
+from tasks.sources.ecmwf.ledger import Ledger
+from tasks.sources.ecmwf.orders import Order
+from tasks.sources.ecmwf.plans import Planner
+from tasks.sources.ecmwf.replies import LATEST_ANALYSIS
 from tasks.sources.patterns import load_patterns
 
 log = logging.getLogger(__name__)

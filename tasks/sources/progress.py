@@ -8,7 +8,7 @@ from tasks.archive.loading import archived_ensembles
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.live.plans import Planner
+from tasks.sources.ecmwf.plans import Planner
 
 # What is newer than this is the business of each cycle's own top-up.
 RECENT = timedelta(14)

@@ -14,8 +14,8 @@ from tasks.archive.catalogue import read_catalogue
 from tasks.archive.loading import load_inputs
 from tasks.base import clock
 from tasks.sources import top_up
+from tasks.sources.ecmwf.fetching import Refusal
 from tasks.sources.filling import describe_plan, fill_archive, plan_bootstrap
-from tasks.sources.live.fetching import Refusal
 from tasks.sources.progress import backfill_complete, model_cycles
 from tests.standins.server import FOR_EVER
 from tests.worlds import deploy

@@ -11,10 +11,10 @@ from postproc.errors import InputError
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.catalogue import read_catalogue
 from tasks.base import clock
-from tasks.sources.live import datastore
-from tasks.sources.live.calendars import days_between
-from tasks.sources.live.fetching import fetch
-from tasks.sources.live.orders import AREAS, analysis_orders, forecast_order, reforecast_order
+from tasks.sources.ecmwf import datastore
+from tasks.sources.ecmwf.calendars import days_between
+from tasks.sources.ecmwf.fetching import fetch
+from tasks.sources.ecmwf.orders import AREAS, analysis_orders, forecast_order, reforecast_order
 from tests.standins.datastore import EMBARGO, TOKEN
 from tests.standins.server import FOR_EVER, Rejection
 from tests.worlds import snapshot

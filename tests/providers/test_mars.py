@@ -8,8 +8,8 @@ import pytest
 from postproc.errors import InputError
 from tasks.archive.catalogue import read_catalogue
 from tasks.base import clock
-from tasks.sources.live.fetching import fetch
-from tasks.sources.live.orders import forecast_order, reforecast_order
+from tasks.sources.ecmwf.fetching import fetch
+from tasks.sources.ecmwf.orders import forecast_order, reforecast_order
 from tests.standins.datastore import EMBARGO
 from tests.standins.server import FOR_EVER
 from tests.worlds import deploy

@@ -4,9 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tasks.base.settings.providers import ProviderSettings
-from tasks.sources.live.calendars import days_between, has_forecast, hindcast_dates, reforecast_sets
-from tasks.sources.live.datastore import datastore_request
-from tasks.sources.live.orders import AREAS, analysis_orders, forecast_order, reforecast_order
+from tasks.sources.ecmwf.calendars import (
+    days_between,
+    has_forecast,
+    hindcast_dates,
+    reforecast_sets,
+)
+from tasks.sources.ecmwf.datastore import datastore_request
+from tasks.sources.ecmwf.orders import AREAS, analysis_orders, forecast_order, reforecast_order
 from tests import gribs
 from tests.standins.datastore import dates
 

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 from tasks.base import clock
 from tasks.base.settings import Settings
-from tasks.sources.live.calendars import reforecast_sets
-from tasks.sources.live.contact import open_provider
-from tasks.sources.live.orders import Order, forecast_order, reforecast_order
-from tasks.sources.live.replies import require_as_ordered
+from tasks.sources.ecmwf.calendars import reforecast_sets
+from tasks.sources.ecmwf.contact import open_provider
+from tasks.sources.ecmwf.orders import Order, forecast_order, reforecast_order
+from tasks.sources.ecmwf.replies import require_as_ordered
 
 AGE = timedelta(10)
 POLL_SECONDS = 2

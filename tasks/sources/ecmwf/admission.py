@@ -9,8 +9,8 @@ from tasks.archive.ensembles import cycles_seen, ensemble_deliveries
 from tasks.archive.intake import intake
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.live.ledger import Ledger, arriving_key
-from tasks.sources.live.orders import Order
+from tasks.sources.ecmwf.ledger import Ledger, arriving_key
+from tasks.sources.ecmwf.orders import Order
 
 log = logging.getLogger(__name__)
 

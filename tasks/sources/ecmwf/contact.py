@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 from tasks.base import clock
 from tasks.base.settings import Settings
-from tasks.sources.live.datastore import DataStore
-from tasks.sources.live.faults import Outage
-from tasks.sources.live.mars import Mars
-from tasks.sources.live.provider import Provider
+from tasks.sources.ecmwf.datastore import DataStore
+from tasks.sources.ecmwf.faults import Outage
+from tasks.sources.ecmwf.mars import Mars
+from tasks.sources.ecmwf.provider import Provider
 
 # A service that has not answered once is more likely out of reach than briefly down.
 FIRST_CONTACT_TRIES = 4

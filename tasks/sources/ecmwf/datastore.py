@@ -17,9 +17,9 @@ from ecmwf.datastores.processing import DownloadError, LinkError, ProcessingFail
 
 from postproc.errors import InputError, ServiceError
 from tasks.base import clock
-from tasks.sources.live import faults
-from tasks.sources.live.orders import AREAS, GRID_STEP, Order
-from tasks.sources.live.provider import MAX_REPLY_BYTES, Provider
+from tasks.sources.ecmwf import faults
+from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Order
+from tasks.sources.ecmwf.provider import MAX_REPLY_BYTES, Provider
 
 DATASETS = {
     "analysis": "reanalysis-era5-pressure-levels",

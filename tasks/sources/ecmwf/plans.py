@@ -11,9 +11,9 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.drivers import driver_places
-from tasks.sources.live.calendars import days_between, has_forecast, reforecast_sets
-from tasks.sources.live.ledger import Ledger
-from tasks.sources.live.orders import Order, analysis_orders, forecast_order, reforecast_order
+from tasks.sources.ecmwf.calendars import days_between, has_forecast, reforecast_sets
+from tasks.sources.ecmwf.ledger import Ledger
+from tasks.sources.ecmwf.orders import Order, analysis_orders, forecast_order, reforecast_order
 
 VARIABLES: tuple[Variable, ...] = ("height", "wind")
 # ERA5 adds the day five days back at about 12 UTC, and makes a month final two or three months on.

@@ -14,12 +14,12 @@ from tasks.archive.catalogue import read_catalogue
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.live import faults
-from tasks.sources.live.admission import admit, source_of
-from tasks.sources.live.contact import Contact
-from tasks.sources.live.ledger import Job, Ledger, arriving_key
-from tasks.sources.live.orders import Order
-from tasks.sources.live.replies import require_as_ordered
+from tasks.sources.ecmwf import faults
+from tasks.sources.ecmwf.admission import admit, source_of
+from tasks.sources.ecmwf.contact import Contact
+from tasks.sources.ecmwf.ledger import Job, Ledger, arriving_key
+from tasks.sources.ecmwf.orders import Order
+from tasks.sources.ecmwf.replies import require_as_ordered
 
 TRIES = 3
 # With this many orders lost in a row, the rest would be too.

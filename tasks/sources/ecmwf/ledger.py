@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from tasks.base import clock
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
-from tasks.sources.live.orders import Order
+from tasks.sources.ecmwf.orders import Order
 
 KEY = "archive/jobs.json"
 ARRIVING = "archive/arriving/"

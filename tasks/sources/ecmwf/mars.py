@@ -12,9 +12,9 @@ from uuid import uuid4
 
 from ecmwfapi import api
 
-from tasks.sources.live import faults
-from tasks.sources.live.orders import AREAS, GRID_STEP, Order
-from tasks.sources.live.provider import Provider
+from tasks.sources.ecmwf import faults
+from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Order
+from tasks.sources.ecmwf.provider import Provider
 
 WORKER = Path(__file__).with_name("mars_worker.py")
 PARAMETERS = {"height": ("156", "500"), "wind": ("131", "10")}

@@ -11,7 +11,7 @@ from postproc.cases.inputs import RUN_LEADS
 from tasks.archive.catalogue import Variable
 from tasks.base import clock
 from tasks.base.settings.providers import ProviderSettings
-from tasks.sources.live.calendars import (
+from tasks.sources.ecmwf.calendars import (
     FIRST_DAILY_START,
     MEMBERS_BEFORE_DAILY_STARTS,
     hindcast_dates,

@@ -15,8 +15,8 @@ from tasks.archive.decoding import batches, join
 from tasks.base import clock
 from tasks.readers.containers import read_any
 from tasks.readers.slabs import naming
-from tasks.sources.live.faults import Spoiled
-from tasks.sources.live.orders import Order
+from tasks.sources.ecmwf.faults import Spoiled
+from tasks.sources.ecmwf.orders import Order
 
 LABELS = ("day", "lead", "member", "hour", "set_date")
 # CDS leaves out days that are not published yet. Older ones than this cannot be late.

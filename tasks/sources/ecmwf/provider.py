@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from tasks.sources.live.orders import Order
+from tasks.sources.ecmwf.orders import Order
 
 # Above the largest order even if it came for the whole globe.
 MAX_REPLY_BYTES = 2 * 10**9
