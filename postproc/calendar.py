@@ -24,6 +24,15 @@ def as_date(day: np.datetime64 | np.ndarray) -> date:
     return as_days(day).item()
 
 
+def values_on(values: np.ndarray, first_day: np.datetime64, days: np.ndarray) -> np.ndarray:
+    """Look days up in a series of consecutive days; those outside it are missing."""
+    rows = (as_days(days) - first_day).astype(int)
+    inside = (rows >= 0) & (rows < len(values))
+    found = np.full((*rows.shape, *values.shape[1:]), np.nan, dtype=values.dtype)
+    found[inside] = values[rows[inside]]
+    return found
+
+
 def calendar_day(days: Days) -> np.ndarray:
     """Position in a leap year, 0 to 365, so that 1 March is the same day in every year."""
     days = as_days(days)

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from postproc.arrays import known_mean
-from postproc.calendar import DAY, calendar_day, calendar_offset
+from postproc.calendar import DAY, calendar_day, calendar_offset, values_on
 from postproc.cases.delays import BIAS_WINDOW, Protocol, last_analysis_day
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
-from postproc.regimes.activity import values_on
 
 MIN_SETS = 3
 MIN_RUNS = 5

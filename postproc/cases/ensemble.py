@@ -7,7 +7,7 @@ import xarray as xr
 
 from postproc.arrays import known_mean, known_variance
 from postproc.bayes.filter import RegimeFilter
-from postproc.calendar import DAY
+from postproc.calendar import DAY, values_on
 from postproc.cases.bias import Bias, ModelClimate
 from postproc.cases.delays import EARLIER_RUN_AGES, Protocol, last_analysis_day
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
@@ -16,7 +16,6 @@ from postproc.regimes.activity import (
     LAST_LEAD,
     WEEK_LEADS,
     member_activity,
-    values_on,
     week_activity,
 )
 from postproc.regimes.index import PROJECTION

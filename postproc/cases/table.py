@@ -17,13 +17,13 @@ import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.bayes.filter import RegimeFilter, hard_labels
-from postproc.calendar import DAY, as_days, calendar_day, season, winter_year
+from postproc.calendar import DAY, as_days, calendar_day, season, values_on, winter_year
 from postproc.cases.delays import MAX_ANALYSIS_AGE, Protocol, last_analysis_day
 from postproc.cases.drivers import driver_columns, fit_vortex_scale
 from postproc.cases.ensemble import ensemble_columns
 from postproc.cases.inputs import Inputs
 from postproc.names import REGIMES, WEEKS
-from postproc.regimes.activity import THRESHOLD, values_on
+from postproc.regimes.activity import THRESHOLD
 
 PAST_LEADS = np.arange(-20, 1)
 WINDOWS = (1, 5, 14, 30, 90)

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays, known_mean
-from postproc.calendar import as_days
+from postproc.calendar import as_days, values_on
 from postproc.names import REGIMES, WEEKS, week_leads
 
 THRESHOLD = 1.0
@@ -48,15 +48,6 @@ def member_activity(index: np.ndarray) -> Arrays:
     """Members counted: (start, member, lead from 0, regime) gives (start, week, regime)."""
     activity = week_activity(index[:, :, WEEK_LEADS])
     return {name: known_mean(values, axis=1) for name, values in activity.items()}
-
-
-def values_on(values: np.ndarray, first_day: np.datetime64, days: np.ndarray) -> np.ndarray:
-    """Look days up in a series of consecutive days; those outside it are missing."""
-    rows = (as_days(days) - first_day).astype(int)
-    inside = (rows >= 0) & (rows < len(values))
-    found = np.full((*rows.shape, *values.shape[1:]), np.nan, dtype=values.dtype)
-    found[inside] = values[rows[inside]]
-    return found
 
 
 def observed_outcomes(index: xr.DataArray, starts: np.ndarray) -> xr.Dataset:

@@ -9,9 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from postproc.arrays import known_mean
-from postproc.calendar import DAY, as_days, winter_year
+from postproc.calendar import DAY, as_days, values_on, winter_year
 from postproc.names import MAIN_WEEK, week_leads
-from postproc.regimes.activity import THRESHOLD, values_on
+from postproc.regimes.activity import THRESHOLD
 from postproc.verification.bootstrap import year_interval
 
 HALF_WEEK = 3

@@ -5,10 +5,11 @@ from datetime import date, timedelta
 import numpy as np
 import xarray as xr
 
+from postproc.calendar import values_on
 from postproc.cases.inputs import Inputs
 from postproc.errors import ServiceError
 from postproc.names import QUANTITIES, REGIMES, WEEKS, week_leads
-from postproc.regimes.activity import observed_outcomes, values_on
+from postproc.regimes.activity import observed_outcomes
 from postproc.regimes.lowpass import HALF_WIDTH
 from tasks.archive.loading import load_analysis
 from tasks.base import clock

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from postproc.calendar import DAY, as_days
+from postproc.calendar import DAY, as_days, values_on
 from postproc.cases.bias import ModelClimate
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import VORTEX
@@ -13,7 +13,6 @@ from postproc.cases.table import CaseBasis, build_cases, present
 from postproc.evaluation.nested import train_without
 from postproc.methods.base import Options
 from postproc.model.training import train
-from postproc.regimes.activity import values_on
 from tests.memory_world import series, world_inputs
 
 START = np.datetime64("1989-01-16")

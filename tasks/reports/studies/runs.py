@@ -8,12 +8,11 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays
-from postproc.calendar import as_days
+from postproc.calendar import as_days, values_on
 from postproc.cases.ensemble import best_runs
 from postproc.cases.inputs import RUN_LEADS, Inputs, Run
 from postproc.errors import InputError
 from postproc.names import REGIMES
-from postproc.regimes.activity import values_on
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.studies.hindcasts import MIN_CASES, PERIODS, WEEKS
 from tasks.archive.catalogue import Delivery
