@@ -24,6 +24,7 @@ from tasks.releases.definition import definition_for
 from tasks.releases.extras import learn_extras
 from tasks.releases.index import ReleaseEntry, list_release, read_releases
 from tasks.releases.manifest import describe_training
+from tasks.releases.out_of_fold import out_of_fold_arrays, save_out_of_fold
 from tasks.releases.stored import Manifest, Release, load_errors, save_release
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ class Candidate:
         self._cut_off = choose_cut_off(settings, store, until)
         self.definition, self._patterns = definition_for(settings, store, self._cut_off)
         self._trained: tuple[Release, Arrays, str | None] | None = None
+        self._out_of_fold: Arrays = {}
 
     def train(self) -> tuple[Release, Arrays, str | None]:
         """The release, its out-of-fold errors, and what its trial forecast showed to be wrong."""
@@ -78,6 +80,7 @@ class Candidate:
             extras = learn_extras(settings, inputs, training)
             manifest = describe_training(settings, inputs, training, extras)
             release = Release(manifest, self.definition, training.model, extras)
+            self._out_of_fold = out_of_fold_arrays(training)
             self._trained = release, headline_errors(training), trial_fault(training.model, inputs)
         return self._trained
 
@@ -90,6 +93,7 @@ class Candidate:
         comparable = [r for r in replaced if r.definition == self.definition.id]
         current = load_errors(store, comparable[0].id) if comparable else None
         fault = fault or skill_fault(errors, current)
+        save_out_of_fold(store, release.id, self._out_of_fold)
         save_release(store, release, errors)
         entry = ReleaseEntry(
             id=manifest.id,

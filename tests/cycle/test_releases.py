@@ -12,7 +12,8 @@ from tasks.archive.reach import newest_start
 from tasks.base import clock
 from tasks.releases import training
 from tasks.releases.index import read_releases
-from tasks.releases.stored import load_release
+from tasks.releases.out_of_fold import load_out_of_fold
+from tasks.releases.stored import load_errors, load_release
 from tasks.sources import read_local_sources
 from tests.cycle.published import drafted, public
 from tests.shared_data import shared
@@ -61,6 +62,17 @@ def test_a_release_that_is_worse_is_kept_and_not_promoted(real_record, tmp_path,
         )
     index = read_releases(real_record.store)
     assert (index.current(), index.releases[-1].status) == (first, "rejected")
+
+
+def test_a_release_keeps_the_out_of_fold_forecasts_that_it_was_judged_on(real_record):
+    store, release = real_record.store, read_releases(real_record.store).current().id
+    shares = load_out_of_fold(store, release).sel(quantity="share_active", week=3)
+    errors = load_errors(store, release)
+    for stored, method in (("forecast", "blend"), ("climatology", "climatology")):
+        squared = ((shares[stored] - shares["observed"]) ** 2).mean("regime")
+        np.testing.assert_allclose(squared, errors[method], atol=1e-6)
+    store.delete(f"releases/{release}/out_of_fold.npz")
+    assert load_out_of_fold(store, release) is None
 
 
 def test_releases_are_compared_over_their_common_starts():

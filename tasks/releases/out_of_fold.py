@@ -1,0 +1,54 @@
+"""A release's forecasts of its own training years, each from a fit that did not see that year."""
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays
+from postproc.calendar import as_days, season, winter_year
+from postproc.model.training import Training
+from postproc.names import HEADLINE, QUANTITIES, REGIMES, WEEKS
+from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.objects import Objects
+
+DIMS = ("quantity", "start", "week", "regime")
+
+
+def out_of_fold_arrays(training: Training) -> Arrays:
+    """The headline's and climatology's out-of-fold forecasts and their outcomes, for storage."""
+    forecasts = training.out_of_fold["forecast"]
+    tables = {
+        "forecast": forecasts.sel({"method": HEADLINE}),
+        "climatology": forecasts.sel({"method": "climatology"}),
+        "observed": training.outcomes[list(QUANTITIES)].to_dataarray("quantity"),
+    }
+    arrays = {name: t.transpose(*DIMS).values.astype(np.float32) for name, t in tables.items()}
+    return arrays | {"start": as_days(forecasts["start"])}
+
+
+def save_out_of_fold(store: Objects, release: str, arrays: Arrays) -> None:
+    store.create(_key(release), encode_arrays(arrays, compress=True))
+
+
+def load_out_of_fold(store: Objects, release: str) -> xr.Dataset | None:
+    """The headline's `forecast`, `climatology` and `observed`, by quantity, start, week and regime.
+
+    Each start has its `year` and `season`. A release trained by version 0.1 gives None.
+    """
+    if (arrays := read_arrays(store, _key(release))) is None:
+        return None
+    starts = arrays.pop("start")
+    return xr.Dataset(
+        {name: (DIMS, values) for name, values in arrays.items()},
+        coords={
+            "quantity": list(QUANTITIES),
+            "start": starts.astype("datetime64[ns]"),
+            "week": list(WEEKS),
+            "regime": list(REGIMES),
+            "year": ("start", winter_year(starts)),
+            "season": ("start", season(starts)),
+        },
+    )
+
+
+def _key(release: str) -> str:
+    return f"releases/{release}/out_of_fold.npz"
