@@ -1,23 +1,20 @@
 """What a bulletin says about today's predictability: open windows, and the ensemble's signal."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-import numpy as np
 import xarray as xr
 
-from postproc.arrays import Arrays, nest, unnest
-from postproc.calendar import SEASONS
-from postproc.cases.drivers import ABSENT, driver_state, state_names
-from postproc.names import HEADLINE, REGIMES, WEEKS
-from postproc.regimes.activity import WEEK_LEADS
+from postproc.arrays import Arrays
+from postproc.model.opportunity import class_limits, present_states, signal_and_noise, windows_of
 from tasks.bulletin.parts import Part, Probability, Regime
 
-if TYPE_CHECKING:
-    from postproc.model.training import Training
 
-# A window is listed if it passes its own test at this level, and graded by the stricter control.
-LISTED, STRONG = 0.05, 0.05
-STANDS_OUT = 2.0
+class DriverClass(Part):
+    """The class that a driver was in at the start, as the windows of opportunity use it."""
+
+    state: str
+    limits: list[float]
+    """The values that split the season's past starts into thirds. Empty for the MJO."""
 
 
 class Window(Part):
@@ -52,6 +49,12 @@ class Window(Part):
     evidence: Literal["strong", "moderate", "weak"]
     """Strong: `q_value` at most 0.05. Moderate: at most 0.1. Weak: it passes a test on its own,
     but so many are tested that it may well be chance."""
+    tested: Literal["base_rate", "skill"] | None = None
+    """Which difference from the reference state `q_value` is the evidence for."""
+    skill: float | None = None
+    """The Peirce skill score after this state: `hit_rate` less `false_alarm_rate`."""
+    reference_skill: float | None = None
+    """The same after the reference state."""
 
 
 class Signal(Part):
@@ -71,71 +74,27 @@ class Signal(Part):
     """Whether the ratio exceeds 2: the model has a signal. That does not make it right."""
 
 
-def learn_windows(training: "Training") -> Arrays:
-    """Each season's driver classes and the windows worth listing, from out-of-fold forecasts."""
-    # Imported here because only training needs it, and it is slow to load.
-    from postproc.studies import windows
-
-    forecast = training.out_of_fold["forecast"].sel({"method": HEADLINE, "quantity": "mean_active"})
-    learned: Arrays = {}
-    for number, season in enumerate(SEASONS):
-        rows = training.cases["season"].values == number
-        cases = training.cases.isel(start=rows)
-        if not (limits := windows.driver_limits(cases)):
-            continue
-        happened = training.outcomes["mean_active"].isel(start=rows)
-        table = windows.find_windows(windows.driver_states(cases, limits), happened, forecast)
-        table = windows.supported_types(table, LISTED)
-        table = table.assign(
-            reference_state=table["driver"].map(windows.reference_state),
-            reference_rate=table["base_rate"] - table["base_rate_anomaly"],
-            direction=np.where(table["base_rate_anomaly"] > 0, "more", "less"),
-            evidence=np.select(
-                [table["q_value"] <= STRONG, table["significant"]], ["strong", "moderate"], "weak"
-            ),
-        ).round(4)
-        columns = {name: np.array(table[name].tolist()) for name in Window.model_fields}
-        learned |= nest(f"{season}/limits", limits) | nest(f"{season}/windows", columns)
-    return learned
+def driver_classes(learned: Arrays, case: xr.Dataset) -> dict[str, DriverClass]:
+    """The class of each driver that both the release and this one case have."""
+    limits = class_limits(learned, case)
+    return {
+        driver: DriverClass(state=state, limits=limits[driver].round(4).tolist())
+        for driver, state in present_states(learned, case).items()
+    }
 
 
 def open_windows(learned: Arrays, case: xr.Dataset) -> list[Window]:
-    """The learned windows whose driver state holds in this one case, strongest evidence first."""
-    season = SEASONS[case["season"].item()]
-    present = set()
-    for driver, limits in unnest(f"{season}/limits", learned).items():
-        if (state := driver_state(driver, case[driver].values, limits).item()) != ABSENT:
-            present.add((driver, state_names(driver)[state]))
-    columns = unnest(f"{season}/windows", learned)
-    windows = [
-        Window.model_validate({n: None if v != v else v for n, v in zip(columns, row, strict=True)})
-        for row in zip(*(values.tolist() for values in columns.values()), strict=True)
-    ]
-    return [window for window in windows if (window.driver, window.state) in present]
+    """The windows that are open in this one case, strongest evidence first."""
+    table = windows_of(learned, case)
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return [Window.model_validate(row) for row in rows]
 
 
 def ensemble_signal(case: xr.Dataset) -> list[Signal]:
     """By week and regime. Empty without a bias-corrected ensemble: a bias would pass as signal."""
     if not case.sizes["run"] or not case["corrected"].item():
         return []
-    weekly = case["member_index"].values[0][:, WEEK_LEADS].mean(axis=2, dtype=float)
-    signals = []
-    for week, members in zip(WEEKS, weekly.swapaxes(0, 1), strict=True):
-        members = members[np.isfinite(members).all(axis=1)]
-        if len(members) < 2:
-            continue
-        # The index is standardised, so members that knew nothing would have a spread of 1 at most.
-        noises = np.maximum(members.std(axis=0, ddof=1), 1) / np.sqrt(len(members))
-        signals += [
-            Signal(
-                week=week,
-                regime=regime,
-                members=len(members),
-                signal=round(mean, 4),
-                noise=round(noise, 4),
-                ratio=round(abs(mean) / noise, 4),
-                stands_out=bool(abs(mean) > STANDS_OUT * noise),
-            )
-            for regime, mean, noise in zip(REGIMES, members.mean(axis=0), noises, strict=True)
-        ]
-    return signals
+    table = signal_and_noise(case["member_index"].isel(run=0, drop=True)).to_dataframe(
+        ["week", "regime"]
+    )
+    return [Signal.model_validate(row) for row in table.round(4).reset_index().to_dict("records")]

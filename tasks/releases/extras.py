@@ -3,9 +3,9 @@
 from postproc.arrays import Arrays, nest
 from postproc.cases.inputs import Inputs
 from postproc.model.training import Training
+from postproc.studies.release_windows import learn_windows
 from tasks.base.settings import Settings
 from tasks.bulletin.impacts.forecasting import learn_impacts
-from tasks.bulletin.opportunity import learn_windows
 
 
 def learn_extras(settings: Settings, inputs: Inputs, training: Training) -> Arrays:

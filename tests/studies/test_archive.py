@@ -11,9 +11,10 @@ from postproc.cases.table import build_cases
 from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.activity import WEEK_LEADS
+from postproc.studies.release_windows import learn_windows
 from postproc.studies.winter_regimes import compare_assignments
 from tasks.base.store.formats import encode_arrays
-from tasks.bulletin.opportunity import ensemble_signal, learn_windows, open_windows
+from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
 from tasks.reports.studies import interannual, runs
 from tasks.reports.studies.archive import study_inputs, train_for_study
 from tasks.reports.studies.choices import Season
@@ -148,6 +149,12 @@ def test_a_planted_window_is_open_only_in_its_state_and_season(world, training):
     (window,) = planted("2025-01-06", -3.0)
     assert (window.state, window.direction, window.evidence) == ("weak", "more", "strong")
     assert (window.base_rate, window.reference_rate, window.false_alarm_rate) == (1, 0, None)
+    assert window.tested == "base_rate"
+    case = case_of(world, training, "2025-01-06")
+    weak_limit = driver_classes(learned, case)["spv"].limits[0]
+    for vortex, state in ((weak_limit - 0.01, "weak"), (weak_limit + 0.01, "neutral")):
+        assert driver_classes(learned, case.assign(spv=("start", [vortex])))["spv"].state == state
+        assert len(planted("2025-01-06", vortex)) == (state == "weak")
     assert planted("2025-01-06", 3.0) == planted("2025-01-06", np.nan) == []
     assert planted("2024-07-08", -3.0) == []
 
