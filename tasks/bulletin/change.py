@@ -14,7 +14,7 @@ REACH = timedelta(7)
 
 
 def bulletin_before(store: Objects, start: date, definition: str) -> Bulletin | None:
-    """The newest that can be compared: in reach, not withdrawn, and about the same index."""
+    """The newest earlier bulletin that is recent, not withdrawn and about the same index."""
     for listing in read_index(store).bulletins:
         comparable = listing.withdrawn is None and listing.index_definition == definition
         if comparable and start - REACH <= listing.start < start:
@@ -23,19 +23,23 @@ def bulletin_before(store: Objects, start: date, definition: str) -> Bulletin | 
 
 
 def change_since(earlier: Bulletin, week: Week) -> Change:
-    """Its weeks straddle this one, so each is weighted by the days that it shares."""
+    """How this week differs from the earlier bulletin's weeks, weighted by the days they share."""
     shared = {w.week: 7 - abs((w.first_day - week.first_day).days) for w in earlier.weeks}
     shared = {number: days for number, days in shared.items() if days > 0}
-    then = {number: departures(earlier.week(number)) for number in shared}
-    said, usual = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
+    earlier_departures = {number: departures(earlier.week(number)) for number in shared}
+    forecast, climatology = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
     # Departures are compared, so that a new release's climatology does not pass for news.
     before = {
-        regime: min(1, max(0, usual[regime] + sum(then[n][regime] * shared[n] / 7 for n in shared)))
-        for regime in said
+        regime: min(
+            1, max(0, share + sum(earlier_departures[n][regime] * shared[n] / 7 for n in shared))
+        )
+        for regime, share in climatology.items()
     }
     return Change(
         since=earlier.start,
         shared_days=shared,
         share_active={regime: round(share, DECIMALS) for regime, share in before.items()},
-        difference={regime: round(said[regime] - before[regime], DECIMALS) for regime in said},
+        difference={
+            regime: round(forecast[regime] - before[regime], DECIMALS) for regime in before
+        },
     )

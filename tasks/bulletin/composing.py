@@ -21,8 +21,9 @@ from tasks.bulletin import schema
 from tasks.bulletin.change import change_since
 from tasks.bulletin.degraded import degraded_reasons
 from tasks.bulletin.impacts.forecasting import forecast_impacts
-from tasks.bulletin.opportunity import ensemble_signal, open_windows
+from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
 from tasks.bulletin.parts import DECIMALS, by_regime
+from tasks.bulletin.state import last_analysed_day
 from tasks.bulletin.wording import outlook
 from tasks.releases.stored import Release
 
@@ -50,7 +51,7 @@ def compose(
     start = as_days(case["start"])[0].item()
     now = clock.now().replace(microsecond=0)
     next_due = settings.schedule.issue_time(settings.schedule.next_start(start))
-    last_day = last_analysis_day(np.datetime64(start))[()]
+    last_day = last_analysed_day(inputs, last_analysis_day(np.datetime64(start))[()])
     days = last_day - np.arange(len(states))[::-1] * DAY
     history = [
         schema.State(day=day.item(), probability=by_regime(state))
@@ -64,17 +65,18 @@ def compose(
     skills = [skill for skill in release.manifest.skill if skill.season == season]
     lacks_ensemble = release.manifest.ensemble is not None and not table["trusted"].item()
     as_scored = bool(present(case, "analysis").all()) and not lacks_ensemble
+    degraded = degraded_reasons(case, table, release, settings)
     return schema.Bulletin(
         start=start,
         issued_at=now,
         next_due=next_due,
         kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
-        degraded=degraded_reasons(case, table, release, settings),
+        degraded=degraded,
         notes=[
             f"{name} had too few similar past days and gives climatology." for name in fell_back
         ],
         headline=HEADLINE,
-        outlook=outlook(weeks[MAIN_WEEK], skills, as_scored=as_scored),
+        outlook=outlook(weeks[MAIN_WEEK], skills, as_scored=as_scored, degraded=degraded),
         change=change_since(earlier, weeks[MAIN_WEEK]) if earlier else None,
         regimes=schema.Regimes.model_validate(
             {"origin": origin, "fitted": origin == "fit", "note": REGIME_NOTES[origin]}
@@ -83,6 +85,7 @@ def compose(
         state_history=history,
         observed=_observed(inputs, days),
         drivers=drivers,
+        driver_classes=driver_classes(unnest("windows", release.extras), case),
         mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
         ensemble=_ensemble(case, table, settings),
         windows=open_windows(unnest("windows", release.extras), case),

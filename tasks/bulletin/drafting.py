@@ -17,7 +17,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
-from tasks.bulletin.state import advance_state
+from tasks.bulletin.state import advance_state, last_analysed_day
 from tasks.releases.index import read_releases
 from tasks.releases.stored import Release, load_release
 
@@ -38,6 +38,9 @@ class Draft:
         states = advance_state(store, release, inputs, last_day, save=not preview)
         case = build_cases(inputs, np.array([day]), release.model.basis, states=states[-1:])
         table = forecast(release.model, case)
+        if (analysed := last_analysed_day(inputs, last_day)) < last_day:
+            # The forecast carries the state over the missing days. Readers get the last known one.
+            states = advance_state(store, release, inputs, analysed, save=False)
         earlier = bulletin_before(store, start, release.definition.id)
         self.bulletin = compose(settings, release, inputs, case, table, states, earlier)
         self.awaited = awaited(case, release, settings)

@@ -22,6 +22,8 @@ class Withdrawal(Document):
     start: date
     withdrawn_at: datetime
     reason: str
+    corrected_at: datetime | None = None
+    """When the reason was last corrected."""
 
 
 def bulletin_key(start: date, name: str = "bulletin.json") -> str:

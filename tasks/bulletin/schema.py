@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from postproc.names import MAIN_WEEK
-from tasks.bulletin.opportunity import Signal, Window
+from tasks.bulletin.opportunity import DriverClass, Signal, Window
 from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime, Tercile
 from tasks.releases.stored import Skill
 
@@ -91,6 +91,8 @@ class Outlook(Part):
     more: list[Regime]
     """The regimes that are clearly more active than usual, the clearest first."""
     less: list[Regime]
+    is_climatology: bool = False
+    """Whether there is no forecast, so that the headline's figures are only climatology's."""
 
 
 class Change(Part):
@@ -158,9 +160,11 @@ class Bulletin(Document):
     """Null if no comparable bulletin from the seven days before was out at the time."""
     regimes: Regimes
     state: State
+    """On the last day that had an analysis."""
     state_history: list[State]
     observed: list[ObservedDay]
     drivers: dict[str, Driver]
+    driver_classes: dict[str, DriverClass] = {}
     mjo_track: list[MjoDay]
     ensemble: Ensemble | None
     windows: list[Window]

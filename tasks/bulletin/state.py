@@ -45,6 +45,12 @@ def advance_state(
     return history
 
 
+def last_analysed_day(inputs: Inputs, last_day: np.datetime64) -> np.datetime64:
+    """The newest day up to `last_day` that has an analysis, or that day itself if none has."""
+    analysed = inputs.days[np.isfinite(inputs.analysis[:, 0]) & (inputs.days <= last_day)]
+    return analysed[-1] if len(analysed) else last_day
+
+
 def _newest_valid(
     store: Objects, release: Release, inputs: Inputs, last_day: np.datetime64
 ) -> Checkpoint | None:

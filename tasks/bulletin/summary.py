@@ -8,11 +8,13 @@ HEADINGS = ("Regime", "Active week", "Active days", "Dominant")
 
 def summary(bulletin: Bulletin) -> str:
     week = bulletin.week()
-    headline, usual = (week.methods[n].model_dump() for n in (bulletin.headline, "climatology"))
+    forecast, climatology = (
+        week.methods[name].model_dump() for name in (bulletin.headline, "climatology")
+    )
     rows = [
         (
             f"{name} ({code})",
-            *(f"{headline[q][code]:4.0%} ({usual[q][code]:3.0%})" for q in QUANTITIES),
+            *(f"{forecast[q][code]:4.0%} ({climatology[q][code]:3.0%})" for q in QUANTITIES),
         )
         for code, name in REGIME_NAMES.items()
     ]
@@ -30,7 +32,7 @@ def summary(bulletin: Bulletin) -> str:
             "",
             *lines,
             "",
-            f"The {bulletin.headline}'s forecast, with climatology in brackets.",
+            "The headline forecast, with climatology in brackets.",
             *(f"- Degraded: {reason}" for reason in bulletin.degraded),
         ]
     )

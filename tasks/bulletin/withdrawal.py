@@ -12,7 +12,7 @@ LONGEST_REASON = 500
 
 
 def withdraw(store: Objects, start: date, reason: str) -> None:
-    """Withdrawing again corrects the reason, and keeps the time."""
+    """Withdrawing again corrects the reason, and keeps the time of the withdrawal."""
     reason = " ".join(reason.split())
     if not (0 < len(reason) <= LONGEST_REASON and reason.isprintable()):
         raise InputError(
@@ -20,8 +20,11 @@ def withdraw(store: Objects, start: date, reason: str) -> None:
         )
     if store.read(bulletin_key(start)) is None:
         raise InputError(f"--start: no bulletin of {start} is published. Check the day.")
-    earlier = read_withdrawal(store, start)
-    moment = earlier.withdrawn_at if earlier else clock.now().replace(microsecond=0)
-    notice = Withdrawal(start=start, withdrawn_at=moment, reason=reason)
+    now = clock.now().replace(microsecond=0)
+    notice = read_withdrawal(store, start)
+    if notice is None:
+        notice = Withdrawal(start=start, withdrawn_at=now, reason=reason)
+    elif notice.reason != reason:
+        notice.reason, notice.corrected_at = reason, now
     store.write(bulletin_key(start, "withdrawal.json"), notice.encode())
     point_to(store, start)

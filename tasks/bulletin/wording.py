@@ -10,8 +10,14 @@ from tasks.releases.stored import Skill
 # Departures from climatology in the share of active days. The first is a third of the usual share.
 LEAN, STRONG = 0.05, 0.15
 NOTABLE_CHANGE = 0.025
+# A weight or a departure under this rounds to 0%.
+NEGLIGIBLE = 0.005
+# The methods that know nothing of today's weather.
+CLIMATOLOGIES = ("climatology", "recent_climatology")
 NOT_AS_SCORED = "This forecast lacks a main input, so expect less skill than the record shows."
 NO_SIGNAL = "No clear signal"
+NO_FORECAST = "No forecast"
+SEASON_MONTHS = {"winter": "November to March", "summer": "April to October"}
 IN_A_SENTENCE = REGIME_NAMES | {
     "AT": "the Atlantic trough",
     "ZO": "the zonal regime",
@@ -25,90 +31,146 @@ def percent(share: float) -> str:
 
 
 def signed(value: float, decimals: int = 0) -> str:
-    """With a true minus sign, and none on a zero."""
+    """The number with a plus or a true minus sign, and with neither on a zero."""
     size = f"{abs(value):,.{decimals}f}"
     return size if round(value, decimals) == 0 else ("+" if value > 0 else "\N{MINUS SIGN}") + size
 
 
+def decimals_apart(value: float, limits: Sequence[float], least: int) -> int:
+    """The fewest decimals, from `least` up, at which the value does not round onto a limit."""
+    decimals = least
+    while any(
+        value != limit and round(value, decimals) == round(limit, decimals) for limit in limits
+    ):
+        decimals += 1
+    return decimals
+
+
 def skill_text(skill: float) -> str:
-    return f"{signed(100 * skill, 1)}%"
+    """A skill in per cent. Its sign decides verdicts, so rounding never hides it."""
+    return f"{signed(100 * skill, decimals_apart(round(100 * skill, 4), [0], 1))}%"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 day" or "3 days"."""
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def departures(week: Week) -> dict[Regime, float]:
-    """The headline's share of active days, less climatology's."""
-    said, usual = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
-    return {regime: said[regime] - usual[regime] for regime in said}
+    """By regime, the headline's share of active days less climatology's."""
+    forecast, climatology = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
+    return {regime: forecast[regime] - climatology[regime] for regime in forecast}
 
 
-def outlook(week: Week, skills: Sequence[Skill], *, as_scored: bool = True) -> Outlook:
-    """`as_scored` is whether the forecast had the main inputs that its record rests on."""
+def named_regimes(week: Week, more: Sequence[Regime], less: Sequence[Regime]) -> list[Regime]:
+    """The one or two regimes that the headline names: the clearest, and the next on its side."""
+    departure = departures(week)
+    return list(max(more, less, key=lambda side: abs(departure[side[0]]) if side else 0)[:2])
+
+
+def outlook(
+    week: Week, skills: Sequence[Skill], *, as_scored: bool = True, degraded: Sequence[str] = ()
+) -> Outlook:
+    """The headline in words, claiming no more than the record of skill supports.
+
+    Args:
+        as_scored: Whether the forecast had the main inputs that its record rests on.
+        degraded: What it had to do without, in sentences.
+    """
+    if _is_climatology(week):
+        return _no_forecast(degraded)
     skill = next((s for s in skills if (s.week, s.reference) == (MAIN_WEEK, "climatology")), None)
     departure = departures(week)
     ranked = sorted(departure, key=lambda regime: -abs(departure[regime]))
-    # A departure means nothing from a forecast that has done no better than climatology.
-    skilful = skill is not None and skill.skill > 0
-    clear = [regime for regime in ranked if skilful and abs(departure[regime]) >= LEAN]
+    # A departure means nothing from a forecast that is not known to beat climatology.
+    clear = [regime for regime in ranked if _is_proven(skill) and abs(departure[regime]) >= LEAN]
     more, less = [r for r in clear if departure[r] > 0], [r for r in clear if departure[r] < 0]
-    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and _is_proven(skill) and as_scored
-    if not clear:
-        title = NO_SIGNAL
-    elif departure[clear[0]] > 0:
-        title = f"{'Strong lean' if strong else 'Leaning'} towards {_either(more)}"
-    else:
-        title = f"{'Strong lean' if strong else 'Leaning'} away from {_either(less, 'and')}"
-    if clear:
-        detail = " ".join(_share(week, r) for r in clear if r in (*more[:1], *less[:1]))
+    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and as_scored
+    title = NO_SIGNAL
+    if named := named_regimes(week, more, less):
+        title = (
+            f"{'Strong lean' if strong else 'Leaning'} towards "
+            f"{'more' if named[0] in more else 'fewer'} days of "
+            f"{' and '.join(IN_A_SENTENCE[regime] for regime in named)} than usual"
+        )
+        detail = _shares(week, named)
     elif abs(departure[ranked[0]]) < LEAN:
         detail = (
             f"Every regime is within {100 * LEAN:.0f} points of its usual share of days, so the "
             "normal weather for the time of year is the best guide."
         )
     else:
-        detail = f"{_share(week, ranked[0])} Without a record of skill, that is no signal."
+        detail = f"{_shares(week, ranked[:1])} Without proven skill, that is no signal."
     return Outlook(
         signal="strong" if strong else "lean" if clear else "none",
         title=title,
         detail=detail,
-        trust=_trust(skill) if as_scored else NOT_AS_SCORED,
+        trust=_track_record(skill) if as_scored else NOT_AS_SCORED,
         more=more,
         less=less,
     )
 
 
 def change_text(change: Change) -> str:
+    """A sentence on the largest changes since the earlier bulletin, for the same valid days."""
     ranked = sorted(change.difference.items(), key=lambda item: -abs(item[1]))
     moves = [
         f"{IN_A_SENTENCE[regime]} is {'up' if step > 0 else 'down'} {abs(100 * step):.0f} points"
         for regime, step in ranked[:2]
         if abs(step) > NOTABLE_CHANGE
     ]
-    return f"for these days, {' and '.join(moves) or 'little has changed'}."
+    summary = " and ".join(moves) or f"no regime has moved by over {100 * NOTABLE_CHANGE:g} points"
+    return f"For these days, {summary}."
 
 
-def _either(regimes: Sequence[Regime], joint: str = "or") -> str:
-    names = [IN_A_SENTENCE[regime] for regime in regimes[:2]]
-    if len(names) == 2 and names[1].endswith(" blocking"):
-        names[0] = names[0].removesuffix(" blocking")
-    return f" {joint} ".join(names)
+def _is_climatology(week: Week) -> bool:
+    weight = sum(week.weights.get(name, 0) for name in CLIMATOLOGIES)
+    return weight > 1 - NEGLIGIBLE or max(map(abs, departures(week).values())) < 1e-6
 
 
-def _share(week: Week, regime: Regime) -> str:
-    said, usual = (percent(week.methods[n].share_active[regime]) for n in (HEADLINE, "climatology"))
-    name = IN_A_SENTENCE[regime]
-    return f"{name[0].upper()}{name[1:]} is expected on {said} of days, against a usual {usual}."
+def _no_forecast(degraded: Sequence[str]) -> Outlook:
+    why = " ".join(degraded) or "No method has done better than that at this time of year."
+    return Outlook(
+        signal="none",
+        title=NO_FORECAST,
+        detail=f"The figures are only climatology: what is usual for the time of year. {why}",
+        trust="They say nothing about these particular days.",
+        more=[],
+        less=[],
+        is_climatology=True,
+    )
+
+
+def _shares(week: Week, regimes: Sequence[Regime]) -> str:
+    forecast, climatology = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
+    first, *others = regimes
+    side = "more" if forecast[first] > climatology[first] else "fewer"
+    text = (
+        f"{IN_A_SENTENCE[first]} is expected on {percent(forecast[first])} of days, {side} than "
+        f"usual ({percent(climatology[first])})"
+    )
+    for regime in others:
+        text += (
+            f", and {IN_A_SENTENCE[regime]} on {percent(forecast[regime])} "
+            f"(usually {percent(climatology[regime])})"
+        )
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _is_proven(skill: Skill | None) -> bool:
     return skill is not None and skill.low is not None and skill.low > 0
 
 
-def _trust(skill: Skill | None) -> str:
+def _track_record(skill: Skill | None) -> str:
     if skill is None:
         return "Forecasts for this season have not been scored."
-    tested = f"In tests on {skill.years} past {skill.season}{'s' * (skill.years != 1)}"
+    tested = (
+        f"In {counted(skill.years, 'year')} of tests, week-{MAIN_WEEK} forecasts made from "
+        f"{SEASON_MONTHS[skill.season]}"
+    )
     if skill.skill <= 0:
-        return f"{tested}, week-{MAIN_WEEK} forecasts did no better than climatology."
-    gain = f"{tested}, week-{MAIN_WEEK} forecasts had {skill.skill:.1%} less error than climatology"
+        return f"{tested} did no better than climatology."
+    gain = f"{tested} had {skill_text(skill.skill).removeprefix('+')} less error than climatology"
     if not _is_proven(skill):
         return f"{gain}, which may be chance."
     return f"{gain}. Take any signal as a shift in the odds."

@@ -229,6 +229,8 @@ def test_a_stale_analysis_leaves_out_the_methods_that_need_it(real_record):
     assert "markov" in late.weeks[1].methods
     assert "left out" in very_late.degraded[0]
     assert not {"markov", "lim", "regression"} & very_late.weeks[1].methods.keys()
+    assert late.state == very_late.state
+    assert late.state.day == late.provenance.inputs["analysis"] == date(2012, 12, 31)
 
 
 @pytest.mark.parametrize("year", [2009, 2011])

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from postproc.names import QUANTITIES, REGIMES
+from postproc.names import QUANTITIES, REGIME_NAMES, REGIMES
 from tasks.bulletin.schema import Activity, Week
-from tasks.bulletin.wording import outlook, signed
+from tasks.bulletin.wording import named_regimes, outlook, signed, skill_text
 from tasks.releases.stored import Skill
 
 
@@ -27,20 +27,27 @@ def record(skill=0.03, low=0.01):
     return [Skill(skill=skill, low=low, high=0.05, **about)]
 
 
+MORE_BLOCKING = "towards more days of Greenland blocking than usual"
+
+
 @pytest.mark.parametrize(
     ("shares", "skills", "title"),
     [
         ({"GL": 0.24, "ZO": 0.16}, record(), "No clear signal"),
-        ({"GL": 0.3, "ZO": 0.14}, record(), "Leaning towards Greenland blocking"),
-        ({"GL": 0.26, "ZO": 0.1}, record(), "Leaning away from the zonal regime"),
-        ({"GL": 0.3, "EuBL": 0.28}, record(), "Leaning towards Greenland or European blocking"),
+        ({"GL": 0.3, "ZO": 0.14}, record(), f"Leaning {MORE_BLOCKING}"),
+        (
+            {"GL": 0.26, "ZO": 0.1},
+            record(),
+            "Leaning towards fewer days of the zonal regime than usual",
+        ),
         (
             {"GL": 0.3, "AR": 0.28},
             record(),
-            "Leaning towards Greenland blocking or the Atlantic ridge",
+            "Leaning towards more days of Greenland blocking and the Atlantic ridge than usual",
         ),
-        ({"GL": 0.4}, record(), "Strong lean towards Greenland blocking"),
-        ({"GL": 0.4}, record(low=-0.01), "Leaning towards Greenland blocking"),
+        ({"GL": 0.4}, record(), f"Strong lean {MORE_BLOCKING}"),
+        ({"GL": 0.3}, record(low=-0.01), "No clear signal"),
+        ({"GL": 0.3}, record(low=None), "No clear signal"),
         ({"GL": 0.4}, record(skill=-0.01, low=-0.02), "No clear signal"),
         ({"GL": 0.4}, [], "No clear signal"),
     ],
@@ -49,14 +56,25 @@ def test_the_headline_claims_no_more_than_the_numbers_and_the_record(shares, ski
     assert outlook(week(**shares), skills).title == title
 
 
+def test_a_bulletin_of_climatology_alone_says_that_there_is_no_forecast_and_why():
+    alone = week(GL=0.21).model_copy(update={"weights": {"recent_climatology": 1.0}})
+    words = outlook(alone, record(), as_scored=False, degraded=["The analysis is out of date."])
+    assert (words.title, words.signal, words.is_climatology) == ("No forecast", "none", True)
+    assert words.detail.endswith("The analysis is out of date.")
+    assert "No method has done better" in outlook(week(), record()).detail
+    assert not outlook(week(GL=0.21), record()).is_climatology
+
+
 def test_a_forecast_without_its_main_inputs_makes_no_strong_claim():
     assert outlook(week(GL=0.4), record(), as_scored=False).signal == "lean"
 
 
 def test_the_sentences_quote_the_numbers():
     words = outlook(week(GL=0.312), record(low=None))
-    assert words.detail == "Greenland blocking is expected on 31% of days, against a usual 20%."
-    assert "20 past winters" in words.trust
+    assert words.detail.startswith(
+        "Greenland blocking is expected on 31% of days, more than usual (20%)."
+    )
+    assert "20 years of tests, week-3 forecasts made from November to March" in words.trust
     assert "3.0% less error than climatology, which may be chance" in words.trust
 
 
@@ -65,7 +83,18 @@ def test_a_regime_is_never_put_on_the_wrong_side(shares):
     words = outlook(week(**shares), record())
     assert all(shares[regime] > 0.249 for regime in words.more)
     assert all(shares[regime] < 0.151 for regime in words.less)
-    assert (words.title == "No clear signal") == (words.more + words.less == [])
+    assert (words.signal == "none") == (words.more + words.less == [])
+    if words.signal != "none":
+        in_title, in_detail = (
+            {code for code, name in REGIME_NAMES.items() if name.lower() in text.lower()}
+            for text in (words.title, words.detail)
+        )
+        assert in_title == in_detail == set(named_regimes(week(**shares), words.more, words.less))
+        assert "than usual" in words.title and "than usual" in words.detail
+
+
+def test_a_small_skill_keeps_its_sign():
+    assert [skill_text(skill) for skill in (0.0003, 0.031, 0)] == ["+0.03%", "+3.1%", "0.0%"]
 
 
 def test_a_zero_has_no_sign():
