@@ -22,7 +22,7 @@ from tasks.bulletin.starts import named_starts
 from tasks.operation import alerts
 from tasks.releases.index import read_releases
 from tasks.sources import read_local_sources
-from tasks.sources.ecmwf.fetching import Refusal
+from tasks.sources.source import Refusal
 
 log = logging.getLogger(__name__)
 

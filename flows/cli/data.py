@@ -64,11 +64,7 @@ def bootstrap(
     from tasks.sources.filling import describe_plan, plan_bootstrap
 
     if plan:
-        print(
-            describe_plan(
-                service.store, plan_bootstrap(service.settings, service.store, quick=quick)[1]
-            )
-        )
+        print(describe_plan(plan_bootstrap(service.settings, service.store, quick=quick)))
         return
     require_tokens(service.settings)
     from flows.bootstrap import bootstrap_flow

@@ -1,54 +1,58 @@
-"""Where the archive's contents come from."""
+"""Where the archive's contents come from: one module or folder for each provider.
 
-import logging
+    files.py      the user's own GRIB, netCDF and tables
+    simulated/    the demo's world
+    ecmwf/        ERA5 from CDS, and the ECMWF ensemble from ECDS or MARS
+    drivers.py    driver indices from the web
+    patterns.py   the official regime patterns
+
+To add a provider, subclass `source.Source` in a new module and list it in `SOURCES`. Bootstraps,
+top-ups, `--plan` and `doctor` then use it.
+"""
+
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 
-from postproc.calendar import as_date
-from postproc.cases.delays import ANALYSIS_DELAY
-from postproc.errors import ServiceError
 from tasks.archive.analyses import last_archived_day
-from tasks.archive.intake import intake
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.drivers import driver_places, fetch_drivers, stopped_drivers
-from tasks.sources.ecmwf.contact import open_provider
-from tasks.sources.ecmwf.fetching import fetch
-from tasks.sources.ecmwf.plans import YEAR, Planner
-from tasks.sources.files import examine_local_files
-from tasks.sources.simulated.source import deliver_simulated
+from tasks.sources.drivers import DriverIndices, driver_places
+from tasks.sources.ecmwf.source import Ecmwf
+from tasks.sources.local import LocalFiles
+from tasks.sources.patterns import OfficialPatterns
+from tasks.sources.simulated.source import Simulation
+from tasks.sources.source import Source
 
 __all__ = [
     "driver_places",
-    "live_sources",
     "read_local_sources",
     "require_tokens",
     "reread_local_sources",
+    "sources_in_use",
     "top_up",
 ]
 
-# How long a bulletin that has all it needs waits for what it could do without.
-GRACE = timedelta(minutes=2)
-
-log = logging.getLogger(__name__)
+# In the order of a top-up. The drivers follow the queues, which may have taken an hour.
+SOURCES: tuple[type[Source], ...] = (LocalFiles, Simulation, Ecmwf, DriverIndices, OfficialPatterns)
 
 
-def live_sources(settings: Settings) -> list[str]:
-    sources = settings.analysis.source, settings.ensemble.source
-    return [source for source in sources if source in ("era5", "ecds", "mars")]
+def sources_in_use(settings: Settings, store: Objects) -> list[Source]:
+    """The sources that the settings ask for."""
+    return [kind(settings, store) for kind in SOURCES if kind.is_used(settings)]
 
 
 def require_tokens(settings: Settings) -> None:
-    for source in live_sources(settings):
-        open_provider(settings, source).close()
+    """Raise if a source in use needs a token that is missing."""
+    for kind in SOURCES:
+        if kind.is_used(settings):
+            kind.require_tokens(settings)
 
 
 def read_local_sources(settings: Settings, store: Objects) -> None:
     """Bring the archive up to date with every source that needs no network."""
-    with intake(store) as arrivals:
-        examine_local_files(settings, arrivals)
-    if settings.simulated:
-        deliver_simulated(settings, store)
+    for source in sources_in_use(settings, store):
+        if source.is_local:
+            source.top_up(())
 
 
 def reread_local_sources(settings: Settings, store: Objects) -> None:
@@ -64,36 +68,4 @@ def top_up(settings: Settings, store: Objects, starts: Sequence[date] = ()) -> l
     exception is a replay, which can wait out a refusal, an outage or a queue.
     """
     require_tokens(settings)
-    read_local_sources(settings, store)
-    faults = _top_up_fields(settings, store, starts) if live_sources(settings) else []
-    # Last, since the queues may have taken an hour.
-    return faults + fetch_drivers(settings, store) + stopped_drivers(settings, store)
-
-
-def _top_up_fields(settings: Settings, store: Objects, starts: Sequence[date]) -> list[str]:
-    planner = Planner(settings, store)
-    missing, replacements = planner.analyses(planner.newest_analysis - YEAR)
-    last_needed = max(starts) - timedelta(ANALYSIS_DELAY) if starts else date.max
-    analyses = [order for order in missing if order.days[0] <= last_needed]
-    needed = analyses + planner.forecasts(starts) + planner.least_sets(starts)
-    wait = timedelta(minutes=settings.providers.wait_minutes)
-    replay = any(start < planner.newest_start for start in starts)
-    shortfall = fetch(settings, store, needed, wait * max(len(starts), 1), hurried=not replay)
-    faults = shortfall.words()
-    if replay and (shortfall.abandoned or shortfall.queued):
-        raise ServiceError(f"{' '.join(faults)} Past starts wait for their data: try again later.")
-    if analyses and not faults:
-        due = min(last_needed, planner.newest_analysis)
-        if (last := last_archived_day(store)) is not None and as_date(last) < due:
-            faults.append(f"ERA5 is late: it ends on {last}, and {due} is due.")
-    # More jobs would only queue in front of those that the bulletin is waiting for.
-    if shortfall.refusals or (faults and starts):
-        return faults
-
-    sets = Planner(settings, store).next_sets(max(starts, default=planner.newest_start))
-    extra = [order for order in missing if order not in analyses] + replacements + sets
-    later = fetch(settings, store, extra, min(GRACE, wait) if starts else wait, hurried=True)
-    if later.queued:
-        log.info("%d order(s) are left in the queues for a later run", len(later.queued))
-    gaps = [words for order, words in later.absent.items() if not order.is_young]
-    return faults + later.refusals + later.faults + gaps
+    return [fault for source in sources_in_use(settings, store) for fault in source.top_up(starts)]

@@ -1,8 +1,12 @@
 """Driver indices from the web."""
 
-from datetime import timedelta
+import logging
+from collections.abc import Sequence
+from datetime import date, timedelta
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 import httpx
@@ -14,7 +18,7 @@ from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
 from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
 from tasks.archive.catalogue import Delivery
-from tasks.archive.drivers import archived_driver
+from tasks.archive.drivers import archived_driver, read_driver_file
 from tasks.archive.intake import intake
 from tasks.base import clock
 from tasks.base.settings import Settings
@@ -23,6 +27,7 @@ from tasks.base.settings.sources import IN_DRIVERS, PROVIDER
 from tasks.base.store.objects import Objects
 from tasks.readers.tables import MAX_TABLE_BYTES
 from tasks.sources.simulated.source import SIMULATED_DRIVERS
+from tasks.sources.source import Check, Download, Source
 
 # Each driver's setting in [providers], and its path there.
 ADDRESSES = {
@@ -37,6 +42,45 @@ ADDRESSES = {
 SILENCE_SECONDS = 20
 LONGEST_DOWNLOAD = timedelta(minutes=2)
 PAUSES = (2, 8)  # seconds before each further try
+TYPICAL_BYTES = 500_000
+
+log = logging.getLogger(__name__)
+
+
+class DriverIndices(Source):
+    """Each index is one small file, fetched whole every time."""
+
+    @classmethod
+    def is_used(cls, settings: Settings) -> bool:
+        return bool(driver_urls(settings))
+
+    def plan(self, *, quick: bool) -> list[Download]:
+        names = list(driver_urls(self.settings))
+        title = f"Driver indices ({', '.join(names)})"
+        return [Download(title, len(names), len(names) * TYPICAL_BYTES)]
+
+    def fill(self, *, quick: bool) -> list[str]:
+        faults = fetch_drivers(self.settings, self.store)
+        for words in stopped_drivers(self.settings, self.store):
+            log.warning("%s", words)
+        return faults
+
+    def top_up(self, starts: Sequence[date]) -> list[str]:
+        return fetch_drivers(self.settings, self.store) + stopped_drivers(self.settings, self.store)
+
+    def checks(self, wait: timedelta) -> dict[str, Check]:
+        urls = driver_urls(self.settings).items()
+        return {f"{name} index": partial(self._check, name, url) for name, url in urls}
+
+    def _check(self, name: str, url: str) -> str:
+        with TemporaryDirectory(prefix="regimecast-") as scratch:
+            download(url, path := Path(scratch) / name)
+            series = read_driver_file(name, path, without_secrets(url))
+        if not series.attrs["causal"]:
+            raise InputError(f"it depends on later days. Name ROMI or RMM {IN_DRIVERS}.")
+        if words := stopped(self.settings, name, series):
+            raise ServiceError(words)
+        return f"{series.attrs['index']}, up to {as_date(series['day'].values[-1])}."
 
 
 def driver_places(settings: Settings) -> dict[str, str | None]:

@@ -2,18 +2,10 @@
 
 import logging
 
-from postproc.errors import ServiceError
-from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources import read_local_sources, require_tokens
-from tasks.sources.drivers import fetch_drivers, stopped_drivers
-from tasks.sources.ecmwf.fetching import fetch
-from tasks.sources.ecmwf.ledger import Ledger
-from tasks.sources.ecmwf.orders import Order
-from tasks.sources.ecmwf.plans import Planner
-from tasks.sources.ecmwf.replies import LATEST_ANALYSIS
-from tasks.sources.patterns import load_patterns
+from tasks.sources import require_tokens, sources_in_use
+from tasks.sources.source import Download, Source
 
 log = logging.getLogger(__name__)
 
@@ -21,50 +13,40 @@ log = logging.getLogger(__name__)
 def fill_archive(settings: Settings, store: Objects, *, quick: bool = False) -> list[str]:
     """Fetch all that is lacking, or just what a first bulletin needs. Returns the faults."""
     require_tokens(settings)
-    read_local_sources(settings, store)
-    needed, orders = plan_bootstrap(settings, store, quick=quick)
-    if orders:
-        log.info("%s", describe_plan(store, orders))
-    faults = fetch_drivers(settings, store)
-    try:
-        load_patterns(settings, store)
-    except ServiceError as fault:
-        faults.append(str(fault))
-    # The queues may take days, and these can be put right meanwhile.
-    for words in (faults if orders else []) + stopped_drivers(settings, store):
-        log.warning("%s", words)
-
-    shortfall = fetch(settings, store, orders)
-    for order, words in shortfall.absent.items():
-        if order in needed and not _may_yet_come(order):
-            faults.append(words)
-        elif order in needed or not order.is_young:
-            log.warning("%s", words)
-    return faults + shortfall.faults
+    if downloads := plan_bootstrap(settings, store, quick=quick):
+        log.info("%s", describe_plan(downloads))
+    faults: list[str] = []
+    for source in _queues_last(settings, store):
+        # A queue may take days, and earlier faults can be put right meanwhile.
+        if source.has_queue and source.plan(quick=quick):
+            for fault in faults:
+                log.warning("%s", fault)
+        faults += source.fill(quick=quick)
+    return faults
 
 
-def plan_bootstrap(
-    settings: Settings, store: Objects, *, quick: bool
-) -> tuple[list[Order], list[Order]]:
-    """What a first bulletin needs, and all that is to be fetched, which begins with it."""
-    planner = Planner(settings, store)
-    missing, replacements = planner.analyses()
-    starts = [planner.newest_start]
-    needed = missing + planner.forecasts(starts) + planner.least_sets(starts)
-    rest = [] if quick else replacements + planner.year_of_sets()
-    return needed, list(dict.fromkeys(needed + rest))
+def plan_bootstrap(settings: Settings, store: Objects, *, quick: bool) -> list[Download]:
+    """What a bootstrap would download now. It needs no token and no network."""
+    return [line for source in sources_in_use(settings, store) for line in source.plan(quick=quick)]
 
 
-def describe_plan(store: Objects, orders: list[Order]) -> str:
-    ledger = Ledger(store)
-    pieces = [p for order in orders for p in ledger.pieces(order) if not ledger.has_arrived(p)]
-    begun = sum(ledger.job(piece) is not None for piece in pieces)
-    return (
-        f"To fetch: {len(pieces)} request(s), of which {begun} already queued, and about "
-        f"{sum(piece.size for piece in pieces) / 1e6:,.0f} MB. Stop whenever you like; the next "
-        "run resumes."
+def describe_plan(downloads: list[Download]) -> str:
+    """A line for each download, and a last one that reads `Total: N GB`."""
+    lines = [
+        f"{download.title}: {download.requests:,} request(s), about {download.size / 1e6:,.0f} MB"
+        + (f", {download.note}" if download.note else "")
+        for download in downloads
+    ]
+    total = sum(download.size for download in downloads) / 1e9
+    heading = "To fetch (stop whenever you like; the next run resumes):"
+    return "\n".join(
+        [
+            heading if downloads else "Nothing is left to fetch.",
+            *(f"  {line}" for line in lines),
+            f"Total: {total:.{1 if total >= 1 else 3}f} GB",
+        ]
     )
 
 
-def _may_yet_come(order: Order) -> bool:
-    return order.kind != "reforecast" and order.days[0] > clock.now().date() - LATEST_ANALYSIS
+def _queues_last(settings: Settings, store: Objects) -> list[Source]:
+    return sorted(sources_in_use(settings, store), key=lambda source: source.has_queue)

@@ -1,8 +1,9 @@
 """The regime patterns that the settings name."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,10 +19,36 @@ from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 from tasks.readers.package import read_package
 from tasks.readers.patterns import read_patterns
+from tasks.sources.source import Check, Source
 
 LONGEST_DOWNLOAD = timedelta(hours=1)
 
 log = logging.getLogger(__name__)
+
+
+class OfficialPatterns(Source):
+    """They never change, so they are fetched once."""
+
+    @classmethod
+    def is_used(cls, settings: Settings) -> bool:
+        return settings.patterns == "official"
+
+    def fill(self, *, quick: bool) -> list[str]:
+        try:
+            load_patterns(self.settings, self.store)
+        except ServiceError as fault:
+            return [str(fault)]
+        return []
+
+    def top_up(self, starts: Sequence[date]) -> list[str]:
+        return []
+
+    def checks(self, wait: timedelta) -> dict[str, Check]:
+        return {"official patterns": self._check}
+
+    def _check(self) -> str:
+        load_patterns(self.settings, self.store, keep=False)
+        return "they pass their hash and their self-check."
 
 
 class _Deadline:

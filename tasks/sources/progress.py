@@ -1,26 +1,20 @@
 """How far the archive has got. Nothing here reaches a provider."""
 
-from datetime import timedelta
-
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.ensembles import cycles_seen
 from tasks.archive.loading import archived_ensembles
-from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.ecmwf.plans import Planner
-
-# What is newer than this is the business of each cycle's own top-up.
-RECENT = timedelta(14)
+from tasks.sources import sources_in_use
 
 
-def backfill_complete(settings: Settings, store: Objects) -> bool:
-    """Whether a bootstrap has nothing left to fetch but recent data and the provider's gaps."""
-    planner = Planner(settings, store)
-    settled = clock.now().date() - RECENT
-    return last_archived_day(store) is not None and not any(
-        (order.set_date or order.days[0]) < settled and not planner.ledger.is_put_off(order)
-        for order in planner.analyses()[0] + planner.year_of_sets()
+def backfill_complete(settings: Settings, store: Objects, *, quick: bool = False) -> bool:
+    """Whether a bootstrap has nothing left to fetch but recent data and the providers' gaps.
+
+    With `quick`, whether there is enough to train a first release on.
+    """
+    return last_archived_day(store) is not None and all(
+        source.is_filled(quick=quick) for source in sources_in_use(settings, store)
     )
 
 

@@ -20,8 +20,8 @@ from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import publish
 from tasks.releases.index import read_releases
-from tasks.sources.ecmwf.fetching import Refusal
 from tasks.sources.simulated.source import _Provider
+from tasks.sources.source import Refusal
 from tests.operation.reader import Reader
 from tests.operation.servers import told
 from tests.operation.world import HOUR, SETTINGS, STARTS, clock_at, issue_time

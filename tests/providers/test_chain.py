@@ -31,7 +31,7 @@ def test_a_first_deployment(settings, live, time, cli, tmp_path):
     trials = len(live.cds.jobs) + len(live.ecds.jobs)
     said = cli("bootstrap", "--quick").succeeded().err
     requests = len(live.cds.jobs) + len(live.ecds.jobs) - trials
-    assert said.index(f"To fetch: {requests} request(s)") < said.index("Fetched the")
+    assert said.index(f"ECDS: {requests} request(s)") < said.index("Fetched the")
     reopened = Service.open(None)
     assert not backfill_complete(reopened.settings, reopened.store)
 

@@ -73,7 +73,9 @@ def test_doctor_gives_each_failure_its_remedy(live, small, offline_cli):
 
 def test_doctor_reads_the_impact_series(live, small, offline_cli):
     small('[drivers]\n[[impacts]]\nname = "Demand"\nfile = "gone.csv"')
-    assert "gone.csv" in findings(offline_cli("doctor").refused("1 check(s) failed"))["local files"]
+    assert (
+        "gone.csv" in findings(offline_cli("doctor").refused("1 check(s) failed"))["impact series"]
+    )
 
 
 def test_doctor_does_not_wait_out_a_slow_queue(live, small, offline_cli, time):

@@ -1,6 +1,7 @@
 """What a bootstrap and each cycle's top-up order, and what they leave for later."""
 
 import logging
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -14,9 +15,10 @@ from tasks.archive.catalogue import read_catalogue
 from tasks.archive.loading import load_inputs
 from tasks.base import clock
 from tasks.sources import top_up
-from tasks.sources.ecmwf.fetching import Refusal
+from tasks.sources.ecmwf.source import Ecmwf
 from tasks.sources.filling import describe_plan, fill_archive, plan_bootstrap
 from tasks.sources.progress import backfill_complete, model_cycles
+from tasks.sources.source import Refusal
 from tests.standins.server import FOR_EVER
 from tests.worlds import deploy
 
@@ -33,12 +35,10 @@ def held(service, kind):
 def test_the_default_quick_bootstrap_is_about_twenty_requests(time, tmp_path, month, requests):
     time.moment = time.moment.replace(month=month)
     service = deploy(tmp_path, "")
-    assert f"{requests} request(s)" in describe_plan(
-        service.store, plan_bootstrap(service.settings, service.store, quick=True)[1]
-    )
-    sets = {
-        order.set_date for order in plan_bootstrap(service.settings, service.store, quick=False)[1]
-    } - {None}
+    plan = describe_plan(plan_bootstrap(service.settings, service.store, quick=True))
+    assert f"ECDS: {requests} request(s)" in plan and re.search(r"\nTotal: 0\.\d+ GB$", plan)
+    orders = Ecmwf(service.settings, service.store).bootstrap_orders(quick=False)[1]
+    sets = {order.set_date for order in orders} - {None}
     assert len(sets) == len({(day.month, day.day) for day in sets}) == 186
 
 

@@ -20,6 +20,7 @@ from tasks.sources.ecmwf.contact import Contact
 from tasks.sources.ecmwf.ledger import Job, Ledger, arriving_key
 from tasks.sources.ecmwf.orders import Order
 from tasks.sources.ecmwf.replies import require_as_ordered
+from tasks.sources.source import Refusal
 
 TRIES = 3
 # With this many orders lost in a row, the rest would be too.
@@ -29,10 +30,6 @@ CROWDED_SECONDS = 60
 SILENCE = timedelta(minutes=5)
 
 log = logging.getLogger(__name__)
-
-
-class Refusal(str):
-    """Words that only a person can act on, by renewing a token or accepting a licence."""
 
 
 @dataclass

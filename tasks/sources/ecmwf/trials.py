@@ -1,5 +1,6 @@
 """One tiny real request for each dataset, which tries the token, the licence and the reply."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -7,15 +8,20 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from postproc.errors import ServiceError
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.sources.ecmwf.calendars import reforecast_sets
 from tasks.sources.ecmwf.contact import open_provider
+from tasks.sources.ecmwf.faults import Outage
 from tasks.sources.ecmwf.orders import Order, forecast_order, reforecast_order
 from tasks.sources.ecmwf.replies import require_as_ordered
+from tasks.sources.source import Undecided
 
 AGE = timedelta(10)
 POLL_SECONDS = 2
+
+log = logging.getLogger(__name__)
 
 
 def trial_orders(settings: Settings, source: str) -> Iterator[Order]:
@@ -32,7 +38,29 @@ def trial_orders(settings: Settings, source: str) -> Iterator[Order]:
         yield replace(order, days=order.days[-1:], leads=(0, 1), members=range(1))
 
 
-def try_order(settings: Settings, source: str, order: Order, deadline: datetime) -> bool:
+def check_order(settings: Settings, source: str, order: Order, wait: timedelta) -> str:
+    """Place an order for `doctor`, and say how it went."""
+    log.info("Asking for the %s", order.name)
+    try:
+        arrived = _try_order(settings, source, order, clock.now() + wait)
+    except Outage as fault:
+        raise ServiceError(
+            f"no answer ({fault}). Check the network and the provider's status page, or try later."
+        ) from None
+    except ServiceError as fault:
+        raise ServiceError(
+            f"the {order.name} failed: {fault}. Try later. If it lasts, compare the request in "
+            "docs/providers.md with the dataset's own form."
+        ) from None
+    if not arrived:
+        raise Undecided(
+            f"not refused, but still queued after {wait / timedelta(minutes=1):g} minutes. To see "
+            "the reply, give a longer --wait."
+        )
+    return "the token and the licence are accepted, and the reply is as ordered."
+
+
+def _try_order(settings: Settings, source: str, order: Order, deadline: datetime) -> bool:
     """Whether the reply came by the deadline. A fault is raised, and no job is left behind."""
     with closing(open_provider(settings, source)) as provider, TemporaryDirectory() as folder:
         job, reply = provider.submit(order), Path(folder) / "reply"

@@ -1,6 +1,6 @@
 """The simulated world as a provider: it delivers files, which enter the archive like any other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from tasks.base.progress import track
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.simulated.world import LEADS, World
+from tasks.sources.source import Source
 
 SIMULATED_DRIVERS = ("mjo", "spv", "enso")
 REFORECAST_MEMBERS = 11
@@ -33,6 +34,21 @@ LABEL = {"title": "SIMULATED data from regimecast's test world"}
 ANALYSIS_LAG = timedelta(6)
 
 Writer = Callable[[Path], None]
+
+
+class Simulation(Source):
+    is_local = True
+
+    @classmethod
+    def is_used(cls, settings: Settings) -> bool:
+        return settings.simulated
+
+    def fill(self, *, quick: bool) -> list[str]:
+        return self.top_up(())
+
+    def top_up(self, starts: Sequence[date]) -> list[str]:
+        deliver_simulated(self.settings, self.store)
+        return []
 
 
 def deliver_simulated(settings: Settings, store: Objects) -> None:
