@@ -1,0 +1,89 @@
+"""The impacts' part of the published JSON."""
+
+from datetime import date, datetime
+from typing import Literal, get_args
+
+from tasks.bulletin.parts import Part, Probability, Regime, Tercile
+
+Quantile = Literal["q05", "q25", "q50", "q75", "q95"]
+QUANTILES: tuple[Quantile, ...] = get_args(Quantile)
+
+
+class ImpactSkill(Part):
+    """The cross-validated ranked probability skill score, against a third for each tercile."""
+
+    season: str
+    skill: float | None
+    low: float | None
+    """With `high`, the 90% interval from resampling whole years; null from fewer than five."""
+    high: float | None
+    cases: int
+    years: int
+    verdict: Literal["some", "none", "unknown"]
+    """`some` if the interval lies above zero, and `unknown` if there is no interval."""
+
+
+class TercileForecast(Part):
+    """A period's mean of a daily series, against what is normal for the season and the year."""
+
+    unit: str | None
+    labels: dict[Tercile, str]
+    first_day: date
+    last_day: date
+    probability: dict[Tercile, Probability]
+    lower_limit: float
+    """In the series' unit. A third of such periods have a mean below it."""
+    upper_limit: float
+    skill: ImpactSkill
+
+
+class Impact(TercileForecast):
+    """Week 3 of one series."""
+
+    name: str
+    week: int
+    typical: dict[Regime, float | None]
+    """The mean anomaly at this time of year with each regime active; null unless significant."""
+    learned_until: date
+
+
+class ImpactPeriod(TercileForecast):
+    """One period of one series."""
+
+    series: str
+    period: str
+    """`week2`, `week3`, `week4`, an ISO week such as `2010-W03`, or a month such as `2010-02`."""
+    kind: Literal["forecast_week", "week", "month"]
+    quantiles: dict[Quantile, float]
+    """Of the period's mean, in the series' unit."""
+
+
+class ImpactSeries(Part):
+    """A series that the settings named at the time of issue."""
+
+    name: str
+    id: str
+    """It changes with the name, the file's name, the column or the unit."""
+    known_until: date | None
+    """The day of the newest value that the forecast used; null if the series is left out."""
+    note: str | None
+    """Why the series is left out or out of date. It is also in the bulletin's `notes`."""
+
+
+class Outcome(Part):
+    verified_at: datetime
+    revised_at: datetime | None = None
+    """When the outcome last changed, if the series was corrected after it was verified."""
+    mean: float
+    """The period's mean, in the series' unit."""
+    tercile: Tercile
+
+
+class ImpactOutcome(Outcome):
+    name: str
+    week: int
+
+
+class ImpactPeriodOutcome(Outcome):
+    series: str
+    period: str
