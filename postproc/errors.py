@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ServiceError(RuntimeError):
     """A foreseen failure that is not the input's fault. The message says what to do."""
+
+
+class InsufficientData(Exception):
+    """There are too few data to fit something. The message says what is short."""

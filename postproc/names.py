@@ -15,7 +15,17 @@ INDEPENDENT_REGIMES = 4
 WEEKS = (2, 3, 4)
 MAIN_WEEK = 3
 QUANTITIES = ("mean_active", "share_active", "dominant")
-DRIVERS = ("mjo", "spv", "qbo", "nao", "ao", "aao", "enso", "sst")
+DRIVER_NAMES = {
+    "mjo": "MJO",
+    "spv": "polar vortex",
+    "qbo": "QBO",
+    "nao": "NAO",
+    "ao": "Arctic Oscillation",
+    "aao": "Antarctic Oscillation",
+    "enso": "ENSO",
+    "sst": "Atlantic sea temperature",
+}
+DRIVERS = tuple(DRIVER_NAMES)
 HEADLINE = "blend"
 
 

@@ -18,9 +18,8 @@ from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import CaseBasis, present, select_cases
 from postproc.evaluation.result import HeldOut
-from postproc.methods import METHODS
 from postproc.methods.base import Method, Options
-from postproc.methods.climatology import with_climatology
+from postproc.methods.climatology import Climatology, with_climatology
 from postproc.methods.conditioned import ConditionedClimatology
 from postproc.methods.network import Network
 from postproc.model.running import fit_method, method_view, usable_rows
@@ -42,7 +41,7 @@ def paper_methods(inputs: Inputs, options: Options) -> list[Method]:
     methods = candidate_methods(inputs, options)
     with one_thread():
         _, cases, outcomes, folds = _paper_cases(inputs)
-        usual = fit_method(METHODS["climatology"], cases, outcomes, options)
+        usual = fit_method(Climatology("climatology"), cases, outcomes, options)
         cases = with_climatology(cases, usual)
         for position, method in enumerate(methods):
             if isinstance(method, Network) and (rows := usable_rows(method, cases)).any():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 import xarray as xr
 
-from postproc.methods import METHODS
+from postproc.methods import available_methods
 from postproc.methods.network import Network, chosen_predictors
 from postproc.model.forecast import forecast
 from postproc.model.training import Training
@@ -32,7 +32,7 @@ class HeldOut:
         chosen = [
             (fold, name, season, week, regime, rank, predictor)
             for name, fitted in training.model.fitted.items()
-            if isinstance(METHODS[name], Network)
+            if isinstance(training.model.methods[name], Network)
             for season, week, regime, predictors in chosen_predictors(fitted)
             for rank, predictor in enumerate(predictors, start=1)
         ]
@@ -52,7 +52,7 @@ class HeldOut:
             return xr.concat(datasets, "start", join="outer", data_vars="all").sortby("start")
 
         table = join([part.table for part in parts])
-        listed = {name: position for position, name in enumerate(METHODS)}
+        listed = {name: position for position, name in enumerate(available_methods())}
         order = sorted(table["method"].values.tolist(), key=lambda n: listed.get(n, len(listed)))
         return cls(
             table.sel({"method": order}),

@@ -5,6 +5,7 @@ import pandas as pd
 
 from postproc.arrays import Arrays, nest
 from postproc.calendar import SEASONS, as_days, winter_year
+from postproc.errors import InsufficientData
 from postproc.impacts.normal import RECORD_DAYS, Normal, week_means
 from postproc.impacts.response import (
     Response,
@@ -13,7 +14,6 @@ from postproc.impacts.response import (
     ranked_probability_score,
     tercile,
 )
-from postproc.methods.base import TooThin
 from postproc.model.training import Training
 from postproc.names import HEADLINE, MAIN_WEEK, week_leads
 from postproc.verification.bootstrap import skill_with_interval
@@ -25,7 +25,7 @@ MIN_CASES = 60
 
 
 def learn_impact(series: pd.Series, training: Training) -> Arrays:
-    """Raises TooThin if the series says too little about the training's weeks."""
+    """Raises InsufficientData if the series says too little about the training's weeks."""
     series = series[as_days(series.index) <= training.model.basis.cut_off]
     starts = as_days(training.outcomes["start"])
     first_days = starts + week_leads(MAIN_WEEK)[0]
@@ -35,9 +35,11 @@ def learn_impact(series: pd.Series, training: Training) -> Arrays:
         known &= first_days >= first_days[known][-1] - RECORD_DAYS
     starts, first_days = starts[known], first_days[known]
     if in_season(first_days).sum(axis=1).min() < MIN_CASES:
-        raise TooThin("it shares under two whole years of daily values with the analysis record")
+        raise InsufficientData(
+            "it shares under two whole years of daily values with the analysis record"
+        )
     if np.ptp(means[known]) == 0:
-        raise TooThin("its weekly mean never varies")
+        raise InsufficientData("its weekly mean never varies")
 
     normal = Normal.fit(series)
     anomaly = normal.anomaly(series, first_days)

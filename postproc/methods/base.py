@@ -1,16 +1,12 @@
 """The shape that every method has."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import xarray as xr
 
 from postproc.arrays import Arrays
-
-
-class TooThin(Exception):
-    """The data cannot support this method. The message says what is short."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Method(ABC):
     """One way to forecast regime activity. It keeps no state: what it learns is plain arrays.
 
     A method is shown only the cases that have all it `needs`. Each case also carries
-    `climatology`, the share of active days that is usual for its week.
+    `climatology`, the share of active days to expect in its weeks when nothing else is known.
     """
 
     name: str
@@ -42,13 +38,16 @@ class Method(ABC):
     shrunk: bool = True
     least_years: int = 6
     least_cases: int = 60
+    # What readers see in place of the name.
+    title: str = field(default="", kw_only=True)
 
     @abstractmethod
-    def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays: ...
+    def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
+        """The arrays that `predict` needs. Raises InsufficientData to be left out of a release."""
 
     @abstractmethod
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
-        """`share_active`, and any other quantity it has its own view of, by start, week, regime.
+        """`share_active` by start, week and regime, and optionally the other two quantities.
 
         NaN means no forecast. A `fell_back` array marks starts that got plain climatology.
         """

@@ -7,8 +7,9 @@ import xarray as xr
 
 from postproc.arrays import Arrays
 from postproc.calendar import CALENDAR_DAYS, calendar_mean, case_weights
+from postproc.errors import InsufficientData
 from postproc.learning.ridge import bayesian_ridge
-from postproc.methods.base import Method, Options, TooThin
+from postproc.methods.base import Method, Options
 from postproc.names import QUANTITIES
 from postproc.regimes.activity import FORECAST_DIMS
 
@@ -24,7 +25,7 @@ class Climatology(Method):
         position = cases["calendar_day"].values
         tables = {q: calendar_mean(outcomes[q].values, position, window=WINDOW) for q in QUANTITIES}
         if not np.isfinite(tables["share_active"]).all():
-            raise TooThin("some time of year has no complete weeks")
+            raise InsufficientData("some time of year has no complete weeks")
         return tables | {"smooth_share": _smooth_cycle(cases, outcomes["share_active"].values)}
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:

@@ -7,8 +7,9 @@ import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import calendar_offset, case_weights, nearest_centre, season_centres
+from postproc.errors import InsufficientData
 from postproc.learning.emos import couple, even_levels, fit_emos, predict_emos
-from postproc.methods.base import Method, Options, TooThin
+from postproc.methods.base import Method, Options
 from postproc.names import MAIN_WEEK, QUANTITIES, week_leads
 from postproc.regimes.activity import WEEK_LEADS, week_activity
 
@@ -41,7 +42,7 @@ class LaggedEnsemble(Method):
 
     def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
         if np.count_nonzero(cases["earlier_members"]) < self.least_cases // 2:
-            raise TooThin("too few runs have another 2 to 4 days before them")
+            raise InsufficientData("too few runs have another 2 to 4 days before them")
         return {}
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:

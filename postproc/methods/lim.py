@@ -9,9 +9,10 @@ import xarray as xr
 from postproc.arrays import Arrays
 from postproc.calendar import DAY, as_days, calendar_offset, nearest_centre, season_centres
 from postproc.cases.table import PAST_LEADS
+from postproc.errors import InsufficientData
 from postproc.learning.lim import daily_dynamics, noise_paths
 from postproc.learning.scaling import fit_scale, standardise
-from postproc.methods.base import Method, Options, TooThin
+from postproc.methods.base import Method, Options
 from postproc.names import REGIMES
 from postproc.regimes.activity import LAST_LEAD, THRESHOLD, WEEK_LEADS
 from postproc.regimes.lowpass import HALF_WIDTH, lowpass
@@ -108,4 +109,4 @@ def _fit_season(state: np.ndarray, days: np.ndarray) -> Arrays:
             daily, noise = np.zeros((2, state.shape[1], state.shape[1]))
             daily[np.ix_(used, used)], noise[np.ix_(used, used)] = dynamics
             return {"scale": scale, "daily": daily, "noise": noise}
-    raise TooThin("no stable linear model fits the record in every season")
+    raise InsufficientData("no stable linear model fits the record in every season")

@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import SEASONS, case_weights
+from postproc.errors import InsufficientData
 from postproc.learning.scaling import fit_scale, standardise
-from postproc.methods.base import Method, Options, TooThin
+from postproc.methods.base import Method, Options
 from postproc.methods.predictors import driver_values
 from postproc.names import INDEPENDENT_REGIMES
 from postproc.verification.folds import year_fold
@@ -30,7 +31,7 @@ class Ridge(Method):
         for number, name in enumerate(SEASONS):
             own = cases.isel(start=(rows := cases["season"].values == number))
             if len(np.unique(own["year"])) < 2:
-                raise TooThin(f"it has under two years of {name}")
+                raise InsufficientData(f"it has under two years of {name}")
             scale = fit_scale(raw := _predictors(own), least=len(raw) // 10)
             slopes = _slopes(standardise(raw, scale), anomaly[rows], own)
             fitted |= nest(name, {"scale": scale, "slopes": slopes})

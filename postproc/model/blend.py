@@ -5,7 +5,7 @@ methods that a missing input can leave.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,13 +14,18 @@ import xarray as xr
 
 from postproc.arrays import Arrays
 from postproc.calendar import SEASONS, case_weights
-from postproc.methods import METHODS
+from postproc.methods.base import Method
 from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, WEEKS
 
 # Weights are pulled towards an even mix of the first group that is there, which sees the most.
 ANCHORS = (["regression_all"], ["calibrated_ensemble"], ["regression", "ridge"], ["climatology"])
 WEIGHT_STD = 0.2
 MIN_CASES = 20
+# Releases from version 0.1.0 do not record which of their methods use the ensemble.
+VERSION_1_ENSEMBLE_METHODS = (
+    *("ensemble", "lagged_ensemble", "calibrated_ensemble", "bayesian_ensemble"),
+    *("regression_all", "network_ensemble", "network_all"),
+)
 
 
 class Situation(NamedTuple):
@@ -32,6 +37,7 @@ class Situation(NamedTuple):
 @dataclass(eq=False)
 class Blend:
     names: tuple[str, ...]
+    uses_ensemble: np.ndarray  # by method
     # With and without the ensemble, by season and week: the errors' Gram matrix, which methods
     # it covers, and the independent cases behind it.
     gram: np.ndarray
@@ -43,15 +49,20 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, names: Iterable[str], shares: np.ndarray, outcomes: xr.Dataset, seed: int, genetic: str
+        cls,
+        methods: Sequence[Method],
+        shares: np.ndarray,
+        outcomes: xr.Dataset,
+        seed: int,
+        genetic: str,
     ) -> "Blend":
         """From out-of-fold `shares`, (method, start, week, regime); climatology comes first."""
-        names = tuple(names)
+        names = tuple(method.name for method in methods)
         shape = (2, len(SEASONS), len(WEEKS))
         gram = np.zeros((*shape, len(names), len(names)))
         covered, cases = np.zeros((*shape, len(names)), dtype=bool), np.zeros(shape)
         known = np.isfinite(shares).all(axis=-1)
-        ensemble = _uses_ensemble(names)
+        ensemble = np.array([method.uses_ensemble for method in methods])
         # Where a method is absent it says nothing new, which is what climatology says.
         errors = np.where(known[..., None], shares, shares[0]) - outcomes["share_active"].values
         for key in np.ndindex(shape):
@@ -67,12 +78,12 @@ class Blend:
                 gram[key] = scaled @ scaled.T / (worth.sum() * shares.shape[-1])
         covered[0] &= ~ensemble
         covered[..., 0] = True
-        return cls(names, gram, covered, cases, seed, genetic)
+        return cls(names, ensemble, gram, covered, cases, seed, genetic)
 
-    def prepare_for_missing_inputs(self) -> None:
+    def prepare_for_missing_inputs(self, methods: Sequence[Method]) -> None:
         """Solve now for each input that may be missing, with and without the ensemble."""
-        needs = [{*METHODS[name].needs, name} for name in self.names]
-        inputs = {need for name in self.names for need in METHODS[name].needs}
+        needs = [{*method.needs, method.name} for method in methods]
+        inputs = {need for method in methods for need in method.needs}
         ensemble = {"ensemble", "corrected ensemble"}
         self._solve(
             self._situation(season, week, np.array([not own & {one, *more} for own in needs]))
@@ -83,7 +94,7 @@ class Blend:
 
     def weighs_ensemble(self) -> np.ndarray:
         """By season: false if it has ensemble methods, and too few cases to weight any."""
-        own = self.covered[1, :, WEEKS.index(MAIN_WEEK)][:, _uses_ensemble(self.names)]
+        own = self.covered[1, :, WEEKS.index(MAIN_WEEK)][:, self.uses_ensemble]
         return np.asarray(own.any(axis=1) | (own.size == 0))
 
     def weights(self, shares: np.ndarray, season: np.ndarray) -> np.ndarray:
@@ -107,6 +118,7 @@ class Blend:
         taking_part = [np.isin(range(len(self.names)), s.methods) for s in situations]
         return {
             "names": np.array(self.names),
+            "uses_ensemble": self.uses_ensemble,
             "gram": self.gram,
             "covered": self.covered,
             "cases": self.cases,
@@ -124,6 +136,7 @@ class Blend:
         )
         return cls(
             tuple(arrays["names"].tolist()),
+            arrays.get("uses_ensemble", np.isin(arrays["names"], VERSION_1_ENSEMBLE_METHODS)),
             arrays["gram"],
             arrays["covered"],
             arrays["cases"],
@@ -134,7 +147,7 @@ class Blend:
 
     def _situation(self, season: int, week: int, available: np.ndarray) -> Situation:
         with_ensemble = available & self.covered[1, season, week]
-        if (with_ensemble & _uses_ensemble(self.names)).any():
+        if (with_ensemble & self.uses_ensemble).any():
             return Situation(season, week, _positions(with_ensemble))
         return Situation(season, week, _positions(available & self.covered[0, season, week]))
 
@@ -158,7 +171,11 @@ class Blend:
     def _penalised_gram(self, situation: Situation) -> np.ndarray:
         """The Gram matrix plus a prior on the weights, which counts for more with fewer cases."""
         names = [self.names[position] for position in situation.methods]
-        key = int(_uses_ensemble(names).any()), situation.season, situation.week
+        key = (
+            int(self.uses_ensemble[list(situation.methods)].any()),
+            situation.season,
+            situation.week,
+        )
         anchor = next(mix / mix.sum() for group in ANCHORS if (mix := np.isin(names, group)).any())
         # Weights sum to 1, so their distance from the anchor is a quadratic form in them too.
         departure = np.eye(len(names)) - anchor[:, None]
@@ -170,10 +187,6 @@ class Blend:
 
 def weighted_share(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return (weights[..., None] * np.nan_to_num(shares)).sum(axis=0)
-
-
-def _uses_ensemble(names: Iterable[str]) -> np.ndarray:
-    return np.array([METHODS[name].uses_ensemble for name in names])
 
 
 def _positions(mask: np.ndarray) -> tuple[int, ...]:

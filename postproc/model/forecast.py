@@ -8,12 +8,13 @@ import xarray as xr
 from postproc.arrays import Arrays, nest, unnest
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import CaseBasis, build_cases, present
-from postproc.methods import METHODS
+from postproc.methods import available_methods
+from postproc.methods.base import Method
 from postproc.methods.climatology import with_climatology
 from postproc.methods.lim import LinearInverseModel
 from postproc.model.blend import Blend, weighted_share
 from postproc.model.calibration import calibrate
-from postproc.model.running import method_view, run_method, usable_rows
+from postproc.model.running import method_view, no_forecast, run_method, usable_rows
 from postproc.names import HEADLINE, QUANTITIES
 
 SHARE = QUANTITIES.index("share_active")
@@ -28,6 +29,12 @@ class Model:
     blend: Blend
     # By calendar day: whether reforecasts from that time of year were there to train on.
     ensemble_days: np.ndarray
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """The fitted methods by name, less any whose package is no longer installed."""
+        available = available_methods()
+        return {name: available[name] for name in self.fitted if name in available}
 
     def to_arrays(self) -> Arrays:
         arrays = nest("basis", self.basis.to_arrays()) | nest("blend", self.blend.to_arrays())
@@ -60,7 +67,11 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
     season = cases["season"].values
     trusted = present(cases, "corrected ensemble") & model.ensemble_days[cases["calendar_day"]]
     trusted &= model.blend.weighs_ensemble()[season]
-    outputs = {name: run_method(METHODS[name], own, cases) for name, own in model.fitted.items()}
+    methods = model.methods
+    outputs = {
+        name: run_method(methods[name], fitted, cases) if name in methods else no_forecast(cases)
+        for name, fitted in model.fitted.items()
+    }
     usual = outputs["climatology"]
     values = np.array(
         [calibrate(model.calibration[n], o, usual, season) for n, o in outputs.items()]
@@ -68,7 +79,7 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
 
     blended = values[:, SHARE].copy()
     for position, name in enumerate(outputs):
-        if METHODS[name].uses_ensemble:
+        if model.blend.uses_ensemble[position]:
             blended[position, ~trusted] = np.nan
             if name != "ensemble":
                 values[position][:, ~trusted] = np.nan
@@ -102,8 +113,7 @@ def plume(model: Model, case: xr.Dataset) -> tuple[str, np.ndarray] | None:
     if present(case, "ensemble").all():
         index = case["member_index"].values[0]
         return "ensemble", index[np.isfinite(index).any(axis=(1, 2))]
-    lim = METHODS["lim"]
-    rows = usable_rows(lim, case)
-    if isinstance(lim, LinearInverseModel) and lim.name in model.fitted and rows.all():
+    lim = model.methods.get("lim")
+    if isinstance(lim, LinearInverseModel) and (rows := usable_rows(lim, case)).all():
         return lim.name, lim.members(model.fitted[lim.name], method_view(lim, case, rows))[0]
     return None

@@ -13,10 +13,10 @@ from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import CaseBasis, build_cases, present, select_cases
-from postproc.errors import InputError
-from postproc.methods import METHODS
-from postproc.methods.base import Method, Options, TooThin
-from postproc.methods.climatology import with_climatology
+from postproc.errors import InputError, InsufficientData
+from postproc.methods import available_methods
+from postproc.methods.base import Method, Options
+from postproc.methods.climatology import Climatology, with_climatology
 from postproc.model.blend import Blend, weighted_share
 from postproc.model.calibration import calibrate, fit_calibration
 from postproc.model.forecast import SHARE, Model, forecast_table
@@ -73,8 +73,9 @@ def train(
         basis = CaseBasis.fit(inputs, cut_off)
         methods = candidate_methods(inputs.until(cut_off), options)
         training = fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
-    for name in sorted({*(options.methods or ())} & METHODS.keys() - {m.name for m in methods}):
-        training.left_out[name] = f"it needs {' and '.join(METHODS[name].needs)}"
+    for name, method in available_methods().items():
+        if name in (options.methods or ()) and method not in methods:
+            training.left_out[name] = f"it needs {' and '.join(method.needs)}"
     return training
 
 
@@ -83,8 +84,9 @@ def candidate_methods(inputs: Inputs, options: Options) -> list[Method]:
     unused = set(DRIVERS) - inputs.drivers.keys()
     if not inputs.runs:
         unused.add("corrected ensemble")
-    wanted = {"climatology", *(options.methods or METHODS)}
-    return [m for name, m in METHODS.items() if name in wanted and not unused & set(m.needs)]
+    methods = available_methods()
+    wanted = {"climatology", *(options.methods or methods)}
+    return [m for name, m in methods.items() if name in wanted and not unused & set(m.needs)]
 
 
 def fit_model(
@@ -104,7 +106,7 @@ def fit_model(
         try:
             require_enough(method, cases)
             fitted[method.name] = fit_method(method, folds.whole, outcomes, options)
-        except TooThin as reason:
+        except InsufficientData as reason:
             left_out[method.name] = str(reason)
         else:
             outputs[method.name] = folds.out_of_fold(method)
@@ -112,19 +114,20 @@ def fit_model(
     # The paper publishes its forecasts as they come.
     shrink = basis.protocol is Protocol.OPERATIONAL
     usual = outputs["climatology"]
+    methods = [method for method in methods if method.name in outputs]
     calibration = {
-        name: fit_calibration(output, usual, truth, shrunk=shrink and METHODS[name].shrunk)
-        for name, output in outputs.items()
+        m.name: fit_calibration(outputs[m.name], usual, truth, shrunk=shrink and m.shrunk)
+        for m in methods
     }
     values = np.array([calibrate(calibration[n], o, usual, season) for n, o in outputs.items()])
     sample = select_cases(folds.whole, scored)
     corrected = present(sample, "corrected ensemble")
     shares = values[:, SHARE].copy()
-    shares[np.outer([METHODS[name].uses_ensemble for name in outputs], ~corrected)] = np.nan
+    shares[np.outer([method.uses_ensemble for method in methods], ~corrected)] = np.nan
 
-    blend = Blend.fit(outputs, shares, truth, options.seed, options.genetic)
-    blend.prepare_for_missing_inputs()
-    blended = {"share_active": _blend_out_of_fold(list(outputs), shares, truth, options)}
+    blend = Blend.fit(methods, shares, truth, options.seed, options.genetic)
+    blend.prepare_for_missing_inputs(methods)
+    blended = {"share_active": _blend_out_of_fold(methods, shares, truth, options)}
     calibration[HEADLINE] = fit_calibration(blended, usual, truth, shrunk=False)
     headline = calibrate(calibration[HEADLINE], blended, usual, season)
     return Training(
@@ -143,7 +146,7 @@ class _Folds:
         self, cases: xr.Dataset, outcomes: xr.Dataset, scored: np.ndarray, options: Options
     ) -> None:
         self._options, self._size = options, int(scored.sum())
-        climatology = METHODS["climatology"]
+        climatology = Climatology("climatology")
 
         def referenced(rows: np.ndarray) -> xr.Dataset:
             own = cases.drop_dims("run").isel(start=rows), outcomes.isel(start=rows)
@@ -157,7 +160,7 @@ class _Folds:
                 own = referenced(train)
                 known = select_cases(own, train), outcomes.isel(start=train)
                 self._splits.append((known, select_cases(own, test & scored), test[scored]))
-        except TooThin as reason:
+        except InsufficientData as reason:
             raise InputError(
                 f"The analysis record is too thin even for climatology: {reason}. "
                 "Supply a longer record with fewer missing days."
@@ -168,7 +171,7 @@ class _Folds:
         output = {"share_active": np.full(shape, np.nan)}
         for known, cases, rows in self._splits:
             # A fold too thin for the method leaves its years without a forecast.
-            with suppress(TooThin):
+            with suppress(InsufficientData):
                 held_out = run_method(method, fit_method(method, *known, self._options), cases)
                 for name in held_out.keys() - {"fell_back"}:
                     output.setdefault(name, np.full(shape, np.nan))[rows] = held_out[name]
@@ -176,12 +179,12 @@ class _Folds:
 
 
 def _blend_out_of_fold(
-    names: list[str], shares: np.ndarray, truth: xr.Dataset, options: Options
+    methods: Sequence[Method], shares: np.ndarray, truth: xr.Dataset, options: Options
 ) -> np.ndarray:
     blended = np.full(shares.shape[1:], np.nan)
     for train, test in year_splits(truth["start"].values, options.folds):
         own = truth.isel(start=train)
-        blend = Blend.fit(names, shares[:, train], own, options.seed, options.genetic)
+        blend = Blend.fit(methods, shares[:, train], own, options.seed, options.genetic)
         weights = blend.weights(shares[:, test], truth["season"].values[test])
         blended[test] = weighted_share(weights, shares[:, test])
     return blended

@@ -9,21 +9,10 @@ from postproc.calendar import as_days
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import MAX_ANALYSIS_AGE
 from postproc.cases.table import present
-from postproc.names import MAIN_WEEK
+from postproc.names import DRIVER_NAMES, MAIN_WEEK
 from tasks.base.settings import Settings
 from tasks.releases.stored import Release
 from tasks.sources import driver_places
-
-DRIVER_NAMES = {
-    "mjo": "MJO",
-    "spv": "polar vortex",
-    "qbo": "QBO",
-    "nao": "NAO",
-    "ao": "Arctic Oscillation",
-    "aao": "Antarctic Oscillation",
-    "enso": "ENSO",
-    "sst": "Atlantic sea temperature",
-}
 
 
 def awaited(case: xr.Dataset, release: Release, settings: Settings) -> list[str]:
@@ -44,6 +33,11 @@ def degraded_reasons(
         reasons += _ensemble_reasons(case, table)
     if _lacks_wind(case, release):
         reasons.append("The ensemble's forecast of the polar vortex is missing, so it is not used.")
+    reasons += [
+        f"The method {name} is no longer installed, so the headline does without it."
+        for name in release.model.fitted
+        if name not in release.model.methods
+    ]
     return reasons + [
         f"The {name} index ({driver}) is missing or stale, so the forecast does without it."
         for driver, name in DRIVER_NAMES.items()

@@ -9,7 +9,6 @@ import numpy as np
 from postproc.arrays import Arrays, fingerprint, nest
 from postproc.calendar import SEASONS, month
 from postproc.cases.inputs import Inputs
-from postproc.methods import METHODS
 from postproc.model.training import Training
 from postproc.names import HEADLINE, WEEKS
 from postproc.verification.bootstrap import skill_with_interval
@@ -23,7 +22,7 @@ def describe_training(
 ) -> Manifest:
     model, source = training.model, settings.ensemble.source
     drivers = {n: series.attrs["index"] for n, series in inputs.drivers.items() if len(series)}
-    learned_ensemble = any(METHODS[n].uses_ensemble and n != "ensemble" for n in model.fitted)
+    learned_ensemble = any(m.uses_ensemble and n != "ensemble" for n, m in model.methods.items())
     ensemble = MODELS.get(source, source) if learned_ensemble else None
     sources = {"sources": np.array(repr((inputs.definition.id, sorted(drivers.items()), ensemble)))}
     content = fingerprint(model.to_arrays() | nest("extras", extras) | sources)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from tasks.bulletin.degraded import DRIVER_NAMES
+from postproc.methods import built_in_methods
+from postproc.names import DRIVER_NAMES, HEADLINE
 
 
 @dataclass(frozen=True)
@@ -51,24 +52,7 @@ STORIES = {
         "Little signal in France, often cool and wet in the north-west.",
     ),
 }
-METHOD_NAMES = {
-    "blend": "Headline blend",
-    "climatology": "Climatology",
-    "recent_climatology": "Last ten years",
-    "markov": "Today's state, carried on",
-    "lim": "Linear inverse model",
-    "regression": "Regression",
-    "network": "Neural network",
-    "ensemble": "Raw ensemble",
-    "lagged_ensemble": "Earlier ensemble run",
-    "calibrated_ensemble": "Calibrated ensemble",
-    "bayesian_ensemble": "Bayesian ensemble",
-    "regression_all": "Regression, all inputs",
-    "network_ensemble": "Network on the ensemble",
-    "network_all": "Network, all inputs",
-    **{f"{code}_climatology": f"Past days by {name}" for code, name in DRIVER_NAMES.items()},
-    **{f"{code}_categorical": f"Past days by {name} class" for code, name in DRIVER_NAMES.items()},
-}
+METHOD_NAMES = {HEADLINE: "Headline blend"} | {n: m.title for n, m in built_in_methods().items()}
 INPUT_NAMES = {"analysis": "analysis", "ensemble": "ensemble forecast"} | DRIVER_NAMES
 MJO_REGIONS = {
     **dict.fromkeys((8, 1), "the western hemisphere and Africa"),

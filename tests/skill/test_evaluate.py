@@ -1,11 +1,7 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from postproc.methods import METHODS
 from tasks.releases.index import read_releases
 from tests.worlds import deploy, real_settings
 
@@ -53,14 +49,8 @@ def test_the_papers_protocol_is_labelled(cli, small_world, tmp_path, monkeypatch
     assert "PAPER PROTOCOL" in (tmp_path / "out/report.html").read_text()
 
 
-def test_the_how_tos_method_walks_forward(offline_cli, real_record, tmp_path, monkeypatch):
-    how_to = (Path(__file__).parents[2] / "docs/adding-a-method.md").read_text()
-    module, line = re.findall(r"```python\n(.*?)```", how_to, re.DOTALL)
-    names = {"__name__": __name__}
-    exec(module, names)
-    method = eval(line, names)
-    monkeypatch.setitem(METHODS, method.name, method)
-    deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["{method.name}"]')
+def test_a_walk_forward_sees_no_later_year(offline_cli, real_record, tmp_path):
+    deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["ridge"]')
     releases = read_releases(real_record.store)
 
     def walk(last):
@@ -69,7 +59,7 @@ def test_the_how_tos_method_walks_forward(offline_cli, real_record, tmp_path, mo
         return pd.read_csv(tmp_path / "h.csv")
 
     rows = walk("2005-07-31")
-    assert set(rows["method"]) == {"climatology", method.name, "blend"}
+    assert set(rows["method"]) == {"climatology", "ridge", "blend"}
     assert rows.groupby("method")["forecast"].count().tolist() == [17 * 3 * 3 * 7] * 3
     assert read_releases(real_record.store) == releases
 

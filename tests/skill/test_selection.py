@@ -10,10 +10,9 @@ from postproc.learning.selection import (
     ridge_scorer,
     select_stepwise,
 )
-from postproc.methods import METHODS
 from postproc.methods.base import Options
-from postproc.methods.climatology import with_climatology
-from postproc.methods.network import chosen_predictors
+from postproc.methods.climatology import Climatology, with_climatology
+from postproc.methods.network import Network, chosen_predictors
 from postproc.model.training import training_cases
 from tests.memory_world import world_inputs
 
@@ -68,9 +67,9 @@ def test_selection_finds_the_simulated_worlds_planted_predictors():
     # Each effect is about 1% of the variance, which takes a century to show at five sigma.
     inputs, options = world_inputs(100, ensemble=False), Options()
     cases, outcomes = training_cases(inputs, CaseBasis.fit(inputs, inputs.days[-1]))
-    cases = with_climatology(cases, METHODS["climatology"].fit(cases, outcomes, options))
+    cases = with_climatology(cases, Climatology("climatology").fit(cases, outcomes, options))
     folds = np.where(cases["season"] == 0, cases["year"] % 4, -1)
-    network = METHODS["network"].chosen_on(cases.drop_dims("run"), outcomes, options, folds)
+    network = Network("network").chosen_on(cases.drop_dims("run"), outcomes, options, folds)
     picks = chosen_predictors({"winter/chosen": network.chosen["winter"]})
     first = {regime: " ".join(names[:4]) for _, week, regime, names in picks if week == 3}
     print(first)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from postproc.cases.table import build_cases
-from postproc.methods import METHODS
+from postproc.methods import available_methods
 from postproc.methods.base import Options
 from postproc.model.forecast import Model, forecast, forecast_starts
 from postproc.model.training import train
@@ -57,7 +57,7 @@ def test_the_blend_is_no_worse_than_the_calibrated_ensemble(trial):
 
 def test_every_method_gives_three_coherent_quantities(trial):
     drivers = ("qbo", "ao", "aao", "enso", "sst")
-    expected = [name for name in METHODS if name.split("_")[0] not in drivers]
+    expected = [name for name in available_methods() if name.split("_")[0] not in drivers]
     assert trial.table["method"].values.tolist() == [*expected, "blend"]
     values = trial.table["forecast"].isel(start=trial.table["start"].dt.month == 1)
     mean, share, dominant = values.transpose("quantity", ...)

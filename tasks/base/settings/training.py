@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from postproc.methods import METHODS
+from postproc.methods import available_methods
 from postproc.methods.base import Options
 from tasks.base.settings.section import AnyCase, Section
 
@@ -21,9 +21,10 @@ class TrainingSettings(Section):
     @field_validator("methods")
     @classmethod
     def _known_methods(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if unknown := sorted(set(names or ()) - {*METHODS, "blend"}):
+        methods = available_methods()
+        if unknown := sorted(set(names or ()) - {*methods, "blend"}):
             raise ValueError(
-                f"no method is called {unknown[0]!r}; choose from {', '.join(METHODS)}"
+                f"no method is called {unknown[0]!r}; choose from {', '.join(methods)}"
             )
         return None if set(names or ()) == {"blend"} else names
 

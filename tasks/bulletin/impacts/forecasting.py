@@ -6,10 +6,10 @@ import numpy as np
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import SEASONS, as_date
+from postproc.errors import InsufficientData
 from postproc.impacts.learning import learn_impact
 from postproc.impacts.normal import Normal
 from postproc.impacts.response import Response, month_of
-from postproc.methods.base import TooThin
 from postproc.model.training import Training
 from postproc.names import REGIMES
 from tasks.base.settings import Settings
@@ -28,7 +28,7 @@ def learn_impacts(settings: Settings, training: Training) -> Arrays:
         series = read_impact(settings, impact, as_date(training.model.basis.cut_off))
         try:
             learned |= nest(str(len(words)), learn_impact(series, training))
-        except TooThin as reason:
+        except InsufficientData as reason:
             log.warning("The impact %r is left out: up to the cut-off, %s.", impact.name, reason)
         else:
             words.append([impact.name, impact.unit or "", impact.low, impact.high])

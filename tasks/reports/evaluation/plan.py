@@ -11,7 +11,7 @@ from postproc.cases.inputs import Inputs
 from postproc.errors import InputError
 from postproc.evaluation import nested, paper
 from postproc.evaluation.result import HeldOut
-from postproc.methods import METHODS
+from postproc.methods import available_methods
 from postproc.model.training import candidate_methods
 from postproc.names import HEADLINE
 from tasks.archive.loading import load_inputs
@@ -28,10 +28,10 @@ log = logging.getLogger(__name__)
 def method_names(typed: list[str]) -> list[str]:
     """From one or more comma-separated lists."""
     names = [name.lower() for text in typed for name in text.replace(",", " ").split()]
-    if unknown := [name for name in names if name not in (*METHODS, HEADLINE)]:
+    known = [*available_methods(), HEADLINE]
+    if unknown := [name for name in names if name not in known]:
         raise InputError(
-            f"--methods: no method is called {unknown[0]!r}. Choose from "
-            f"{', '.join([*METHODS, HEADLINE])}."
+            f"--methods: no method is called {unknown[0]!r}. Choose from {', '.join(known)}."
         )
     return names
 
@@ -53,9 +53,10 @@ class Plan:
         inputs = self.inputs(settings, store)
         possible = {method.name for method in candidate_methods(inputs, self.options)}
         if lacking := [name for name in names if name not in {*possible, HEADLINE}]:
+            needs = " and ".join(available_methods()[lacking[0]].needs)
             raise InputError(
-                f"--methods: {lacking[0]} needs {' and '.join(METHODS[lacking[0]].needs)}, which "
-                "the archive lacks. Add it to the settings and bootstrap, or leave the method out."
+                f"--methods: {lacking[0]} needs {needs}, which the archive lacks. Add it to the "
+                "settings and bootstrap, or leave the method out."
             )
         if protocol is Protocol.PAPER:
             log.info("Choosing predictors on the folds that will be scored")

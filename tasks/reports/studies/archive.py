@@ -9,7 +9,7 @@ import numpy as np
 from postproc.calendar import SEASONS, season
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError
-from postproc.methods import METHODS
+from postproc.methods import available_methods
 from postproc.model.training import Training, train
 from postproc.names import HEADLINE
 from tasks.archive.loading import load_inputs
@@ -42,7 +42,7 @@ def in_season(days: np.ndarray, chosen: Season) -> np.ndarray:
 
 
 def check_methods(names: Sequence[str]) -> None:
-    known = [*METHODS, HEADLINE]
+    known = [*available_methods(), HEADLINE]
     if unknown := [name for name in names if name not in known]:
         raise InputError(
             f"--method: none is called {unknown[0]!r}. Choose from {', '.join(known)}."
@@ -66,7 +66,7 @@ def train_for_study(settings: Settings, inputs: Inputs, names: Sequence[str]) ->
         lambda methods: track(methods, "Training", lambda method: method.name),
     )
     for name in (name for name in names if name not in training.out_of_fold["method"]):
-        needs = " and ".join(METHODS[name].needs)
+        needs = " and ".join(available_methods()[name].needs)
         reason = training.left_out.get(name, f"it needs {needs}, which the archive lacks")
         raise InputError(f"--method: {name} cannot be fitted: {reason}. Choose another.")
     for name, reason in training.left_out.items():
