@@ -12,7 +12,6 @@ from postproc.cases.delays import last_analysis_day
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import present
-from postproc.methods import METHODS
 from postproc.names import DRIVERS, HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
 from postproc.regimes.activity import values_on
 from tasks.base import clock
@@ -76,6 +75,7 @@ def compose(
             f"{name} had too few similar past days and gives climatology." for name in fell_back
         ],
         headline=HEADLINE,
+        method_titles={name: m.title or name for name, m in release.model.methods.items()},
         outlook=outlook(weeks[MAIN_WEEK], skills, as_scored=as_scored, degraded=degraded),
         change=change_since(earlier, weeks[MAIN_WEEK]) if earlier else None,
         regimes=schema.Regimes.model_validate(
@@ -87,7 +87,7 @@ def compose(
         drivers=drivers,
         driver_classes=driver_classes(unnest("windows", release.extras), case),
         mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
-        ensemble=_ensemble(case, table, settings),
+        ensemble=_ensemble(case, table, release, settings),
         windows=open_windows(unnest("windows", release.extras), case),
         signals=ensemble_signal(case),
         weeks=list(weeks.values()),
@@ -148,10 +148,12 @@ def _mjo_track(inputs: Inputs, last_day: date) -> list[schema.MjoDay]:
     ]
 
 
-def _ensemble(case: xr.Dataset, table: xr.Dataset, settings: Settings) -> schema.Ensemble | None:
+def _ensemble(
+    case: xr.Dataset, table: xr.Dataset, release: Release, settings: Settings
+) -> schema.Ensemble | None:
     if not present(case, "ensemble").all():
         return None
-    users = [name for name in table["method"].values[:-1] if METHODS[name].uses_ensemble]
+    users = [name for name, method in release.model.methods.items() if method.uses_ensemble]
     return schema.Ensemble(
         source=settings.ensemble.source,
         cycle=case["cycle"].item(),

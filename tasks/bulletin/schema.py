@@ -155,6 +155,8 @@ class Bulletin(Document):
     notes: list[str]
     headline: str
     """The method to act on."""
+    method_titles: dict[str, str] = {}
+    """A readable title for each method behind the headline."""
     outlook: Outlook
     change: Change | None
     """Null if no comparable bulletin from the seven days before was out at the time."""

@@ -41,10 +41,10 @@ def install(tmp_path, monkeypatch):
 def test_the_how_tos_method_reaches_the_bulletin_and_can_be_removed(install, real_record, tmp_path):
     metadata = install(tomllib.loads(PROJECT)["project"]["entry-points"][GROUP])
     service = deploy(tmp_path, f'{real_settings()}[training]\nmethods = ["persistence"]')
-    fill_and_train(service, date(2009, 9, 30))
+    fill_and_train(service, date(2008, 6, 30))
 
     def bulletin():
-        start = date(2010, 1, 4)
+        start = date(2009, 1, 5)
         return Forecaster(service.settings, service.store, [start]).draft(start).bulletin
 
     installed = bulletin()
