@@ -19,7 +19,7 @@ import xarray as xr
 
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
-from postproc.regimes.index import REDUCED, Definition
+from postproc.regimes.index import AREA, REDUCED, Definition
 from tasks.readers.fields import read_heights
 from tests import gribs
 
@@ -51,6 +51,7 @@ def any_definition() -> Definition:
         first_day=START,
         last_day=START,
         name_correlation=np.ones(regimes),
+        area=AREA,
     )
 
 

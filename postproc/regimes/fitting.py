@@ -82,6 +82,7 @@ def fit_definition(
         first_day=days[0],
         last_day=days[-1],
         name_correlation=match,
+        area=AREA,
     )
 
 

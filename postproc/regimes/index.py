@@ -14,11 +14,13 @@ import xarray as xr
 from postproc.arrays import Arrays, fingerprint
 from postproc.calendar import calendar_day
 from postproc.names import REGIMES
-from postproc.regimes.grid import LATITUDES, LONGITUDES
+from postproc.regimes.grid import LATITUDES, LONGITUDES, cell_areas
 from postproc.regimes.lowpass import lowpass
 
-AREA = np.repeat(np.cos(np.deg2rad(LATITUDES)), LONGITUDES.size)
-AREA /= AREA.sum()
+AREA = cell_areas().ravel()
+# Definitions from version 0.1.0 gave the cells on the box's edge their whole area.
+WHOLE_CELL_AREA = np.repeat(np.cos(np.deg2rad(LATITUDES)), LONGITUDES.size)
+WHOLE_CELL_AREA /= WHOLE_CELL_AREA.sum()
 # A reduced field is its projection on each pattern, then the size of what the patterns miss.
 PROJECTION = slice(0, len(REGIMES))
 REMAINDER = len(REGIMES)
@@ -38,13 +40,16 @@ class Definition:
     first_day: np.datetime64
     last_day: np.datetime64
     name_correlation: np.ndarray  # regime; how well fitted clusters match their names, else 1
+    area: np.ndarray | None  # flattened grid; None means WHOLE_CELL_AREA
 
     def to_arrays(self) -> Arrays:
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: np.asarray(value) for name, value in values.items() if value is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Definition":
-        values: dict[str, Any] = {field.name: arrays[field.name][()] for field in fields(cls)}
+        values: dict[str, Any] = {"area": None}
+        values |= {f.name: arrays[f.name][()] for f in fields(cls) if f.name in arrays}
         values["origin"] = str(values["origin"])
         return cls(**values)
 
@@ -52,25 +57,40 @@ class Definition:
     def id(self) -> str:
         return fingerprint(self.to_arrays())
 
+    @property
+    def _area(self) -> np.ndarray:
+        return WHOLE_CELL_AREA if self.area is None else self.area
+
     @cached_property
     def _flat(self) -> np.ndarray:
         return self.patterns.reshape(len(REGIMES), -1).astype(float)
 
     @cached_property
     def _gram(self) -> np.ndarray:
-        return (self._flat * AREA) @ self._flat.T
+        return (self._flat * self._area) @ self._flat.T
 
     def _explained(self, projection: np.ndarray) -> np.ndarray:
         """The mean square of the part of a field that lies in the span of the patterns."""
         inverse = np.linalg.pinv(self._gram, rcond=1e-6, hermitian=True)
         return ((projection @ inverse) * projection).sum(axis=-1)
 
+    def _anomaly(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
+        anomaly = heights - self.baseline[calendar_day(days)]
+        return anomaly.reshape(len(days), AREA.size).astype(float)
+
+    def mean_height(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """The area mean of each field less that of the baseline for its day, in metres."""
+        return (self._anomaly(heights, days) @ self._area).astype(np.float32)
+
+    def uniform_rise_response(self) -> np.ndarray:
+        """What a rise of one metre everywhere adds to the index, by calendar day and regime."""
+        return self._flat @ self._area / self.std / self.norm[:, None]
+
     def reduce(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Reduce each (latitude, longitude) field, valid on its day, to REDUCED numbers."""
-        anomaly = (heights - self.baseline[calendar_day(days)]).reshape(len(days), AREA.size)
-        anomaly = anomaly.astype(float)
-        projection = anomaly @ (self._flat * AREA).T
-        remainder = np.sqrt(np.maximum(anomaly**2 @ AREA - self._explained(projection), 0))
+        anomaly = self._anomaly(heights, days)
+        projection = anomaly @ (self._flat * self._area).T
+        remainder = np.sqrt(np.maximum(anomaly**2 @ self._area - self._explained(projection), 0))
         return np.column_stack([projection, remainder]).astype(np.float32)
 
     def unfiltered_index(self, reduced: np.ndarray, days: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Which index definition a training uses."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -25,8 +25,8 @@ def definition_for(
 ) -> tuple[Definition, str]:
     """The definition, and a name for the patterns it was made from.
 
-    It defines the truth, so one in use is kept unless the patterns have changed or it saw days
-    after the cut-off.
+    It defines the truth, so one in use is kept unless the patterns have changed, it saw days
+    after the cut-off, or it gives edge cells their whole area.
     """
     years = archived_years(store, "height")
     days = sum(int((year["day"] <= cut_off).sum()) for year in years)
@@ -35,9 +35,16 @@ def definition_for(
     recipe = "fit"
     if patterns is not None:
         recipe = fingerprint({"patterns": patterns} | (asdict(official) if official else {}))
+    outdated = None
     for release in reversed(read_releases(store).promoted()):
         if release.patterns == recipe and release.definition_last_day <= as_date(cut_off):
-            return load_definition(store, release.definition), recipe
+            if (stored := load_definition(store, release.definition)).area is not None:
+                return stored, recipe
+            outdated = outdated or stored
     log.info("Fitting the index definition")
     heights = load_heights(store, cut_off)
+    if outdated and patterns is None:
+        # Clustering again could find other regimes, and only the weights were wrong.
+        refitted = fit_definition(heights, patterns=outdated.patterns)
+        return replace(refitted, origin="fit", name_correlation=outdated.name_correlation), recipe
     return fit_definition(heights, patterns=patterns, official=official), recipe
