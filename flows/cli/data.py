@@ -10,7 +10,7 @@ from flows.cli.options import Config, config_path, open_service
 from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
 
-FIELDS = ("z500", "wind")
+KINDS = ("z500", "wind", "series", *DRIVERS)
 Forecast = Annotated[
     bool, typer.Option("--forecast", help="Read it as [ensemble] would, with its `names`.")
 ]
@@ -76,18 +76,25 @@ def bootstrap(
 
 @app.command()
 def inspect(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help=", ".join((*FIELDS, *DRIVERS)))],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=", ".join(KINDS))],
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     forecast: Forecast = False,
+    column: Annotated[str | None, typer.Option(help="A series' column or variable.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The zone of a series' days.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="A series' decimal mark: . or ,")] = None,
     config: Config = None,
 ) -> None:
     """Print a file as regimecast reads it, as CSV."""
-    if (kind := kind.lower()) not in (*FIELDS, *DRIVERS):
-        raise InputError(f"KIND: {kind!r} is none of {', '.join((*FIELDS, *DRIVERS))}. Choose one.")
-    from tasks.archive.inspection import driver_table, field_table
+    if (kind := kind.lower()) not in KINDS:
+        raise InputError(f"KIND: {kind!r} is none of {', '.join(KINDS)}. Choose one.")
+    if kind != "series" and (column or timezone or decimal):
+        raise InputError("--column, --timezone and --decimal are for `inspect series` alone.")
+    from tasks.archive.inspection import driver_table, field_table, series_table
     from tasks.base.settings.loading import load_settings
 
-    if kind in DRIVERS:
+    if kind == "series":
+        table = series_table(file, column, timezone, decimal)
+    elif kind in DRIVERS:
         table = driver_table(kind, file)
     else:
         settings = load_settings(config_path(config))

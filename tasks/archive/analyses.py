@@ -1,6 +1,7 @@
 """Analyses in the archive: one object for each year and variable."""
 
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -11,13 +12,14 @@ import numpy as np
 from postproc.arrays import Arrays
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.daily import daily_analyses, require_moving
 from tasks.archive.decoding import all_batches, join, take
 from tasks.base.store.formats import decode_arrays, encode_arrays, require_arrays
 from tasks.base.store.objects import Objects
 
 KEPT = ("day", "values", "hour", "preliminary")
-# Two packings of one field differ by less than this, in metres or m/s.
-SAME_FIELD = 1.0
+
+log = logging.getLogger(__name__)
 
 
 class ExaminedAnalysis:
@@ -26,28 +28,31 @@ class ExaminedAnalysis:
     def __init__(self, path: Path, delivery: Delivery, scratch: Path) -> None:
         self._delivery = delivery
         self._parts: dict[tuple[Variable, str], list[Path]] = defaultdict(list)
-        self._first: dict[Variable, tuple[int, int]] = {}
+        read: Counter[Variable] = Counter()
         blanks: list[np.datetime64] = []
         for number, (variable, batch) in enumerate(all_batches(path, delivery, blanks)):
+            read[variable] += len(batch["day"])
             batch = take(batch, batch["lead"] == 0)
             years = batch["day"].astype("datetime64[Y]")
             for year in np.unique(years):
-                own = take(batch, years == year)
-                first = min(zip(own["hour"].tolist(), own["member"].tolist(), strict=True))
-                self._first[variable] = min(self._first.get(variable, first), first)
                 part = scratch / f"{delivery.sha256}-{number}-{year}"
-                part.write_bytes(encode_arrays(own))
+                part.write_bytes(encode_arrays(take(batch, years == year)))
                 self._parts[variable, str(year)].append(part)
         if not self._parts:
             raise InputError(
                 f"{delivery.name} holds forecasts, not analyses. List it under [ensemble]."
             )
         spans = []
-        for key in self._parts:
-            fields = self._year(*key)
+        for variable, name in self._parts:
+            fields = self._year(variable, name)
+            read[variable] -= len(fields["day"])
+            if variable == "height":
+                require_moving(fields["day"], fields["values"], delivery.name)
             spans += fields["day"][:1].tolist() + fields["day"][-1:].tolist()
             delivery.preliminary |= bool(fields["preliminary"].any())
-        delivery.fields = list(self._first)
+        if unused := read.total():
+            log.info("%s: %d field(s) beyond one a day are left out.", delivery.name, unused)
+        delivery.fields = list(dict.fromkeys(variable for variable, _ in self._parts))
         delivery.starts = [min(spans), max(spans)]
         self._span = np.sort(np.array([*spans, *blanks], dtype="datetime64[D]"))[[0, -1]]
 
@@ -64,7 +69,7 @@ class ExaminedAnalysis:
 
             store.update(key, change)
         first, last = self._span.astype("datetime64[Y]")
-        for variable, year in product(self._first, map(str, np.arange(first, last + 1))):
+        for variable, year in product(self._delivery.fields, map(str, np.arange(first, last + 1))):
             if (variable, year) not in self._parts:
                 key = f"archive/{variable}/{year}.npz"
                 store.update(key, partial(self._withdraw_year, key))
@@ -74,18 +79,8 @@ class ExaminedAnalysis:
 
     def _year(self, variable: Variable, year: str) -> Arrays:
         parts = [decode_arrays(part.read_bytes(), "") for part in self._parts[variable, year]]
-        fields = join(parts)
-        hour, member = self._first[variable]
-        fields = take(fields, (fields["hour"] == hour) & (fields["member"] == member))
-        fields = take(fields, np.lexsort((fields["preliminary"], fields["day"])))
-        labels = fields["day"], fields["preliminary"]
-        for row in np.flatnonzero(np.all([x[1:] == x[:-1] for x in labels], axis=0)):
-            if np.abs(fields["values"][row] - fields["values"][row + 1]).max() > SAME_FIELD:
-                raise InputError(
-                    f"{self._delivery.name} has two different fields for {fields['day'][row]}. "
-                    "Remove one."
-                )
-        return take({n: fields[n] for n in KEPT}, np.unique(fields["day"], return_index=True)[1])
+        fields = daily_analyses(join(parts), self._delivery.name)
+        return {name: fields[name] for name in KEPT}
 
     def _still_valid(self, old: Arrays) -> Arrays:
         """A day that its owner has blanked, or taken out of the middle of a file, is withdrawn."""

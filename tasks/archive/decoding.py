@@ -20,18 +20,21 @@ def batches(
 ) -> Iterator[Arrays]:
     """The fields as `values`, with `day`, `lead`, `hour`, `member` and the file's other labels.
 
-    `hour` orders a day's fields by their distance from 00 UTC. A file's earliest is the one used.
+    `day` and `start_hour` give the start. The field is valid `lead` days later, at `hour` UTC.
     """
     read = read_heights if variable == "height" else read_vortex_wind
     names = Names(**delivery.names.model_dump())
     forecast = delivery.kind != "analysis"
     for batch in read(path, names, label=delivery.name, forecast=forecast, blanks=blanks):
-        start, lead_hours = batch["start"].values, batch["lead_hours"].values
+        start = batch["start"].values
+        start_hour = (start - as_days(start)) // HOUR
+        lead, hour = np.divmod(start_hour + batch["lead_hours"].values, 24)
         yield {name: batch[name].values for name in PASSED_ON if name in batch} | {
             "values": batch[variable].values.astype(np.float32, copy=False),
             "day": as_days(start),
-            "lead": lead_hours // 24,
-            "hour": 24 * ((start - as_days(start)) // HOUR) + lead_hours % 24,
+            "start_hour": start_hour,
+            "lead": lead,
+            "hour": hour,
             "set_date": as_days(batch["set_date"].values),
         }
 

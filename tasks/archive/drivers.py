@@ -14,18 +14,16 @@ from tasks.base.settings.sources import IN_DRIVERS
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 from tasks.readers.drivers import read_driver
-from tasks.readers.tables import MAX_TABLE_BYTES
+from tasks.readers.slabs import naming
+from tasks.readers.text import read_limited
 
 ABOUT = ("index", "cadence", "causal")
 
 
 def read_driver_file(name: str, path: Path, label: str) -> xr.DataArray:
-    try:
-        with path.open("rb") as file:
-            # One byte past the limit is enough for the reader to refuse it.
-            return read_driver(name, file.read(MAX_TABLE_BYTES + 1), label)
-    except OSError as error:
-        raise InputError(f"{label} cannot be read: {error.strerror}. Check the path.") from None
+    with naming(label):
+        content = read_limited(path)
+    return read_driver(name, content, label)
 
 
 class ExaminedDriver:

@@ -12,11 +12,14 @@ from postproc.calendar import DAY, as_days
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.daily import daily_analyses, daily_forecasts, require_moving
 from tasks.archive.decoding import batches, join, take
 from tasks.archive.drivers import read_driver_file
 from tasks.base.settings import Settings
+from tasks.base.settings.site import known_timezone
+from tasks.readers.series import SeriesFile
 
-LABELS = ("day", "lead", "member", "hour", "is_forecast")
+LABELS = ("day", "lead", "member", "hour", "start_hour", "is_forecast", "preliminary")
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +36,19 @@ def driver_table(name: str, path: Path) -> pd.DataFrame:
             "amplitude": mjo_amplitude(values).round(5),
         }
     return pd.DataFrame({"date": as_days(series["day"]).astype(str)} | columns)
+
+
+def series_table(
+    path: Path, column: str | None, timezone: str | None, decimal: str | None
+) -> pd.DataFrame:
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal: {decimal!r} is no decimal mark. Give . or ,")
+    try:
+        timezone = timezone and known_timezone(timezone)
+    except ValueError as error:
+        raise InputError(f"--timezone: {error}.") from None
+    series = SeriesFile(path, str(path)).series(column, timezone=timezone, decimal=decimal)
+    return pd.DataFrame({"date": series.index.strftime("%Y-%m-%d"), "value": series.to_numpy()})
 
 
 def field_table(settings: Settings, path: Path, variable: Variable, forecast: bool) -> pd.DataFrame:
@@ -68,13 +84,24 @@ def daily_fields(
         names=(settings.ensemble if forecast else settings.analysis).names,
     )
     parts = [
-        {name: batch[name] for name in LABELS} | {"values": reduce(batch)}
+        {name: batch[name] for name in LABELS}
+        | {"values": reduce(batch), "outline": _outline(batch["values"])}
         for batch in batches(path, delivery, variable)
     ]
     if not parts:
         raise InputError(f"{path}: every field in it is missing. Check the file.")
     fields = join(parts)
-    used = fields["hour"] == fields["hour"].min()
-    if not used.all():
-        log.info("%s: %d field(s) at later hours of the day are not used.", path, (~used).sum())
-    return take(fields, used)
+    if fields["lead"].any():
+        return daily_forecasts(fields, str(path))
+    members = [take(fields, fields["member"] == each) for each in np.unique(fields["member"])]
+    members = [daily_analyses(member, str(path)) for member in members]
+    if variable == "height" and not fields["is_forecast"].any():
+        require_moving(members[0]["day"], members[0]["outline"], str(path))
+    if unused := len(fields["day"]) - sum(len(member["day"]) for member in members):
+        log.info("%s: %d field(s) beyond one a day are left out.", path, unused)
+    return join(members)
+
+
+def _outline(values: np.ndarray) -> np.ndarray:
+    """Enough of each field to see that it repeats another."""
+    return values.reshape(len(values), -1)[:, ::100].copy()

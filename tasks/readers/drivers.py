@@ -6,10 +6,12 @@ import xarray as xr
 
 from postproc.errors import InputError
 from postproc.names import DRIVERS
-from tasks.readers.cells import refuse_first
+from tasks.readers.days import daily_means, days_of, is_sub_daily
 from tasks.readers.index_files import Index, provider_index, rmm_plane, subject_of
+from tasks.readers.layout import key
 from tasks.readers.slabs import naming
-from tasks.readers.tables import Table, by_day, key, read_table, text_of
+from tasks.readers.tables import Table, by_day, cut_short, read_table
+from tasks.readers.text import refuse_first, text_of
 
 # Winds may be in m/s, and SSTs in degrees Celsius; the rest are near unit variance.
 LARGEST = {"mjo": 10, "spv": 120, "qbo": 60, "nao": 20, "ao": 20, "aao": 20, "enso": 50, "sst": 50}
@@ -63,7 +65,14 @@ def _table_index(name: str, table: Table) -> Index:
     cadence = None
     if column.lower() in ("oni", "roni"):
         kind, cadence = column.lower(), "seasonal"
-    return Index(table.days, table.numbers(column).to_frame("value"), kind, subject, cadence)
+    if kind == "cpc-daily" and table.last_value_is_short:
+        raise cut_short(table.cells.index[-1])
+    values = table.numbers(column, thousands=name not in LARGEST)
+    if is_sub_daily(table.stamps):
+        values = daily_means(table.stamps, values, table.timezone)
+        return Index(values.index.to_series(), values.to_frame("value"), kind, subject)
+    days = days_of(table.stamps, table.timezone)
+    return Index(days, values.to_frame("value"), kind, subject, cadence)
 
 
 def _mjo_table(table: Table) -> Index | None:
@@ -71,10 +80,11 @@ def _mjo_table(table: Table) -> Index | None:
         columns = table.find(first), table.find(second, "amp" if first == "phase" else second)
         if columns[0] is None or columns[1] is None:
             continue
-        one, two = table.numbers(columns[0]), table.numbers(columns[1])
+        one, two = (table.numbers(str(column), thousands=False) for column in columns)
+        days = days_of(table.stamps, table.timezone)
         if first == "pc1":
             # Nothing shows that such a table is the causal ROMI.
-            return Index(table.days, rmm_plane(one, two), "omi", "mjo")
+            return Index(days, rmm_plane(one, two), "omi", "mjo")
         if first == "phase":
             cause = "is not an MJO phase. Write 1 to 8."
             refuse_first(table.cells[columns[0]], one.notna() & ~one.isin(range(1, 9)), cause)
@@ -82,7 +92,7 @@ def _mjo_table(table: Table) -> Index | None:
             middle = np.deg2rad(45 * one - 202.5)
             one, two = two * np.cos(middle), two * np.sin(middle)
         plane = pd.DataFrame({"x": one, "y": two})
-        return Index(table.days, plane, "rmm" if first == "rmm1" else "table", "mjo")
+        return Index(days, plane, "rmm" if first == "rmm1" else "table", "mjo")
     return None
 
 

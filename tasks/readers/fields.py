@@ -15,14 +15,12 @@ from postproc.regimes.regrid import box_window, circle_window
 from tasks.readers.containers import read_any
 from tasks.readers.grib import read_grib
 from tasks.readers.netcdf import read_netcdf
+from tasks.readers.plausibility import check_heights, describe_field
 from tasks.readers.slabs import Names, NoSuchField, Slab, Wanted, naming
 from tasks.readers.units import metres_a_second_per_unit, metres_per_unit
 
 __all__ = ["Names", "NoSuchField", "read_heights", "read_vortex_wind"]
 
-# Well beyond any weather, yet the means shut out the neighbouring levels, 450 and 550 hPa.
-PLAUSIBLE_HEIGHTS = (4200.0, 6500.0)
-PLAUSIBLE_MEAN_HEIGHTS = (4990.0, 6050.0)
 FASTEST_WIND = 200.0
 USUAL_NAMES = Names()
 
@@ -59,7 +57,7 @@ def read_heights(
         for slab in _complete_slabs(path, wanted, names, label, forecast, blanks):
             means = slab.window.box_mean(slab.values)
             factors = metres_per_unit(slab.units, means)
-            _check_heights(slab, factors, means * factors)
+            check_heights(slab, factors, means * factors)
             heights = slab.window.interpolate(slab.values) * factors[:, None, None]
             yield _batch(slab).assign(
                 height=xr.DataArray(
@@ -94,7 +92,7 @@ def read_vortex_wind(
             fastest = abs(winds).max(axis=(1, 2))
             if fastest.max() > FASTEST_WIND:
                 raise InputError(
-                    f"{_which(slab, fastest.argmax())} is not a plausible wind: it reaches "
+                    f"{describe_field(slab, fastest.argmax())} is not a plausible wind: it reaches "
                     f"{fastest.max():.6g} m/s. Check its units, and declare any fill value."
                 )
             wind = slab.window.interpolate(winds).mean(axis=(1, 2))
@@ -127,27 +125,6 @@ def _complete_slabs(
             yield replace(slab, labels=slab.labels[complete], values=slab.values[complete])
     if with_holes:
         log.warning("%s: %d fields have holes and count as missing", label, with_holes)
-
-
-def _check_heights(slab: Slab, factors: np.ndarray, means: np.ndarray) -> None:
-    lowest, highest = slab.values.min(axis=(1, 2)) * factors, slab.values.max(axis=(1, 2)) * factors
-    plausible = (lowest >= PLAUSIBLE_HEIGHTS[0]) & (highest <= PLAUSIBLE_HEIGHTS[1])
-    plausible &= (means >= PLAUSIBLE_MEAN_HEIGHTS[0]) & (means <= PLAUSIBLE_MEAN_HEIGHTS[1])
-    if not plausible.all():
-        first = plausible.argmin()
-        raise InputError(
-            f"{_which(slab, first)} is not a plausible 500 hPa height: it runs from "
-            f"{lowest[first]:.6g} to {highest[first]:.6g} m, where about 4800 to 6000 is usual. "
-            "Supply full fields, not anomalies, and check the level, units and fill value."
-        )
-
-
-def _which(slab: Slab, position: np.intp) -> str:
-    label = slab.labels[position]
-    text = f"the field of {np.datetime_as_string(label['start'], unit='m')}"
-    if label["is_forecast"]:
-        text += f" +{label['lead_hours']} h, member {label['member']},"
-    return text
 
 
 def _batch(slab: Slab) -> xr.Dataset:

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from postproc.errors import InputError
-from tasks.readers.cells import dates, numbers
-from tasks.readers.tables import Row, check_last_row
+from tasks.readers.dates import dates
+from tasks.readers.layout import Row
+from tasks.readers.numbers import numbers
+from tasks.readers.tables import check_last_row, cut_short
 
 # Providers let a minus sign take the place of the space before a number.
 TOKEN = re.compile(r"-?(?:[^\s,;-]|(?<=\d[eE])-)+|-")
@@ -79,7 +81,9 @@ def _cells(text: str, first: str, widths: range, until: str | None = None) -> pd
             )
     if not rows:
         raise InputError("it has a header but no values. Fetch the file again.")
-    check_last_row(text, rows)
+    # A provider writes every value to the same number of decimals.
+    if check_last_row(text, rows):
+        raise cut_short(rows[-1][0])
     cells = [row[: widths[0]] for _, row in rows]
     return pd.DataFrame(cells, index=[number for number, _ in rows], dtype=object)
 

@@ -41,7 +41,7 @@ def read_netcdf(path: Path, wanted: Wanted, names: Names, *, forecast: bool) -> 
     with open_netcdf(path) as dataset:
         field, latitude, longitude = grid_dimensions(_variable(dataset, wanted, names))
         window = wanted.window(field[latitude].values.ravel(), field[longitude].values.ravel())
-        labels = field_labels(field, names, forecast=forecast)
+        labels = field_labels(dataset, field, names, forecast=forecast)
         sizes = {dim: n for dim, n in field.sizes.items() if dim not in (latitude, longitude)}
         _check_dimensions(field, sizes, labels)
 
@@ -61,7 +61,9 @@ def read_netcdf(path: Path, wanted: Wanted, names: Names, *, forecast: bool) -> 
             for name, label in labels.items():
                 table[name] = label.isel(block, missing_dims="ignore").set_dims([*sizes]).values
             units = str(field.attrs.get("units", ""))
-            yield Slab(table.ravel(), values.astype(float), units, window)
+            finished = ~np.isnat(table["start"].ravel())
+            if finished.any():
+                yield Slab(table.ravel()[finished], values[finished].astype(float), units, window)
 
 
 def _variable(dataset: xr.Dataset, wanted: Wanted, names: Names) -> xr.DataArray:

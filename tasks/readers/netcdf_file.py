@@ -1,18 +1,17 @@
 """Open a netCDF file that is known to be whole, and find its grid."""
 
-import math
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import netCDF4
+import numpy as np
 import xarray as xr
+from scipy.io import netcdf_file
 
 from postproc.errors import InputError
 from tasks.readers.slabs import MAX_FIELDS, MAX_GRID_POINTS, check_size
 
-CLASSIC_TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8), start=1))
 AXES = {
     "latitude": (("latitude", "lat", "lats", "y"), ("degrees_north", "degree_north")),
     "longitude": (("longitude", "lon", "lons", "long", "x"), ("degrees_east", "degree_east")),
@@ -23,9 +22,7 @@ AXES = {
 def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
     """The file, lazily, with times left as numbers so that one odd axis does not spoil the rest."""
     try:
-        with path.open("rb") as stream:
-            if stream.read(3) == b"CDF" and _classic_length(stream) > path.stat().st_size:
-                raise InputError("the netCDF file is cut short. Fetch it again.")
+        _require_whole(path)
         with netCDF4.Dataset(path) as file:
             for dimension in file.dimensions.values():
                 check_size(len(dimension), MAX_FIELDS, f"entries along {dimension.name!r}")
@@ -72,47 +69,16 @@ def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashab
     return field, latitude, longitude
 
 
-def _classic_length(stream: IO[bytes]) -> int:
-    """The length that a netCDF-3 header promises; the library reads zeros past a file's end."""
-
-    def number(size: int) -> int:
-        if len(content := stream.read(size)) < size:
-            raise OSError("the header is incomplete")
-        return int.from_bytes(content)
-
-    def entries() -> Iterator[None]:
-        """Step through a list, to just after each entry's name."""
-        number(4)
-        for _ in range(number(word)):
-            skip(number(word))
-            yield
-
-    def skip(size: int) -> None:
-        stream.seek(size + -size % 4, 1)
-
-    def skip_attributes() -> None:
-        for _ in entries():
-            skip(CLASSIC_TYPE_BYTES[number(4)] * number(word))
-
-    version = number(1)
-    word = 8 if version == 5 else 4
-    records = number(word)
-    fixed, recorded = [], []
+def _require_whole(path: Path) -> None:
+    """Past the end of a netCDF-3 file on disk the library reads zeros; in memory it fails."""
+    with path.open("rb") as stream:
+        signature = stream.read(4)
     try:
-        sizes = [number(word) for _ in entries()]
-        skip_attributes()
-        for _ in entries():
-            shape = [sizes[number(word)] for _ in range(number(word))]
-            skip_attributes()
-            size = CLASSIC_TYPE_BYTES[number(4)] * math.prod(filter(None, shape))
-            number(word)
-            begin = number(4 if version == 1 else 8)
-            if 0 in shape:
-                recorded.append((begin, size))
-            else:
-                fixed.append(begin + size)
-    except (KeyError, IndexError, OverflowError, ValueError):
-        raise OSError("the header makes no sense") from None
-    stride = sum(size + (-size % 4 if len(recorded) > 1 else 0) for _, size in recorded)
-    ends = [begin + (records - 1) * stride + size for begin, size in recorded if records]
-    return max(fixed + ends, default=0)
+        if signature in (b"CDF\x01", b"CDF\x02"):
+            netcdf_file(path, mmap=True).close()
+        elif signature.startswith(b"CDF"):  # SciPy does not know the 64-bit data format
+            with netCDF4.Dataset(path.name, memory=np.memmap(path, mode="r")) as file:
+                for variable in file.variables.values():
+                    variable[(slice(-1, None),) * variable.ndim]
+    except (ValueError, LookupError, TypeError, OverflowError, OSError, RuntimeError):
+        raise InputError("the netCDF file is cut short or damaged. Fetch it again.") from None

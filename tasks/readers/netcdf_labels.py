@@ -4,11 +4,11 @@ import re
 from collections.abc import Hashable
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from postproc.errors import InputError
 from tasks.readers.slabs import ANALYSIS_TYPES, FORECAST_TYPES, Names
+from tasks.readers.time_axis import HOUR, bounds_of, decode_times, meant_times, not_daily, origin_of
 
 # Lower case, without underscores. Each list opens with the CF standard name.
 STARTS = "forecastreferencetime init inittime initialtime initdate start startdate starttime s"
@@ -27,13 +27,18 @@ HOURS_BY_UNIT = {
     "microsecond": 1 / 3.6e9,
     "nanosecond": 1 / 3.6e12,
 }
-HOUR = np.timedelta64(1, "h")
 GAP_BETWEEN_RUNS = np.timedelta64(14, "D")
+LONGEST_FIRST_LEAD = np.timedelta64(46, "D")
 LONGEST_RUN_HOURS = 24 * 220  # a seasonal forecast
 
 
-def field_labels(field: xr.DataArray, names: Names, *, forecast: bool) -> dict[str, xr.Variable]:
-    """Each of the labels in `slabs.LABELS`, along the dimensions on which it varies."""
+def field_labels(
+    dataset: xr.Dataset, field: xr.DataArray, names: Names, *, forecast: bool
+) -> dict[str, xr.Variable]:
+    """Each of the labels in `slabs.LABELS`, along the dimensions on which it varies.
+
+    The start is NaT for the mean of an unfinished day.
+    """
     # A control in a file of its own has no member coordinate, whatever the others call theirs.
     has_member = names.member in (*field.dims, *field.coords)
     member = _members(field, _find(field, MEMBERS, names.member if has_member else None))
@@ -41,7 +46,7 @@ def field_labels(field: xr.DataArray, names: Names, *, forecast: bool) -> dict[s
     # Ensembles of analyses count from 0; only perturbed forecasts come without a member 0.
     perturbed = member.size > 1 and 0 not in member.values
     forecast = (forecast or perturbed) and data_type not in ANALYSIS_TYPES
-    start, lead_hours = _start_and_lead(field, names, forecast)
+    start, lead_hours = _start_and_lead(dataset, field, names, forecast)
     is_forecast = forecast or data_type in FORECAST_TYPES or bool(lead_hours.values.any())
     set_date, version = _find(field, SET_DATES), _find(field, "expver")
     preliminary = xr.Variable((), False)
@@ -53,7 +58,7 @@ def field_labels(field: xr.DataArray, names: Names, *, forecast: bool) -> dict[s
         "lead_hours": lead_hours,
         "member": member,
         "is_forecast": xr.Variable((), is_forecast),
-        "set_date": _times(field[set_date])
+        "set_date": decode_times(field[set_date])
         if set_date
         else xr.Variable((), np.datetime64("NaT", "ns")),
         "process": xr.Variable((), -1),
@@ -79,7 +84,7 @@ def _find(field: xr.DataArray, usual: str, given: str | None = None) -> Hashable
 
 
 def _start_and_lead(
-    field: xr.DataArray, names: Names, forecast: bool
+    dataset: xr.Dataset, field: xr.DataArray, names: Names, forecast: bool
 ) -> tuple[xr.Variable, xr.Variable]:
     start, lead = _find(field, STARTS, names.start), _find(field, LEADS, names.lead)
     others = field.drop_vars([name for name in (start, lead) if name], errors="ignore")
@@ -96,31 +101,35 @@ def _start_and_lead(
     if lead is not None:
         hours = _hours(field[lead])
         if start is not None:
-            return _times(field[start]), hours
+            return decode_times(field[start]), _meant_leads(dataset, field[lead], hours)
         if valid is not None:
-            return _times(field[valid]) - hours * HOUR, hours
+            starts = decode_times(field[valid]) - hours * HOUR
+            return starts, _meant_leads(dataset, field[lead], hours)
     elif start is not None and valid is not None:
-        starts = _times(field[start])
-        return starts, _whole_hours((_times(field[valid]) - starts) / HOUR, valid)
+        starts, times = decode_times(field[start]), meant_times(dataset, field, field[valid])
+        hours = _whole_hours(((times - starts) / HOUR).fillna(0), valid)
+        return starts.where(times.notnull()), hours
     elif start is not None:
-        return _times(field[start]), xr.Variable((), 0)
+        return meant_times(dataset, field, field[start]), xr.Variable((), 0)
     elif valid is not None:
-        times = _times(field[valid])
-        return _runs(times, valid) if forecast else (times, xr.Variable((), 0))
+        times = meant_times(dataset, field, field[valid])
+        return _runs(times, field[valid]) if forecast else (times, xr.Variable((), 0))
     raise InputError(
         f"{field.name!r} has no recognised time coordinate among {list(field.coords)}. "
         "Call it 'time', or name it as `start` in the settings."
     )
 
 
-def _runs(times: xr.Variable, name: Hashable) -> tuple[xr.Variable, xr.Variable]:
-    """Forecasts with valid times only: each unbroken run is taken to begin at its start."""
+def _runs(times: xr.Variable, coordinate: xr.DataArray) -> tuple[xr.Variable, xr.Variable]:
+    """The starts and leads of forecasts that have valid times only, one unbroken run each."""
+    name, unfinished = coordinate.name, np.isnat(times.values)
+    times = times.where(~unfinished, decode_times(coordinate).values.astype("datetime64[D]"))
     flat = times.values.ravel()
     order = np.argsort(flat) if np.unique(flat).size == flat.size else np.arange(flat.size)
     steps = np.diff(flat[order])
     begins = np.r_[True, (steps <= np.timedelta64(0, "h")) | (steps > GAP_BETWEEN_RUNS)]
     starts = np.empty_like(flat)
-    starts[order] = flat[order][begins][np.cumsum(begins) - 1]
+    starts[order] = flat[order][begins][np.cumsum(begins) - 1] - _first_lead(flat.min(), coordinate)
     start = times.copy(data=starts.reshape(times.shape))
     hours = _whole_hours((times - start) / HOUR, name)
     lengths = np.unique(np.maximum.reduceat(hours.values.ravel()[order], np.flatnonzero(begins)))
@@ -129,30 +138,31 @@ def _runs(times: xr.Variable, name: Hashable) -> tuple[xr.Variable, xr.Variable]
             f"it has only valid times ({name!r}), and they do not form forecasts of one length "
             f"(the longest run is {lengths[-1] / 24:g} days). Add start and lead coordinates."
         )
-    return start, hours
+    return start.where(~unfinished), hours
 
 
-def _times(coordinate: xr.DataArray) -> xr.Variable:
-    values, attrs = coordinate.values, coordinate.attrs
-    try:
-        if str(attrs.get("calendar")).startswith("360"):
-            raise ValueError("a 360-day calendar has no real dates")
-        if " since " in str(attrs.get("units")):
-            values = xr.decode_cf(xr.Dataset({"t": ("n", values.ravel(), attrs)}))["t"].values
-        elif values.dtype.kind in "iuf":
-            values = pd.to_datetime(values.ravel().astype(int).astype(str), format="%Y%m%d").values
-        if values.dtype.kind != "M":
-            values = pd.to_datetime(values.ravel().astype(str), format="ISO8601").values
-        times = pd.DatetimeIndex(values).round("min").as_unit("ns")
-        if times.hasnans:
-            raise ValueError("some are missing")
-    except (ValueError, OverflowError) as error:
-        cause = str(error).split(". ")[0].splitlines()[0]
+def _first_lead(first: np.datetime64, coordinate: xr.DataArray) -> np.timedelta64:
+    """A converted GRIB counts its times from the run's start, though it may lack step 0."""
+    origin = origin_of(coordinate)
+    if origin is None or not origin <= first <= origin + LONGEST_FIRST_LEAD:
+        return 0 * HOUR
+    if first - origin > 24 * HOUR:
         raise InputError(
-            f"{coordinate.name!r} does not hold dates ({cause}). "
-            "Give it real dates, with units such as 'hours since 1970-01-01'."
-        ) from None
-    return xr.Variable(coordinate.dims, times.values.reshape(coordinate.shape))
+            f"it has only valid times ({coordinate.name!r}), so it is unclear whether the run "
+            f"starts at the first of them, {first.astype('datetime64[h]')}, or at their origin, "
+            f"{origin.astype('datetime64[h]')}. Add start and lead coordinates."
+        )
+    return first - origin
+
+
+def _meant_leads(dataset: xr.Dataset, lead: xr.DataArray, hours: xr.Variable) -> xr.Variable:
+    """A mean over a period has the lead at which the period begins."""
+    if (bounds := bounds_of(dataset, lead)) is None:
+        return hours
+    edges = _hours(bounds.rename(lead.name)).values
+    if (longest := np.ptp(edges, axis=-1).max()) > 24:
+        raise not_daily(f"its leads are periods of {longest / 24:g} days")
+    return hours.copy(data=edges.min(axis=-1))
 
 
 def _hours(lead: xr.DataArray) -> xr.Variable:
@@ -178,7 +188,9 @@ def _whole_hours(hours: xr.Variable, name: Hashable) -> xr.Variable:
 
 def _members(field: xr.DataArray, name: Hashable | None) -> xr.Variable:
     if name is None:
-        return xr.Variable((), 0)
+        # CDO keeps a lone member's number as an attribute.
+        number = field.attrs.get("realization")
+        return xr.Variable((), int(number) if isinstance(number, np.integer) else 0)
     values = field[name].values
     if values.dtype.kind not in "iuf":
         text = values.astype(str)

@@ -1,23 +1,92 @@
-"""One column of any dated table."""
+"""A daily series, from one column of a dated table or one variable of a netCDF file."""
 
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
+import xarray as xr
 
 from postproc.errors import InputError
-from tasks.readers.slabs import naming
-from tasks.readers.tables import by_day, read_table, text_of
+from tasks.readers.containers import SIGNATURES
+from tasks.readers.days import daily_means, days_of, is_sub_daily
+from tasks.readers.netcdf_file import open_netcdf
+from tasks.readers.numbers import without_missing_codes
+from tasks.readers.slabs import check_size, naming
+from tasks.readers.tables import by_day, read_table
+from tasks.readers.text import MAX_TABLE_LINES, read_limited, text_of
+from tasks.readers.time_axis import meant_times, not_daily
+
+NETCDF = tuple(first for first, kind in SIGNATURES.items() if kind == "netcdf")
+# What weather services write for a day without a value, however large the real ones are.
+MISSING_CODES = (-99.9, -99.99, -999.0, -999.9, -9999.0, -9999.9, -99999.0)
 
 
-def read_daily_series(content: bytes, label: str, column: str | None = None) -> pd.Series:
-    """The values by day, sorted and without the missing ones.
+class SeriesFile:
+    """A file of one or more series. A table is parsed once, however many are read from it.
 
     Args:
         label: What messages call the file.
-        column: Needed only where there are several columns of numbers and none is `value`.
     """
-    with naming(label):
-        table = read_table(text_of(content))
-        name = table.find(column or "value")
-        if name is None and column:
-            raise InputError(f"it has no column {column!r}. Choose from {list(table.cells)}.")
-        name = name or table.only_numeric_column("Name the column to use.")
-        return by_day(table.days, table.numbers(name).to_frame("value"))["value"].rename(name)
+
+    def __init__(self, path: Path, label: str) -> None:
+        self._path, self._label = path, label
+        with naming(label):
+            content = read_limited(path)
+            self._table = None if content.startswith(NETCDF) else read_table(text_of(content))
+
+    def series(
+        self, column: str | None = None, *, timezone: str | None = None, decimal: str | None = None
+    ) -> pd.Series:
+        """The values by day, sorted and without the missing ones. Hours are averaged to days.
+
+        Args:
+            column: Needed only where there are several columns of numbers and none is `value`.
+            timezone: The zone whose days are meant.
+            decimal: The decimal mark, where the file does not settle it.
+        """
+        with naming(self._label):
+            if (table := self._table) is None:
+                with open_netcdf(self._path) as dataset:
+                    return _daily(*_from_netcdf(dataset, column), timezone)
+            name = table.find(column or "value")
+            if name is None and column:
+                raise InputError(f"it has no column {column!r}. Choose from {list(table.cells)}.")
+            name = name or table.only_numeric_column("Name the column to use.")
+            return _daily(table.stamps, table.numbers(name, decimal), timezone or table.timezone)
+
+
+def _daily(stamps: pd.DataFrame, values: pd.Series, timezone: str | None) -> pd.Series:
+    values = values.mask(~np.isfinite(values) | values.round(2).isin(MISSING_CODES))
+    if is_sub_daily(stamps):
+        return daily_means(stamps, values, timezone).rename_axis("day").rename("value")
+    days = days_of(stamps, timezone)
+    steps = days.drop_duplicates().sort_values().diff().dropna()
+    if len(steps) > 1 and steps.min().days >= 7:
+        raise not_daily(f"its dates are {steps.min().days} days apart or more")
+    return by_day(days, values.to_frame("value"))["value"]
+
+
+def _from_netcdf(dataset: xr.Dataset, variable: str | None) -> tuple[pd.DataFrame, pd.Series]:
+    """The stamps and the values of the variable that runs along time alone."""
+    fields = {name: field.squeeze() for name, field in dataset.data_vars.items()}
+    usable = {
+        name: field
+        for name, field in fields.items()
+        if field.ndim == 1
+        and field.dtype.kind in "fiu"
+        and any(cue in str(field[field.dims[0]].attrs.get("units")) for cue in ("since", "%Y"))
+    }
+    if not usable:
+        raise InputError("it has no variable along dates alone. Average it over your region first.")
+    if variable not in usable and (variable or len(usable) > 1):
+        raise InputError(f"set `column` to the variable to use, one of {list(usable)}.")
+    field = usable[variable or next(iter(usable))]
+    check_size(field.size, MAX_TABLE_LINES, "values in a series")
+    rows = pd.DataFrame(
+        {
+            "time": meant_times(dataset, field, field[field.dims[0]]).values,
+            "offset": pd.Timedelta(0),
+            "value": field.values.astype(float),
+        }
+    ).dropna(subset="time")
+    return rows[["time", "offset"]], without_missing_codes(rows["value"])

@@ -13,7 +13,7 @@ from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.index import PROJECTION, Definition
 from postproc.regimes.lowpass import HALF_WIDTH
-from tasks.archive.analyses import SAME_FIELD
+from tasks.archive.daily import SAME_FIELD
 from tasks.archive.decoding import join, take
 from tasks.archive.inspection import daily_fields, label_table
 from tasks.base.settings import Settings

@@ -25,7 +25,7 @@ from tasks.base.settings import Settings
 from tasks.base.settings.section import is_url
 from tasks.base.settings.sources import IN_DRIVERS, PROVIDER
 from tasks.base.store.objects import Objects
-from tasks.readers.tables import MAX_TABLE_BYTES
+from tasks.readers.text import MAX_TABLE_BYTES
 from tasks.sources.simulated.source import SIMULATED_DRIVERS
 from tasks.sources.source import Check, Download, Source
 

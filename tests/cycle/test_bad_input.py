@@ -129,10 +129,8 @@ def test_going_back_to_an_earlier_file_brings_back_its_heights(tmp_path):
     ]
     means = []
     for path in (*files, files[0]):
-        read_local_sources(
-            (service := deploy(tmp_path, real_settings(z500=path))).settings,
-            (service := deploy(tmp_path, real_settings(z500=path))).store,
-        )
+        service = deploy(tmp_path, real_settings(z500=path))
+        read_local_sources(service.settings, service.store)
         means.append(heights_of(service, 1982).mean())
     assert means == pytest.approx([means[0], means[0] + 10, means[0]], abs=0.05)
     before = snapshot(tmp_path / "store")

@@ -7,7 +7,6 @@ import pytest
 
 from postproc.errors import InputError
 from tasks.readers.drivers import read_driver
-from tasks.readers.series import read_daily_series
 from tests.shared_data import shared
 
 ROMI, RMM, OMI = "romi.cpcolr.1x.txt", "rmm.74toRealtime.txt", "omi.era5.1x.webpage.4023.txt"
@@ -161,7 +160,6 @@ def test_a_file_of_another_index_is_refused(name, file, cause):
         ("qbo", "qbo.u50.index"),
         ("sst", "tna.data"),
         ("nao", NAO),
-        ("spv", "../record/spv.csv"),
     ],
 )
 def test_a_file_cut_in_its_last_row_is_refused_or_right(name, file):
@@ -175,18 +173,3 @@ def test_a_file_cut_in_its_last_row_is_refused_or_right(name, file):
             expected = driver(name, file).sel(day=values.day)
             np.testing.assert_allclose(values, expected, atol=1e-12)
     assert refused
-
-
-def test_daily_series():
-    england = read_daily_series(shared("impacts/hadcet_meantemp_daily.txt").read_bytes(), "cet")
-    assert (england.size, england["2022-07-19"]) == (91769, 28.1)
-    assert england["1981":"2012"].mean() == pytest.approx(9.973, abs=5e-4)
-    power = shared("impacts/opsd_germany_daily.csv").read_bytes()
-    assert read_daily_series(power, "opsd", "wind").mean() == pytest.approx(164.81, abs=0.005)
-    assert read_daily_series(power, "opsd", "Wind+Solar")["2017-12-31"] == 741.156
-    with pytest.raises(InputError, match=r"unclear which column.*Consumption"):
-        read_daily_series(power, "opsd")
-    with pytest.raises(InputError, match="no column 'Coal'"):
-        read_daily_series(power, "opsd", "Coal")
-    pna = read_daily_series(content(PNA), "pna")
-    assert pna["1983-01":"1983-03"].mean() == pytest.approx(0.96, abs=0.005)

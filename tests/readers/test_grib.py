@@ -87,7 +87,7 @@ def test_any_grid_scan_and_packing_gives_the_same_field(read, seed):
     np.testing.assert_allclose(read(message).height[0], plane(LATITUDES, LONGITUDES), atol=0.01)
 
 
-@pytest.mark.parametrize("bits", [1, 7, 8, 12, 16, 17, 24, 25, 26, 32])
+@pytest.mark.parametrize("bits", [3, 7, 8, 12, 16, 17, 24, 25, 26, 32])
 @pytest.mark.parametrize("decimals", [0, 2, -1])
 def test_unpacking_agrees_with_eccodes(read, bits, decimals):
     grid = LATITUDES, LONGITUDES

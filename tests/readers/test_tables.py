@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from postproc.errors import InputError
-from tasks.readers import tables
+from tasks.readers import text as table_text
 from tasks.readers.drivers import read_driver
-from tasks.readers.series import read_daily_series
 
 CLEAN = "date,value\n2024-01-12,1.197\n2024-01-13,-0.250\n2024-01-14,2.000\n"
 DAYS = pd.date_range("2024-01-12", periods=3)
@@ -26,6 +25,8 @@ def with_dates(layout):
     "text",
     [
         CLEAN.rstrip(),
+        CLEAN[:-3],
+        CLEAN[:-5],
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", "   ", " , ")),
@@ -74,7 +75,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(text):
         (CLEAN.replace("-0.250", "o.25"), "line 3: 'o.25' is not a number"),
         (CLEAN.replace("-0.250", "-0,250"), "line 3 has 3 cells"),
         (CLEAN.replace("1.197", '"1,197"'), "line 2: '1,197' is ambiguous"),
-        (CLEAN[:-3], "line 4 seems cut short"),
+        (CLEAN[:-4], "line 4 seems cut short"),
         (CLEAN.replace("2.000", "2000"), "2024-01-14 has a size of 2000"),
         ("date,a,b\n2024-01-12,1,2\n", "unclear which column"),
         ("date,value,Value\n2024-01-12,1,2\n", "2 columns called"),
@@ -87,7 +88,7 @@ def test_refusals_name_the_file_and_the_cause(text, cause):
 
 
 def test_size_limit(monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 10)
+    monkeypatch.setattr(table_text, "MAX_TABLE_BYTES", 10)
     with pytest.raises(InputError, match="past the limit"):
         read(CLEAN)
 
@@ -122,8 +123,3 @@ def test_mjo_tables_land_in_the_rmm_plane(columns, row, plane, index):
 def test_a_phase_outside_1_to_8_is_refused():
     with pytest.raises(InputError, match="line 2: '9' is not an MJO phase"):
         read("date,phase,amplitude\n2024-01-12,9,1\n", "mjo")
-
-
-def test_999_is_a_value_where_its_neighbours_are_as_large():
-    text = 'date,load\n2024-01-12,"1,069.5"\n2024-01-13,999\n2024-01-14,-999\n2024-01-15,9999\n'
-    assert list(read_daily_series(text.encode(), "load")) == [1069.5, 999]

@@ -1,7 +1,8 @@
 """Settings for the published site and the impact series."""
 
 import unicodedata
-from typing import Annotated
+import zoneinfo
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
@@ -21,6 +22,18 @@ Label = Annotated[
 ]
 
 
+def known_timezone(name: str) -> str:
+    """The zone's name as the time zone database spells it."""
+    spellings = {known.lower(): known for known in zoneinfo.available_timezones()}
+    if name.strip().lower() not in spellings:
+        raise ValueError(f'{name!r} is no time zone; write one such as "Europe/Berlin" or "UTC"')
+    return spellings[name.strip().lower()]
+
+
+Timezone = Annotated[str, AfterValidator(known_timezone)]
+DecimalMark = Literal[".", ","]
+
+
 class SiteSettings(Section):
     title: Label = "regimecast"
     # Where readers find `public/`. Only the feed needs it, for readers that want whole addresses.
@@ -33,6 +46,9 @@ class ImpactSettings(Section):
     name: Label
     file: Place
     column: str | None = None
+    # The zone whose days are meant, where the stamps are its midnights in UTC, or are hourly.
+    timezone: Timezone | None = None
+    decimal: DecimalMark | None = None
     unit: Label | None = None
     # What the lowest and the highest third of weeks are called, such as "cold" and "warm".
     low: Label = "low"

@@ -9,9 +9,11 @@ import xarray as xr
 
 from postproc.errors import InputError
 from postproc.studies.pressure_indices import nao_pattern, pna_pattern, project_index
+from tasks.readers.days import days_of
 from tasks.readers.index_files import provider_index
 from tasks.readers.slabs import naming
-from tasks.readers.tables import read_table, text_of
+from tasks.readers.tables import read_table
+from tasks.readers.text import read_limited, text_of
 from tasks.reports.studies.choices import UserFiles
 from tasks.reports.studies.user_files import observations
 
@@ -45,10 +47,7 @@ def index_hindcast(
 def read_pna(path: Path) -> xr.DataArray:
     """Monthly means of a published index, from CPC's monthly or daily file or a plain table."""
     with naming(str(path)):
-        try:
-            text = text_of(path.read_bytes())
-        except OSError as error:
-            raise InputError(f"it cannot be read ({error.strerror}). Check the path.") from None
+        text = text_of(read_limited(path))
         if rows := CPC_MONTH.findall(text):
             series = pd.Series({pd.Timestamp(int(y), int(m), 1): float(v) for y, m, v in rows})
         elif index := provider_index(text):
@@ -56,7 +55,7 @@ def read_pna(path: Path) -> xr.DataArray:
         else:
             table = read_table(text)
             column = table.find("pna", "value") or table.only_numeric_column("Call one 'pna'.")
-            series = table.numbers(column).set_axis(table.days)
+            series = table.numbers(column, thousands=False).set_axis(days_of(table.stamps, None))
     monthly = series.where(series.abs() < LARGEST).resample("MS").mean()
     return xr.DataArray(monthly.to_numpy(), {"time": monthly.index.to_numpy("datetime64[s]")})
 

@@ -1,0 +1,73 @@
+"""Which of a file's fields are used: one a day, for each member. The rest are reported."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from postproc.arrays import Arrays
+from postproc.calendar import DAY
+from postproc.errors import InputError
+from tasks.archive.decoding import take
+
+# Two packings of one field differ by less than this, in metres or m/s.
+SAME_FIELD = 1.0
+# Added to a member's number for each hour by which it starts later than its namesake.
+LAGGED_MEMBER_STEP = 1000
+
+log = logging.getLogger(__name__)
+
+
+def daily_forecasts(fields: Arrays, name: str | None = None) -> Arrays:
+    """The fields that are valid at the runs' main hour, whenever in the day their member began.
+
+    Args:
+        name: The file's name, to report what is left out.
+    """
+    hours, counts = np.unique(fields["hour"], return_counts=True)
+    # An hour that only the first few steps have would lose the rest of the run.
+    hour = hours[2 * counts > counts.max()][0]
+    used = fields["hour"] == hour
+    if name and not used.all():
+        log.info("%s: %d field(s) not valid at %02d UTC are left out.", name, (~used).sum(), hour)
+    fields = take(fields, used)
+    starts = pd.Series(fields["start_hour"]).groupby([fields["day"], fields["member"]])
+    lag = fields["start_hour"] - starts.transform("min").to_numpy()
+    return fields | {"member": fields["member"] + LAGGED_MEMBER_STEP * lag}
+
+
+def daily_analyses(fields: Arrays, name: str) -> Arrays:
+    """Each day's field that is nearest to 00 UTC, final before preliminary, in order of day.
+
+    Raises:
+        InputError: If two such fields differ.
+    """
+    labels = [fields[label] for label in ("preliminary", "member", "hour", "day")]
+    order = np.lexsort(labels)
+    fields = take(fields, order)
+    same_labels = np.all([label[order][1:] == label[order][:-1] for label in labels], axis=0)
+    for row in np.flatnonzero(same_labels):
+        if np.abs(fields["values"][row] - fields["values"][row + 1]).max() > SAME_FIELD:
+            raise InputError(
+                f"{name} has two different fields for {fields['day'][row]}. Remove one."
+            )
+    return take(fields, np.unique(fields["day"], return_index=True)[1])
+
+
+def stuck_days(days: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Which days only repeat the field of the day before, in runs of three days or more.
+
+    Weather moves by tens of metres a day. One repeat may be a filled 29 February.
+    """
+    flat = heights.reshape(len(days), -1)
+    repeats = (np.diff(days) == DAY) & (flat[1:] == flat[:-1]).all(axis=1)
+    repeats = np.concatenate([[False], repeats])
+    return repeats & (np.roll(repeats, 1) | np.roll(repeats, -1))
+
+
+def require_moving(days: np.ndarray, heights: np.ndarray, name: str) -> None:
+    if (stuck := days[stuck_days(days, heights)]).size:
+        raise InputError(
+            f"{name}: the field of {stuck[0] - DAY} is repeated on the days after it "
+            f"({stuck.size} repeated days in all). Fetch those days again, or take them out."
+        )

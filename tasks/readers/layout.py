@@ -1,0 +1,145 @@
+"""Where a text table's data begin, what its header is, and which columns hold the date."""
+
+import csv
+import re
+from dataclasses import dataclass
+
+from postproc.errors import InputError
+from tasks.readers.dates import STAMP
+
+MAX_PREAMBLE_ROWS = 200
+# A preamble may hold dated tables of its own, such as a station's moves. They are this short.
+MAX_PREAMBLE_TABLE_ROWS = 20
+SEPARATORS = "\t;|, "
+DATE_NAMES = ("date", "day", "time", "datetime", "timestamp", "validtime", "datum", "month")
+PART_NAMES = (("year", "yr", "yyyy"), ("month", "mon", "mo", "mm"), ("day", "dy", "dd"))
+COMMENT = re.compile(r"\s*(#+(?!N/A)|```)")
+
+Row = tuple[int, list[str]]  # a line's number and its cells
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    first_line: int
+    date_columns: list[int]  # one, or the year, the month and perhaps the day
+
+
+def find_layout(lines: list[str]) -> Layout:
+    top = lines[: 10 * MAX_PREAMBLE_ROWS]
+    for separator in SEPARATORS:
+        rows = split_rows(top, separator)[:MAX_PREAMBLE_ROWS]
+        comments = [COMMENT.sub("", line) if COMMENT.match(line) else "" for line in top]
+        if layout := _with_date_parts(rows, separator) or _with_dates(rows, comments, separator):
+            return layout
+    raise InputError(
+        "it is no known index file, and no table with dates and values. "
+        "Supply a header such as date,value and rows such as 2024-01-31,0.52."
+    )
+
+
+def key(name: str) -> str:
+    """A column's name without its case, its spacing or what it has in brackets."""
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.lower())
+
+
+def split_rows(lines: list[str], separator: str, first_line: int = 1) -> list[Row]:
+    """The rows from a line on, without comments and empty rows."""
+    lines = ["" if COMMENT.match(line) else line for line in lines[first_line - 1 :]]
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    # A quote left open would swallow the rows after it.
+    if sum(line.count('"') for line in lines) % 2:
+        lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(first_line - 1 + reader.line_num, [*map(str.strip, cells)]) for cells in reader]
+    except csv.Error as error:
+        line = first_line - 1 + reader.line_num
+        raise InputError(f"line {line} cannot be read ({error}). Save the table as CSV.") from None
+    return [row for row in rows if any(row[1])]
+
+
+def _with_date_parts(rows: list[Row], separator: str) -> Layout | None:
+    """A header that names a year and a month, and rows that hold no whole date."""
+    for position, (_, cells) in enumerate(rows):
+        keys = [key(cell) for cell in cells]
+        parts = [next((keys.index(n) for n in names if n in keys), None) for names in PART_NAMES]
+        if None in parts[:2] or "date" in keys:
+            continue
+        # A row of units may stand between the header and the numbers.
+        for line, row in rows[position + 1 :]:
+            if re.search(r"\d{4}", "".join(row)):
+                return Layout(separator, cells, line, [part for part in parts if part is not None])
+    return None
+
+
+def _with_dates(rows: list[Row], comments: list[str], separator: str) -> Layout | None:
+    if (position := _first_dated_row(rows)) is None:
+        return None
+    line, cells = rows[position]
+    dated = _dated(cells)
+    header = _header(rows[:position], split_rows(comments[:line], separator), cells)
+    keys = [key(name) for name in header]
+    named = [keys.index(name) for name in DATE_NAMES if name in keys]
+    # Beside a period's beginning and end, a bare date is the day that the row stands for.
+    bare = [column for column in dated if ":" not in cells[column]]
+    column = next(each for each in (*named, *bare, *dated) if each in dated)
+    # A first row with a faulty date is data, and must be refused rather than skipped.
+    for earlier_line, earlier in reversed(rows[:position]):
+        written = "".join(earlier[column : column + 1])
+        if earlier is header or len(earlier) < 2 or not re.search(r"^\d|\d[-/.]\d", written):
+            break
+        line = earlier_line
+    return Layout(separator, header, line, [column]) if column < len(header) else None
+
+
+def _first_dated_row(rows: list[Row]) -> int | None:
+    """The position of the first row of the longest dated table, or of the last of equal ones."""
+    tables: list[list[int]] = []
+    for position, (_, cells) in enumerate(rows):
+        if len(cells) < 2 or not _dated(cells):
+            continue
+        if not tables or _begins_another_table(rows, position, tables[-1]):
+            tables.append([])
+        tables[-1].append(position)
+    return max(reversed(tables), key=len)[0] if tables else None
+
+
+def _begins_another_table(rows: list[Row], position: int, table: list[int]) -> bool:
+    """Whether text lies between this dated row and a short table that is laid out otherwise."""
+    between = [cells for _, cells in rows[table[-1] + 1 : position]]
+    above = [cells for _, cells in rows[: table[0]]]
+    if len(table) > MAX_PREAMBLE_TABLE_ROWS or not any(
+        len(cells) > 1 and cells not in above and not any(map(_is_number, cells))
+        for cells in between
+    ):
+        return False
+    return _shape(rows[position][1]) != _shape(rows[table[0]][1])
+
+
+def _header(above: list[Row], comments: list[Row], first_row: list[str]) -> list[str]:
+    """The nearest row that names a date, or else the row or comment just above the data."""
+    for _, cells in reversed(above):
+        if _dated(cells):
+            break
+        if len(cells) > 1 and {key(cell) for cell in cells} & set(DATE_NAMES):
+            return cells
+    commented = [row for row in comments if len(row[1]) == len(first_row)]
+    for _, cells in (*above[-1:], *commented[-1:]):
+        if len(cells) >= len(first_row) and not re.match(r"\d", cells[_dated(first_row)[0]]):
+            return cells
+    return ["date", "value"]
+
+
+def _dated(cells: list[str]) -> list[int]:
+    return [column for column, cell in enumerate(cells) if STAMP.fullmatch(cell)]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"\W?\d[\d.,]*", cell))
+
+
+def _shape(cells: list[str]) -> tuple[list[int], list[bool]]:
+    return _dated(cells), [_is_number(cell) for cell in cells]
