@@ -33,7 +33,7 @@ def hindcast(
     service = open_service(config)
     starts = starts_between(service.settings, first, last)
     run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
-    rows = write_csv(out, run(service, starts))
+    rows = write_csv(out, run(service.settings, service.store, starts))
     print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
 
 
