@@ -1,0 +1,53 @@
+"""The days, calendar periods and spells that a bulletin reports on."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from postproc.trajectories.paths import LAST_LEAD
+
+DAILY_LEADS = range(1, 47)
+SPELL_LEADS = range(1, 31)
+SPELL_DAYS = 5
+SPELLS = {
+    "Greenland blocking": ("GL",),
+    "European or Scandinavian blocking": ("EuBL", "ScBL"),
+}
+
+PeriodKind = Literal["week", "month", "rest_of_month"]
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str  # such as 2010-W03, 2010-02 or rest-of-2010-01
+    kind: PeriodKind
+    first_day: date
+    last_day: date
+
+    def leads(self, start: date) -> range:
+        return leads_between(start, self.first_day, self.last_day)
+
+
+def leads_between(start: date, first_day: date, last_day: date) -> range:
+    """The leads from one day to another, both included."""
+    return range((first_day - start).days, (last_day - start).days + 1)
+
+
+def calendar_periods(start: date) -> list[Period]:
+    """The ISO weeks within leads 1 to 62, then the rest of the start's month, then whole months."""
+    days = [start + timedelta(lead) for lead in range(1, LAST_LEAD + 1)]
+    periods = [
+        Period(f"{day:%G-W%V}", "week", day, day + timedelta(6))
+        for day in days
+        if day.isoweekday() == 1
+    ]
+    if days[0].day != 1:
+        periods.append(Period(f"rest-of-{start:%Y-%m}", "rest_of_month", days[0], _end(start)))
+    periods += [Period(f"{day:%Y-%m}", "month", day, _end(day)) for day in days if day.day == 1]
+    return [period for period in periods if period.last_day <= days[-1]]
+
+
+def _end(day: date) -> date:
+    """The last day of this day's month."""
+    next_month = day.replace(day=28) + timedelta(4)
+    return next_month - timedelta(next_month.day)

@@ -1,0 +1,102 @@
+"""The published views of the trajectories, and their outcomes."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from postproc.trajectories.periods import PeriodKind
+from tasks.bulletin.parts import Part, Probabilities, Probability, Regime
+
+Leading = Literal[Regime, "none"]
+ClassicRegime = Literal["NAO+", "NAO-", "BL", "AR"]
+
+
+class DailyRegimes(Part):
+    active: Probabilities
+    """The probability that each regime's index is above 1."""
+    leading: dict[Leading, Probability]
+    """The probability of having the highest index, if that is above 1, or `none`. Sums to 1."""
+    four: dict[ClassicRegime, Probability] | None = None
+    """The four classic regimes, on days from November to March. Sums to 1."""
+
+
+class Day(DailyRegimes):
+    day: date
+    climatology: DailyRegimes
+    """What is usual on this day in today's climate."""
+
+
+class Period(Part):
+    period: str
+    """An ISO week such as `2010-W03`, a month such as `2010-02`, or `rest-of-2010-01`."""
+    kind: PeriodKind
+    first_day: date
+    last_day: date
+    basis: Literal["forecast", "climatology"]
+    """`climatology` if it begins past the skill horizon, where any departure is unproven."""
+    share_active: Probabilities
+    """The expected share of the period's days with an index above 1."""
+    climatology: Probabilities
+
+
+class Spell(Part):
+    """So many days running within the range, on each of which one of the regimes is active."""
+
+    name: str
+    regimes: list[Regime]
+    days: int
+    first_day: date
+    last_day: date
+    probability: Probability
+    climatology: Probability
+
+
+class ClassicScore(Part):
+    """A day belongs to the classic regime with the highest `offset` + sum of weight x index."""
+
+    offset: float
+    weight: dict[Regime, float]
+
+
+class TrajectoryFile(Part):
+    file: str
+    """Beside the bulletin's own `bulletin.json`, in `bulletins/START/`."""
+    members: int
+    last_day: date
+    ensembles: list[str]
+    """The models whose calibrated members they come from; none for the linear inverse model."""
+    skill_horizon: int
+    """The last lead day of the weeks in which the release showed skill in this season."""
+    four_regimes: dict[ClassicRegime, ClassicScore] | None
+    """Clustered from this service's own record: they are not ECMWF's centroids."""
+
+
+class Outcome(Part):
+    verified_at: datetime
+    preliminary: bool
+    """Whether it rests on analyses that may still be revised."""
+    revised_at: datetime | None = None
+    """When a corrected analysis last changed an outcome that was final."""
+
+
+class VerifiedDay(DailyRegimes, Outcome):
+    """What happened: 1 for each event that came, and 0 for the others."""
+
+    day: date
+
+
+class VerifiedPeriod(Outcome):
+    period: str
+    first_day: date
+    last_day: date
+    share_active: Probabilities
+    scores: dict[Literal["forecast", "climatology"], float]
+    """The squared error of `share_active`, averaged over the regimes."""
+
+
+class VerifiedSpell(Outcome):
+    name: str
+    first_day: date
+    last_day: date
+    happened: bool
+    scores: dict[Literal["forecast", "climatology"], float]
+    """The Brier score."""
