@@ -1,21 +1,19 @@
-"""One step of predictor selection: batched training against a plain PyTorch loop."""
+"""One step of predictor selection: our training against batched autograd."""
 
-import copy
 import json
 import time
 
 import numpy as np
 import torch
-from scipy.special import expit, logit
-from torch import nn
+from scipy.special import expit
+from torch import Tensor
 
 from postproc.learning.network_output import predict_networks
-from postproc.learning.networks import Schedule, train_networks
+from postproc.learning.networks import Schedule, initial_weights, train_networks
 
-TARGET = 60.0
+TARGET = 3.0
 CANDIDATES, FOLDS, SEEDS, CASES = 40, 4, 10, 1720
 ALREADY_CHOSEN = 7
-PEER_SAMPLE = 40
 
 
 def selection_step() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,52 +32,85 @@ def selection_step() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
 
 
-def plain_loop(inputs: torch.Tensor, targets: torch.Tensor) -> tuple[nn.Module, int]:
-    """The same network, start and schedule, without even a DataLoader; also gives its epochs."""
+def forward(weights: list[Tensor], inputs: Tensor, kept: Tensor | None = None) -> Tensor:
+    """Outputs (network, row) of inputs (network, row, predictor), with `kept` as dropout mask."""
+    first, first_bias, second, second_bias, output, output_bias = weights
+    hidden = torch.baddbmm(first_bias, inputs, first).relu_()
+    hidden = hidden if kept is None else hidden * kept
+    hidden = torch.baddbmm(second_bias, hidden, second).relu_()
+    return torch.baddbmm(output_bias, hidden, output).sigmoid()[..., 0]
+
+
+def starting_weights(inputs: Tensor, targets: Tensor) -> list[Tensor]:
+    used = np.ones((len(inputs), inputs.shape[2]), dtype=bool)
+    ours = initial_weights(used, targets.mean(dim=1).numpy(), SEEDS, seed=0)
+    layers = ours.first[:, :-1], ours.first[:, -1:], *(layer.mT for layer in ours[1:])
+    return [layer.contiguous() for layer in layers]
+
+
+def batched_autograd(inputs: Tensor, targets: Tensor) -> tuple[list[Tensor], Tensor]:
+    """Train all networks at once with `bmm`, autograd and fused Adam. Returns weights and epochs.
+
+    Stopped networks leave the batch. To spare the peer work, all networks share one learning rate,
+    one order of rows and one dropout mask.
+    """
     schedule = Schedule()
-    split = round(len(inputs) * (1 - schedule.validation_share))
-    layers = nn.Linear(inputs.shape[1], 64), nn.Linear(64, 16), nn.Linear(16, 1)
-    for layer in layers:
-        nn.init.xavier_uniform_(layer.weight)
-        nn.init.zeros_(layer.bias)
-    nn.init.constant_(layers[2].bias, logit(targets[:split].mean().item()))
-    dropout = nn.Dropout(schedule.dropout)
-    model = nn.Sequential(
-        layers[0], nn.ReLU(), dropout, layers[1], nn.ReLU(), layers[2], nn.Sigmoid()
-    )
-    optimiser = torch.optim.Adam(model.parameters(), lr=schedule.learning_rate)
-    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
-        optimiser,
-        factor=schedule.rate_factor,
-        patience=schedule.rate_patience - 1,  # PyTorch cuts once its patience is exceeded
-        threshold=0,
-        min_lr=schedule.min_learning_rate,
-    )
-    best_loss, best_epoch, best_state = np.inf, 0, model.state_dict()
+    split = round(inputs.shape[1] * (1 - schedule.validation_share))
+    weights = starting_weights(inputs[:, :split], targets[:, :split])
+    inputs, targets = inputs.repeat_interleave(SEEDS, 0), targets.repeat_interleave(SEEDS, 0)
+    best = [layer.clone() for layer in weights]
+    best_losses = torch.full((len(inputs),), torch.inf)
+    best_epochs, epochs = torch.zeros(2, len(inputs), dtype=torch.long)
+    running = torch.arange(len(inputs))
+    optimiser = adam_for(weights)
     for epoch in range(1, schedule.max_epochs + 1):
-        model.train()
-        for batch in torch.randperm(split).split(schedule.batch_size):
+        order = torch.randperm(split)
+        batches = (values[:, order].split(schedule.batch_size, 1) for values in (inputs, targets))
+        for batch, batch_targets in zip(*batches, strict=True):
+            kept = torch.dropout(torch.ones(batch.shape[1], 64), schedule.dropout, train=True)
             optimiser.zero_grad()
-            nn.functional.mse_loss(model(inputs[batch]), targets[batch]).backward()
+            (forward(weights, batch, kept) - batch_targets).square().mean(dim=1).sum().backward()
             optimiser.step()
-        model.eval()
         with torch.no_grad():
-            loss = nn.functional.mse_loss(model(inputs[split:]), targets[split:]).item()
-        plateau.step(loss)
-        if loss < best_loss:
-            best_loss, best_epoch, best_state = loss, epoch, copy.deepcopy(model.state_dict())
-        elif epoch - best_epoch >= schedule.patience:
+            parts = inputs[:, split:].split(schedule.batch_size, 1)
+            outputs = torch.cat([forward(weights, part) for part in parts], dim=1)
+            losses = (outputs - targets[:, split:]).square().mean(dim=1)
+            gained = losses < best_losses[running]
+            best_losses[running[gained]], best_epochs[running[gained]] = losses[gained], epoch
+            for best_layer, layer in zip(best, weights, strict=True):
+                best_layer[running[gained]] = layer[gained]
+        epochs[running] = epoch
+        patient = epoch - best_epochs[running] < schedule.patience
+        if not patient.any():
             break
-    model.load_state_dict(best_state)
-    return model, epoch
+        if not patient.all():
+            running, inputs, targets = running[patient], inputs[patient], targets[patient]
+            weights, optimiser = keep_networks(weights, optimiser, patient)
+    return best, epochs
+
+
+def adam_for(weights: list[Tensor]) -> torch.optim.Adam:
+    parameters = [layer.requires_grad_() for layer in weights]
+    return torch.optim.Adam(parameters, lr=Schedule().learning_rate, fused=True)
+
+
+def keep_networks(
+    weights: list[Tensor], optimiser: torch.optim.Adam, kept: Tensor
+) -> tuple[list[Tensor], torch.optim.Adam]:
+    fewer = [layer.detach()[kept] for layer in weights]
+    new_optimiser = adam_for(fewer)
+    for old, new in zip(weights, fewer, strict=True):
+        state = optimiser.state[old].items()
+        new_optimiser.state[new] = {name: x[kept] if x.ndim else x for name, x in state}
+    return fewer, new_optimiser
 
 
 def measure() -> dict[str, float]:
-    """Time both. The peer's time per epoch is scaled to the number of epochs that we ran."""
+    """Time both on all cores. The peer's time is scaled to the number of epochs that we ran."""
     inputs, targets, rows = selection_step()
-    # Stepping by one more than a multiple of FOLDS visits every fold equally.
-    sample = np.arange(PEER_SAMPLE) * (FOLDS + 1) % len(inputs)
-    tensors = torch.from_numpy(inputs), torch.from_numpy(targets)[..., None]
+
+    def by_problem(values: np.ndarray, chosen: np.ndarray) -> Tensor:
+        return torch.from_numpy(values[chosen].reshape(len(values), -1, *values.shape[2:]))
 
     train_networks(inputs[:1], targets[:1], seeds=1, seed=0)
     start = time.perf_counter()
@@ -87,41 +118,32 @@ def measure() -> dict[str, float]:
     ours_seconds = time.perf_counter() - start
 
     torch.manual_seed(0)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # A lone network this small is fastest on one thread.
-    plain_loop(tensors[0][0], tensors[1][0])
+    torch.set_flush_denormal(True)
+    training = by_problem(inputs, rows), by_problem(targets, rows)
+    batched_autograd(*(values[:1] for values in training))
     start = time.perf_counter()
-    fits = [plain_loop(*(tensor[i, rows[i]] for tensor in tensors)) for i in sample]
-    sample_seconds = time.perf_counter() - start
-    torch.set_num_threads(threads)
-    peer_epochs = np.array([epochs for _, epochs in fits])
-    peer_seconds = sample_seconds / peer_epochs.sum() * float(weights["epochs"].sum())
+    peer_weights, peer_epochs = batched_autograd(*training)
+    peer_seconds = time.perf_counter() - start
+    peer_seconds *= float(weights["epochs"].sum()) / peer_epochs.sum().item()
 
-    def held_out_mse(forecasts: np.ndarray) -> float:
-        return float(((forecasts - targets[sample]) ** 2)[~rows[sample]].mean())
-
-    with torch.no_grad():
-        peer = [model(tensors[0][i])[:, 0] for i, (model, _) in zip(sample, fits, strict=True)]
+    held_out, outcomes = by_problem(inputs, ~rows), by_problem(targets, ~rows).numpy()
+    peer = forward(peer_weights, held_out.repeat_interleave(SEEDS, 0)).numpy()
     # Like for like: single networks, not the mean of ten.
-    singles = [
-        predict_networks(
-            {name: x[sample, k : k + 1] for name, x in weights.items()}, inputs[sample]
-        )
-        for k in range(SEEDS)
-    ]
-    climatology = targets.mean(axis=1, where=rows, keepdims=True)[sample]
+    singles = ({name: x[:, k : k + 1] for name, x in weights.items()} for k in range(SEEDS))
+    ours = np.stack([predict_networks(single, held_out.numpy()) for single in singles])
+    climatology = targets.mean(axis=1, where=rows, keepdims=True)
     return {
         "ratio": peer_seconds / ours_seconds,
         "target": TARGET,
         "ours_seconds": ours_seconds,
         "peer_seconds": peer_seconds,
+        "cores": torch.get_num_threads(),
         "networks": weights["epochs"].size,
-        "peer_sample": PEER_SAMPLE,
         "ours_mean_epochs": float(weights["epochs"].mean()),
-        "peer_mean_epochs": float(peer_epochs.mean()),
-        "ours_held_out_mse": float(np.mean([held_out_mse(single) for single in singles])),
-        "peer_held_out_mse": held_out_mse(torch.stack(peer).numpy()),
-        "climatology_held_out_mse": held_out_mse(climatology),
+        "peer_mean_epochs": peer_epochs.double().mean().item(),
+        "ours_held_out_mse": float(np.mean((ours - outcomes) ** 2)),
+        "peer_held_out_mse": float(np.mean((peer - outcomes.repeat(SEEDS, axis=0)) ** 2)),
+        "climatology_held_out_mse": float(np.mean((climatology - outcomes) ** 2)),
     }
 
 

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 FIRST_UNITS = 64
 SECOND_UNITS = 16
-
-_relu_backward = torch.ops.aten.threshold_backward.grad_input
-_sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
 
 
 class Layers(NamedTuple):
@@ -53,7 +51,6 @@ class NetworkBatch:
         self._second = empty(count, SECOND_UNITS, batch_size)
         self._output = empty(count, 1, batch_size)
         self._first_error = torch.empty_like(self._first)
-        self._second_error = torch.empty_like(self._second)
         self._output_error = torch.empty_like(self._output)
         self._floor = weights.first.new_zeros(batch_size, FIRST_UNITS)
 
@@ -82,17 +79,17 @@ class NetworkBatch:
         weights, gradients, scale = self.weights, self.gradients, self._kept_scale
 
         error = torch.sub(output, targets, out=self._output_error).mul_(row_weights)
-        _sigmoid_backward(error, output, grad_input=error)
+        error.mul_(output).addcmul_(error, output, value=-1)  # the sigmoid's slope, y (1 - y)
         torch.bmm(error, self._second.mT, out=gradients.output)
         torch.sum(error, 2, keepdim=True, out=gradients.output_bias)
 
-        error = torch.mul(weights.output.mT, error, out=self._second_error)
-        _relu_backward(error, self._second, 0, grad_input=error)
+        # The sign of a ReLU's output is its slope. Each output has had its last other use by then.
+        error = self._second.sign_().mul_(error).mul_(weights.output.mT)
         gradients.second.baddbmm_(error, self._first, beta=0, alpha=scale)
         torch.sum(error, 2, keepdim=True, out=gradients.second_bias)
 
         error = self._first_error.baddbmm_(error.mT, weights.second, beta=0, alpha=scale)
-        _relu_backward(error, self._first, 0, grad_input=error)
+        error.mul_(self._first.sign_())
         torch.bmm(inputs.mT, error, out=gradients.first)
 
 
@@ -111,18 +108,19 @@ class FusedAdam:
     ) -> None:
         self._tensors = [list(layers) for layers in (weights, gradients, means, squares)]
         self._rate = rate
-        self._steps = weights.first.new_tensor(steps_taken)
+        self._steps = [weights.first.new_tensor(steps_taken) for _ in weights]
 
     def step(self) -> None:
         weights, gradients, means, squares = self._tensors
-        # The kernel behind torch.optim.Adam(fused=True), whose wrapper costs more than it does.
-        torch._fused_adam_(
+        # The functional form, because torch.optim.Adam's bookkeeping costs as much as the step.
+        adam(
             weights,
             gradients,
             means,
             squares,
             [],
-            [self._steps.add_(1)] * len(weights),
+            self._steps,
+            fused=True,
             lr=self._rate,
             beta1=0.9,
             beta2=0.999,
