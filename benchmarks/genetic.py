@@ -2,16 +2,21 @@
 
 import json
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
+import numba
 import numpy as np
 import pygad
+from threadpoolctl import threadpool_limits
 
 from postproc.learning.exact_weights import blend_rmse, exact_weights
 from postproc.learning.genetic import DEFAULT, evolve_weights
 
-TARGET = 200.0
+TARGET = 100.0
 PROBLEMS, WEIGHTS, CASES = 1000, 24, 32
-PEER_SAMPLE = 4
+CORES = numba.config.NUMBA_NUM_THREADS
+PEER_SAMPLE = 3 * CORES
 
 
 def ensemble_grams() -> np.ndarray:
@@ -50,16 +55,19 @@ def pygad_weights(gram: np.ndarray, seed: int) -> np.ndarray:
 
 
 def measure() -> dict[str, float]:
-    """Time both, after compilation. Excess is the RMSE above the exact optimum's."""
+    """Time both on all cores, after compilation. Excess is the RMSE above the exact optimum's."""
     grams = ensemble_grams()
     evolve_weights(grams[0])
     start = time.perf_counter()
     ours = evolve_weights(grams)
     ours_seconds = time.perf_counter() - start
 
-    start = time.perf_counter()
-    peer = np.array([pygad_weights(grams[i], seed=i) for i in range(PEER_SAMPLE)])
-    peer_seconds = (time.perf_counter() - start) * PROBLEMS / PEER_SAMPLE
+    # PyGAD is pure Python, so it needs a process for each core. The first round starts them.
+    with ProcessPoolExecutor(CORES, get_context("spawn"), threadpool_limits, (1,)) as pool:
+        list(pool.map(pygad_weights, grams[:CORES], range(CORES)))
+        start = time.perf_counter()
+        peer = np.array(list(pool.map(pygad_weights, grams[:PEER_SAMPLE], range(PEER_SAMPLE))))
+        peer_seconds = (time.perf_counter() - start) * PROBLEMS / PEER_SAMPLE
 
     optimum = blend_rmse(grams, exact_weights(grams))
     ours_excess = 100 * (blend_rmse(grams, ours) / optimum - 1)
@@ -69,6 +77,7 @@ def measure() -> dict[str, float]:
         "target": TARGET,
         "ours_seconds": ours_seconds,
         "peer_seconds": peer_seconds,
+        "cores": CORES,
         "problems": PROBLEMS,
         "peer_sample": PEER_SAMPLE,
         "ours_mean_excess_percent": float(ours_excess.mean()),
