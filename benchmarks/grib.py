@@ -1,7 +1,8 @@
 """From one ensemble forecast in GRIB to the regime index: our reader against cfgrib with xarray.
 
-Both sides start from the same file and end with the same `Definition` calls. Each runs in a fresh
-process, in turns, and is timed after its imports; the best of a few rounds counts.
+Both sides start from the same file and end with the same `Definition` calls. Each runs on one core
+in a fresh process, in turns, and is timed after its imports; the best of a few rounds counts.
+ecCodes decoding every message, and doing nothing else, is the limit for any reader built on it.
 """
 
 import json
@@ -14,8 +15,11 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import eccodes
 import numpy as np
 import xarray as xr
+from scipy.ndimage import gaussian_filter
+from threadpoolctl import threadpool_limits
 
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
@@ -23,20 +27,29 @@ from postproc.regimes.index import AREA, REDUCED, Definition
 from tasks.readers.fields import read_heights
 from tests import gribs
 
-TARGET, TARGET_MB = 3.0, 500
+# Each packing that a provider sends, with its ecCodes name and our target ratio.
+PACKINGS = {
+    "simple": ("grid_simple", 15.0),
+    "complex": ("grid_complex_spatial_differencing", 2.0),
+    "ccsds": ("grid_ccsds", 2.0),
+}
+TARGET_MB = 500
 MEMBERS, STEPS, ROUNDS = 101, 47, 2
 START = np.datetime64("2026-01-05")
 DAYS = START + np.arange(STEPS)
 
 
-def write_forecast(path: Path) -> None:
-    """As the provider delivers it: the regime box at 1.5 degrees, in 16-bit simple packing."""
+def write_forecast(path: Path, packing: str) -> None:
+    """The regime box at 1.5 degrees in 16 bits. Smooth fields pack as real ones do."""
     random = np.random.default_rng(0)
+    latitudes, longitudes = gribs.BOX
+    climate = 5200 + 600 * np.cos(np.deg2rad(latitudes))[:, None]
     with path.open("wb") as file:
         for step in range(STEPS):
             for member in range(MEMBERS):
-                heights = random.normal(5500, 80, tuple(map(len, gribs.BOX)))
-                file.write(gribs.forecast(heights, START, 24 * step, member))
+                noise = random.normal(0, 1000, (len(latitudes), len(longitudes)))
+                heights = climate + gaussian_filter(noise, 5)
+                file.write(gribs.forecast(heights, START, 24 * step, member, packingType=packing))
 
 
 def any_definition() -> Definition:
@@ -76,6 +89,16 @@ def peer(path: Path, definition: Definition) -> np.ndarray:
     return definition.index(reduced.reshape(MEMBERS, STEPS, REDUCED), DAYS)
 
 
+def bare_eccodes(path: Path, _definition: Definition) -> None:
+    with path.open("rb") as file:
+        while handle := eccodes.codes_grib_new_from_file(file):
+            eccodes.codes_get_values(handle)
+            eccodes.codes_release(handle)
+
+
+SIDES = {"ours": ours, "peer": peer, "eccodes": bare_eccodes}
+
+
 def peak_mb() -> float:
     # On Linux, getrusage would report the parent's peak if that was higher.
     if sys.platform == "linux":
@@ -83,24 +106,25 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def timed(side: str, path: Path) -> tuple[float, float, np.ndarray]:
+def timed(side: str, path: Path) -> tuple[float, float, np.ndarray | None]:
     if side == "peer":
         xr.backends.list_engines()  # imports cfgrib
     xr.DataArray([0.0], {"x": [0]}).sel(x=[0])  # xarray imports dask on first use
     definition = any_definition()
+    threadpool_limits(1)
     began = time.perf_counter()
-    index = {"ours": ours, "peer": peer}[side](path, definition)
+    index = SIDES[side](path, definition)
     return time.perf_counter() - began, peak_mb(), index
 
 
-def measure() -> dict[str, float | bool]:
-    runs: dict[str, list[tuple[float, float, np.ndarray]]] = {"ours": [], "peer": []}
+def measure_packing(packing: str, target: float) -> dict[str, float | bool]:
+    runs: dict[str, list[tuple]] = {side: [] for side in SIDES}
     with (
         TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
     ):
         path = Path(folder) / "forecast.grib2"
-        write_forecast(path)
+        write_forecast(path, packing)
         for side in [*runs] * ROUNDS:
             runs[side].append(pool.submit(timed, side, path).result())
     seconds = {side: min(run[0] for run in runs[side]) for side in runs}
@@ -111,14 +135,22 @@ def measure() -> dict[str, float | bool]:
     difference = float(np.nanmax(abs(our_index - peer_index)))
     return {
         "ratio": ratio,
-        "target": TARGET,
+        "target": target,
+        "eccodes_ratio": seconds["peer"] / seconds["eccodes"],
         "ours_seconds": seconds["ours"],
         "peer_seconds": seconds["peer"],
+        "eccodes_seconds": seconds["eccodes"],
         "peak_mb": peak,
         "target_mb": TARGET_MB,
         "largest_difference": difference,
-        "met": ratio >= TARGET and peak <= TARGET_MB and difference < 1e-3,
+        "met": ratio >= target and peak <= TARGET_MB and difference < 1e-3,
     }
+
+
+def measure() -> dict:
+    """The figures of simple packing, with those of the others under `other_packings`."""
+    figures = {name: measure_packing(*packing) for name, packing in PACKINGS.items()}
+    return figures.pop("simple") | {"other_packings": figures}
 
 
 if __name__ == "__main__":
