@@ -11,6 +11,8 @@ from postproc.names import REGIMES
 MEMBERS = 1000
 LAST_LEAD = 62
 LEADS = np.arange(LAST_LEAD + 1)
+# Whatever is left of a forecast's departure from climatology is faded out between these leads.
+FADE_LEADS = (42, 60)
 # Paths are rounded to the middle of steps of this size. The threshold lies between two steps, so
 # rounding changes no day's activity, and a file of 16-bit integers holds the paths exactly.
 RESOLUTION = 1 / 256
@@ -25,13 +27,21 @@ class Trajectories:
     climatology: xr.DataArray
     # The models whose calibrated members were used; none for the linear inverse model alone.
     ensembles: tuple[str, ...] = ()
+    # What `views.four_regimes` needs, unless the release lacks it.
+    classifier: xr.Dataset | None = None
+
+
+def fading(leads: np.ndarray) -> np.ndarray:
+    """1 up to the first of `FADE_LEADS`, falling smoothly to 0 at the second."""
+    return np.cos(np.interp(leads, FADE_LEADS, [0, np.pi / 2])).astype(np.float32) ** 2
 
 
 def label_paths(values: np.ndarray) -> xr.DataArray:
-    """Paths of shape (member, lead, regime), rounded to `RESOLUTION` and with named dimensions."""
+    """From (lead, member, regime) values to paths by member, lead and regime, rounded."""
+    values = values.swapaxes(0, 1)
     rounded = (np.ceil(values / RESOLUTION) - 0.5) * RESOLUTION
     coords = {"member": np.arange(len(values)), "lead": LEADS, "regime": list(REGIMES)}
-    return xr.DataArray(rounded.astype(np.float32), coords, name="index")
+    return xr.DataArray(rounded.astype(np.float32, order="C"), coords, name="index")
 
 
 def observed_paths(index: xr.DataArray, starts: np.ndarray) -> xr.DataArray:

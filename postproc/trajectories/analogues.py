@@ -1,0 +1,116 @@
+"""Paths cut from the observed record, and made to continue today's weather.
+
+A stretch of the record from the same time of year is a climatological path. Its difference from
+the days known today is carried forward by a linear inverse model and added to it. The result is
+that model's forecast plus an error which the model really made, so it keeps the observed skewness,
+spell lengths and correlations, and it ends as the stretch that it came from.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from postproc.arrays import Arrays
+from postproc.calendar import DAY, calendar_day, calendar_mean, calendar_offset, season_centres
+from postproc.errors import InsufficientData
+from postproc.learning.lim import daily_dynamics
+from postproc.regimes.lowpass import HALF_WIDTH, lowpass
+from postproc.trajectories.paths import LAST_LEAD, LEADS, MEMBERS, fading
+
+# The unfiltered days of a path. They begin early enough to hold an analysis that is days late.
+RAW_LEADS = np.arange(-2 * HALF_WIDTH, LAST_LEAD + HALF_WIDTH + 1)
+# (lead, raw lead): the low-pass as a matrix, which is much faster than filtering each path.
+FILTER = lowpass(np.eye(len(RAW_LEADS)))[LEADS - RAW_LEADS[0]].astype(np.float32)
+# As for the climatology that skill is measured against.
+WINDOW_DAYS = 45
+LONGEST_FILLED_GAP = 2
+MIN_STRETCHES = 100
+MONTHS, SEASON_DAYS = 12, 75
+# Five days is the usual lag. A shorter one serves where some mode is forgotten within five.
+LAGS = (5, 4, 3, 2, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Analogues:
+    first_day: np.ndarray
+    record: np.ndarray  # consecutive day, regime: the unfiltered index, less what warming added
+    propagators: np.ndarray  # month, regime, regime: one day of the linear inverse model
+
+    @classmethod
+    def fit(cls, days: np.ndarray, index: np.ndarray) -> "Analogues":
+        """From the unfiltered (day, regime) index, NaN on a missing day.
+
+        Raises:
+            InsufficientData: If the record has too many gaps.
+        """
+        position = calendar_day(days)
+        anomaly = index - calendar_mean(index, position, window=2 * WINDOW_DAYS + 1)[position]
+        in_season = np.abs(calendar_offset(position, season_centres(MONTHS)[:, None]))
+        propagators = [
+            _propagator(np.where(rows[:, None], anomaly, np.nan))
+            for rows in in_season <= SEASON_DAYS
+        ]
+        filled = pd.DataFrame(index).interpolate(limit=LONGEST_FILLED_GAP, limit_area="inside")
+        analogues = cls(
+            np.asarray(days[0]), filled.to_numpy(np.float32), np.array(propagators, np.float32)
+        )
+        if len(analogues._whole_rows) < MIN_STRETCHES:
+            raise InsufficientData(f"the record has too few unbroken runs of {len(RAW_LEADS)} days")
+        return analogues
+
+    def to_arrays(self) -> Arrays:
+        return {"first_day": self.first_day, "record": self.record, "propagators": self.propagators}
+
+    def stretches(self, start: np.datetime64) -> np.ndarray:
+        """(raw lead, member, regime): evenly spaced stretches from the start's time of year."""
+        rows = self._whole_rows
+        distance = np.abs(calendar_offset(self._positions[rows], calendar_day(start)))
+        # A short record needs a wider window to give that many different stretches.
+        rows = rows[distance <= max(WINDOW_DAYS, np.sort(distance)[:MEMBERS][-1])]
+        rows = rows[np.arange(MEMBERS) * len(rows) // MEMBERS]
+        # Shuffled, so that any part of the members is a fair sample of them.
+        rows = np.random.default_rng(start.item().toordinal()).permutation(rows)
+        return self.record.take(rows + RAW_LEADS[:, None], axis=0)
+
+    def mean_stretches(self, starts: np.ndarray) -> np.ndarray:
+        """(raw lead, start, regime): the mean of the record at each start's time of year."""
+        means = calendar_mean(self.record, self._positions, window=2 * WINDOW_DAYS + 1)
+        return means.astype(np.float32)[calendar_day(starts + RAW_LEADS[:, None])]
+
+    def carry_forward(self, month: np.ndarray, difference: np.ndarray) -> np.ndarray:
+        """Fill each unknown day of a (raw lead, path, regime) difference from the day before."""
+        step = self.propagators[month - 1].T
+        carried, before = np.empty_like(difference), np.zeros_like(difference[0])
+        for day, known in enumerate(difference):
+            carried[day] = before = np.where(np.isnan(known), before @ step, known)
+        return carried * fading(RAW_LEADS)[:, None, None]
+
+    @cached_property
+    def _positions(self) -> np.ndarray:
+        return calendar_day(self.first_day + np.arange(len(self.record)) * DAY)
+
+    @cached_property
+    def _whole_rows(self) -> np.ndarray:
+        """The days around which a stretch has no gap."""
+        whole = sliding_window_view(np.isfinite(self.record[:, 0]), len(RAW_LEADS)).all(axis=1)
+        return np.flatnonzero(whole) - RAW_LEADS[0]
+
+
+def low_passed(raw: np.ndarray) -> np.ndarray:
+    """From (raw lead, ...) to (lead, ...)."""
+    return np.tensordot(FILTER, raw, axes=1)
+
+
+def _propagator(anomaly: np.ndarray) -> np.ndarray:
+    for lag in LAGS:
+        pairs = np.isfinite(anomaly[:-lag, 0] + anomaly[lag:, 0])
+        if pairs.sum() < MIN_STRETCHES:
+            continue
+        before, after = anomaly[:-lag][pairs], anomaly[lag:][pairs]
+        covariance = (before.T @ before + after.T @ after) / (2 * len(before))
+        if dynamics := daily_dynamics(covariance, after.T @ before / len(before), lag):
+            return dynamics[0]
+    raise InsufficientData("no stable linear model fits the record in every season")

@@ -1,0 +1,138 @@
+"""Fit what trajectories need, and make those of one start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from postproc.arrays import Arrays, nest, unnest
+from postproc.calendar import as_days, case_weights, month
+from postproc.cases.inputs import Inputs
+from postproc.cases.table import CaseBasis, present
+from postproc.names import HEADLINE, REGIMES
+from postproc.trajectories.agreement import agree_with
+from postproc.trajectories.analogues import RAW_LEADS, Analogues, low_passed
+from postproc.trajectories.calibration import Calibration, Summary, continued
+from postproc.trajectories.classic import fit_classifier, label_classifier
+from postproc.trajectories.paths import Trajectories, label_paths, observed_paths
+
+
+@dataclass(frozen=True, eq=False)
+class PathModel:
+    basis: CaseBasis
+    analogues: Analogues
+    calibration: Calibration | None = None
+    classic: Arrays | None = None
+
+    @classmethod
+    def from_record(cls, inputs: Inputs, basis: CaseBasis) -> "PathModel":
+        """The part that needs no training: paths from the linear inverse model alone.
+
+        Raises:
+            InsufficientData: If the record has too many gaps.
+        """
+        known = inputs.until(basis.cut_off)
+        index = known.definition.unfiltered_index(known.analysis, known.days)
+        return cls(basis, Analogues.fit(known.days, index - _warming(basis, known.days)))
+
+    @classmethod
+    def fit(cls, inputs: Inputs, basis: CaseBasis, cases: xr.Dataset) -> "PathModel":
+        """All of it, from nothing after the basis's cut-off. `cases` are those of the training."""
+        known = inputs.until(basis.cut_off)
+        statistical = cls.from_record(known, basis)
+        index = known.definition.unfiltered_index(known.analysis, known.days)
+        return cls(
+            basis,
+            statistical.analogues,
+            statistical._calibrate(known.index, cases),
+            fit_classifier(known.definition, known.days, index),
+        )
+
+    def to_arrays(self) -> Arrays:
+        arrays = nest("analogues", self.analogues.to_arrays()) | nest("classic", self.classic or {})
+        return arrays | nest(
+            "calibration", self.calibration.to_arrays() if self.calibration else {}
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, basis: CaseBasis) -> "PathModel":
+        calibration = unnest("calibration", arrays)
+        return cls(
+            basis,
+            Analogues(**unnest("analogues", arrays)),
+            Calibration(**calibration) if calibration else None,
+            unnest("classic", arrays) or None,
+        )
+
+    def trajectories(self, case: xr.Dataset, table: xr.Dataset) -> Trajectories:
+        """The paths of the one start in `case`, whose forecast is `table`. They never vary."""
+        start = as_days(case["start"])[0]
+        raw = self.analogues.stretches(start) + _warming(self.basis, start + RAW_LEADS)[:, None]
+        climatology = low_passed(raw)
+        paths = climatology + low_passed(
+            self.analogues.carry_forward(month(start), _past(case) - raw)
+        )
+
+        mean = climatology.mean(axis=1)
+        ensembles = {}
+        for name, members in _trusted_members(case, table).items():
+            anomalies = continued(members - mean[: members.shape[1]])
+            anomalies = anomalies[np.isfinite(anomalies).all(axis=(1, 2))]
+            if self.calibration and self.calibration.knows(name) and len(anomalies) > 1:
+                ensembles[name] = anomalies
+        if self.calibration and ensembles:
+            rng = np.random.default_rng([start.item().toordinal(), 1])
+            paths = mean[:, None] + self.calibration.apply(paths - mean[:, None], ensembles, rng)
+
+        shares = table["forecast"].sel(quantity="share_active").isel(start=0)
+        return Trajectories(
+            label_paths(agree_with(paths, shares.sel({"method": HEADLINE}).values)),
+            label_paths(agree_with(climatology, shares.sel({"method": "climatology"}).values)),
+            tuple(ensembles),
+            label_classifier(self.classic) if self.classic else None,
+        )
+
+    def _calibrate(self, index: xr.DataArray, cases: xr.Dataset) -> Calibration | None:
+        if not (runs := _corrected_members(cases)):
+            return None
+        has_run = np.any([rows for rows, _ in runs.values()], axis=0)
+        starts = as_days(cases["start"])[has_run]
+        raw = self.analogues.mean_stretches(starts)
+        raw += _warming(self.basis, starts + RAW_LEADS[:, None])
+        difference = _past(cases)[:, has_run] - raw
+        for number in np.unique(month(starts)):
+            rows = month(starts) == number
+            difference[:, rows] = self.analogues.carry_forward(number, difference[:, rows])
+        climatology, statistical = (low_passed(x).swapaxes(0, 1) for x in (raw, difference))
+
+        summaries = {}
+        for name, (rows, members) in runs.items():
+            anomalies = np.full((len(starts), *members.shape[1:]), np.nan, np.float32)
+            anomalies[rows[has_run]] = members
+            anomalies -= climatology[:, None, : members.shape[2]]
+            summaries[name] = Summary.of(continued(anomalies))
+        observed = observed_paths(index, starts).values - climatology
+        return Calibration.fit(observed, statistical, summaries, case_weights(starts))
+
+
+def _warming(basis: CaseBasis, days: np.ndarray) -> np.ndarray:
+    return np.zeros((*days.shape, len(REGIMES)), np.float32)
+
+
+def _past(cases: xr.Dataset) -> np.ndarray:
+    """(raw lead, start, regime): the unfiltered index, NaN on each day that is not yet known."""
+    past = cases["past"].reindex(past_lead=RAW_LEADS)
+    return past.transpose("past_lead", "start", "regime").values
+
+
+def _corrected_members(cases: xr.Dataset) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """By model: which starts have a corrected run, and those runs' members by lead from 0."""
+    rows = present(cases, "corrected ensemble")
+    if not rows.any():
+        return {}
+    return {"ensemble": (rows, cases["member_index"].values[cases["corrected"].values])}
+
+
+def _trusted_members(case: xr.Dataset, table: xr.Dataset) -> dict[str, np.ndarray]:
+    runs = _corrected_members(case) if table["trusted"].item() else {}
+    return {name: members[0] for name, (_, members) in runs.items()}
