@@ -23,6 +23,9 @@ __all__ = ["Names", "NoSuchField", "read_heights", "read_vortex_wind"]
 
 FASTEST_WIND = 200.0
 USUAL_NAMES = Names()
+HEIGHT = Wanted("500 hPa height (z or gh)", 500, False, box_window)
+_vortex_circle = partial(circle_window, latitude=60.0)
+VORTEX_WIND = Wanted("zonal wind at 10 hPa (u)", 10, True, _vortex_circle)
 
 log = logging.getLogger(__name__)
 
@@ -52,20 +55,16 @@ def read_heights(
         InputError: For any other fault. It may follow sound batches, so keep none until the end.
     """
     label = label or str(path)
-    wanted = Wanted("500 hPa height (z or gh)", 500, False, box_window)
     with naming(label):
-        for slab in _complete_slabs(path, wanted, names, label, forecast, blanks):
-            means = slab.window.box_mean(slab.values)
-            factors = metres_per_unit(slab.units, means)
-            check_heights(slab, factors, means * factors)
-            heights = slab.window.interpolate(slab.values) * factors[:, None, None]
+        for slab in _complete_slabs(path, HEIGHT, names, label, forecast, blanks):
+            heights, means = heights_on_grid(slab)
             yield _batch(slab).assign(
                 height=xr.DataArray(
-                    heights.astype(np.float32),
+                    heights,
                     dims=("field", *GRID),
                     coords=dict(zip(GRID, (LATITUDES, LONGITUDES), strict=True)),
                 ),
-                mean_height=("field", means * factors),
+                mean_height=("field", means),
             )
 
 
@@ -84,19 +83,35 @@ def read_vortex_wind(
     the decoding of a sample, and is no vortex index.
     """
     label = label or str(path)
-    window = partial(circle_window, latitude=60.0, whole=whole_circle)
-    wanted = Wanted("zonal wind at 10 hPa (u)", 10, True, window)
+    wanted = replace(VORTEX_WIND, window=partial(_vortex_circle, whole=whole_circle))
     with naming(label):
         for slab in _complete_slabs(path, wanted, names, label, forecast, blanks):
-            winds = slab.values * metres_a_second_per_unit(slab.units)
-            fastest = abs(winds).max(axis=(1, 2))
-            if fastest.max() > FASTEST_WIND:
-                raise InputError(
-                    f"{describe_field(slab, fastest.argmax())} is not a plausible wind: it reaches "
-                    f"{fastest.max():.6g} m/s. Check its units, and declare any fill value."
-                )
-            wind = slab.window.interpolate(winds).mean(axis=(1, 2))
-            yield _batch(slab).assign(wind=("field", wind))
+            yield _batch(slab).assign(wind=("field", zonal_mean_winds(slab)))
+
+
+def heights_on_grid(slab: Slab) -> tuple[np.ndarray, np.ndarray]:
+    """Complete fields in metres, by field, latitude and longitude, and their means over the box.
+
+    Raises:
+        InputError: If one is implausible.
+    """
+    means = slab.window.box_mean(slab.values)
+    factors = metres_per_unit(slab.units, means)
+    check_heights(slab, factors, means * factors)
+    heights = slab.window.interpolate(slab.values) * factors[:, None, None]
+    return heights.astype(np.float32), means * factors
+
+
+def zonal_mean_winds(slab: Slab) -> np.ndarray:
+    """Each complete field's mean around its circle in m/s. It raises as `heights_on_grid` does."""
+    winds = slab.values * metres_a_second_per_unit(slab.units)
+    fastest = abs(winds).max(axis=(1, 2))
+    if fastest.max() > FASTEST_WIND:
+        raise InputError(
+            f"{describe_field(slab, fastest.argmax())} is not a plausible wind: it reaches "
+            f"{fastest.max():.6g} m/s. Check its units, and declare any fill value."
+        )
+    return slab.window.interpolate(winds).mean(axis=(1, 2))
 
 
 def _complete_slabs(

@@ -1,5 +1,7 @@
 """The wanted fields of a GRIB1 or GRIB2 stream."""
 
+import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -66,6 +68,30 @@ def read_grib(stream: IO[bytes], wanted: Wanted, *, forecast: bool) -> Iterator[
         while fields := list(islice(run, max(SLAB_VALUES // max(grid.points.size, 1000), 1))):
             labels = np.array([field.label for field in fields], dtype=LABELS)
             yield Slab(labels, np.stack([field.values for field in fields]), units, grid.window)
+
+
+class MessageReader:
+    """Reads forecast messages that arrive one by one, from any thread."""
+
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted, self._lock = wanted, threading.Lock()
+        self._headers: dict[bytes, Header] = {}
+        self._grids: dict[bytes, Grid] = {}
+
+    def read(self, content: bytes) -> Slab:
+        """The first field of these bytes, as a slab of one. It must be the wanted quantity."""
+        if (message := next(messages(io.BytesIO(content)), None)) is None:
+            raise damaged("it holds no message")
+        with self._lock:
+            if message.key not in self._headers:
+                self._headers[message.key] = _header(message, self._wanted)
+            if (header := self._headers[message.key]).units is None:
+                raise NoSuchField(f"it holds {header.description}, not {self._wanted.title}.")
+            if message.grid not in self._grids:
+                self._grids[message.grid] = _grid(message, self._wanted)
+        grid = self._grids[message.grid]
+        labels = np.array([_label(message, header, forecast=True)], dtype=LABELS)
+        return Slab(labels, _values(message, grid)[None], header.units, grid.window)
 
 
 def _fields(stream: IO[bytes], wanted: Wanted, forecast: bool) -> Iterator[Field]:

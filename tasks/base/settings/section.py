@@ -23,7 +23,7 @@ def resolve(place: str) -> str:
     return place if is_url(place) else str(FOLDER.get(Path.cwd()) / Path(place).expanduser())
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -32,5 +32,5 @@ def _lowered(value: object) -> object:
 
 
 Place = Annotated[str, Field(min_length=1), AfterValidator(resolve)]
-Places = Annotated[tuple[Place, ...], BeforeValidator(_listed)]
+Places = Annotated[tuple[Place, ...], BeforeValidator(listed)]
 AnyCase = BeforeValidator(_lowered)

@@ -1,0 +1,175 @@
+"""Whole objects and byte ranges from public buckets, over plain HTTP and from many threads."""
+
+import re
+import threading
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from importlib.metadata import version
+from typing import Self
+
+import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential_jitter
+
+from postproc.errors import ServiceError
+from tasks.base import clock
+from tasks.sources.drivers import without_secrets
+
+# The largest object that is ever read whole is a chunk of ARCO, at most 154 MB.
+MAX_REPLY_BYTES = 200 * 10**6
+# The pauses between this many tries add up to about a minute.
+PATIENT_TRIES = 8
+# A host that has never answered is more likely misspelt or barred than busy.
+TRIES_FOR_SILENT_HOST = 3
+# A host that has failed is left alone for this long, so that its mirrors take over at once.
+REST = timedelta(minutes=5)
+
+
+class Unreachable(ServiceError):
+    """A host is down, too busy or refuses us. That says nothing of whether the data exist."""
+
+
+class Absent(Exception):
+    """The host has no such object."""
+
+
+class WrongReply(Exception):
+    """The reply is not what was asked for. The message says how."""
+
+
+class _PassingFault(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some bytes of an object. Parts of one version of it agree in `object_size` and `etag`."""
+
+    content: bytes
+    object_size: int
+    etag: str
+
+
+class Client:
+    def __init__(self, *, tries: int = PATIENT_TRIES, silence_seconds: float = 30) -> None:
+        self.bytes_received = 0
+        self._tries, self._silence_seconds = tries, silence_seconds
+        self._tls = httpx.create_ssl_context()
+        self._headers = {"User-Agent": f"regimecast/{version('regimecast')}"}
+        self._lock, self._thread = threading.Lock(), threading.local()
+        self._sessions: list[httpx.Client] = []
+        self._answered: set[str] = set()
+        self._resting: dict[str, tuple[datetime, str]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for session in self._sessions:
+            session.close()
+
+    def get(self, url: str) -> bytes:
+        """A whole object.
+
+        Raises:
+            Absent, WrongReply, Unreachable: As their names say.
+        """
+        return self._with_retries(url, None).content
+
+    def get_range(self, url: str, first: int, stop: int | None) -> Part:
+        """The bytes from `first` up to `stop` or the object's end. It raises as `get` does."""
+        return self._with_retries(url, (first, stop))
+
+    def _with_retries(self, url: str, span: tuple[int, int | None] | None) -> Part:
+        host = "/".join(url.split("/", 3)[:3])
+        if (rest := self._resting.get(host)) and clock.now() < rest[0]:
+            raise Unreachable(rest[1])
+
+        def is_spent(state: RetryCallState) -> bool:
+            tries = self._tries if host in self._answered else TRIES_FOR_SILENT_HOST
+            return state.attempt_number >= min(tries, self._tries)
+
+        retrying = Retrying(
+            retry=retry_if_exception_type(_PassingFault),
+            wait=wait_exponential_jitter(0.5, max=30, jitter=0.5),
+            stop=is_spent,
+            sleep=clock.sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(self._request, host, url, span)
+        except _PassingFault as fault:
+            words = (
+                f"{without_secrets(url)} could not be fetched ({fault}). Check the network and "
+                "the address in [providers], or try later."
+            )
+            self._resting[host] = clock.now() + REST, words
+            raise Unreachable(words) from None
+
+    def _request(self, host: str, url: str, span: tuple[int, int | None] | None) -> Part:
+        headers = {}
+        if span:
+            last = "" if span[1] is None else span[1] - 1
+            headers = {"Range": f"bytes={span[0]}-{last}", "Accept-Encoding": "identity"}
+        try:
+            with self._session().stream("GET", url, headers=headers) as reply:
+                self._answered.add(host)
+                if not reply.is_success:
+                    # Reading an error's few bytes keeps the connection open.
+                    self._read(reply)
+                    raise _fault(url, reply.status_code)
+                if span is None:
+                    content = self._read(reply)
+                    return Part(content, len(content), reply.headers.get("ETag", ""))
+                length, object_size = _checked_range(reply, *span)
+                if len(content := self._read(reply)) != length:
+                    raise WrongReply(f"{len(content)} bytes came where {length} were promised")
+                return Part(content, object_size, reply.headers.get("ETag", ""))
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            # An error's own text may quote the whole address, with any key in it.
+            raise _PassingFault(type(error).__name__) from None
+
+    def _read(self, reply: httpx.Response) -> bytes:
+        pieces, size = [], 0
+        for piece in reply.iter_bytes():
+            pieces.append(piece)
+            if (size := size + len(piece)) > MAX_REPLY_BYTES:
+                raise WrongReply(f"it is past the limit of {MAX_REPLY_BYTES:,} bytes")
+        with self._lock:
+            self.bytes_received += reply.num_bytes_downloaded
+        return b"".join(pieces)
+
+    def _session(self) -> httpx.Client:
+        """One for each thread: a shared pool searches all its connections at every request."""
+        if not hasattr(self._thread, "session"):
+            self._thread.session = httpx.Client(
+                verify=self._tls,
+                headers=self._headers,
+                timeout=self._silence_seconds,
+                follow_redirects=True,
+            )
+            self._sessions.append(self._thread.session)
+        return self._thread.session
+
+
+def _fault(url: str, status: int) -> Exception:
+    if status == httpx.codes.NOT_FOUND:
+        return Absent(without_secrets(url))
+    if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+        return WrongReply("the range lies past the end of the file")
+    if status >= 500 or status in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.REQUEST_TIMEOUT):
+        return _PassingFault(f"HTTP {status}")
+    return Unreachable(
+        f"{without_secrets(url)} was refused (HTTP {status}). If it has moved, give its new "
+        "address in [providers]."
+    )
+
+
+def _checked_range(reply: httpx.Response, first: int, stop: int | None) -> tuple[int, int]:
+    """The length of the part and the size of its object, if it is the part that was asked for."""
+    stated = re.fullmatch(r"bytes (\d+)-(\d+)/(\d+)", reply.headers.get("Content-Range", ""))
+    if reply.status_code != httpx.codes.PARTIAL_CONTENT or not stated:
+        raise WrongReply("the server does not serve byte ranges")
+    begins, last, object_size = map(int, stated.groups())
+    if (begins, last + 1) != (first, min(stop or object_size, object_size)):
+        raise WrongReply(f"the server sent {stated[0]}, which is another range")
+    return last + 1 - begins, object_size

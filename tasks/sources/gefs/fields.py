@@ -1,0 +1,142 @@
+"""Fetch one GEFS field by index and byte range, and prove that it is the one asked for."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import eccodes
+import numpy as np
+
+from postproc.errors import InputError
+from tasks.base.settings.providers import ProviderSettings
+from tasks.readers.fields import HEIGHT, VORTEX_WIND, heights_on_grid, zonal_mean_winds
+from tasks.readers.grib import MessageReader
+from tasks.sources.buckets.client import Absent, Client, Unreachable, WrongReply
+from tasks.sources.gefs.inventory import Entry, Inventory, parse_index, walk_messages
+from tasks.sources.gefs.layout import FieldId
+
+# Inventories kept in memory: more than the files that are being read at any one time.
+REMEMBERED_FILES = 256
+# A field on the 0.25-degree grid takes about 1 MB.
+MAX_FIELD_BYTES = 10**7
+# The wheels of ecCodes are safe in threads, but a system's own build need not be.
+_decoding: AbstractContextManager[object] = (
+    nullcontext() if "ECCODES_THREADS" in eccodes.codes_get_features(1) else threading.Lock()
+)
+
+
+@dataclass(frozen=True)
+class Field:
+    values: np.ndarray  # heights in metres on the product grid, or the vortex wind in m/s
+    process: int  # GRIB's generating process, which changes with the model's version
+
+
+@dataclass(frozen=True)
+class Missing:
+    reason: str
+
+
+class _NotListed(Exception):
+    """The file is sound, and does not hold the field."""
+
+
+class _SharedInventory:
+    """The threads that want one file's inventory wait for a single request."""
+
+    def __init__(self, read: Callable[[], Inventory]) -> None:
+        self._read, self._lock = read, threading.Lock()
+        self._outcome: Inventory | Absent | WrongReply | None = None
+
+    def get(self) -> Inventory:
+        with self._lock:
+            if self._outcome is None:
+                try:
+                    self._outcome = self._read()
+                except (Absent, WrongReply) as fault:
+                    self._outcome = fault
+        if isinstance(self._outcome, Exception):
+            raise type(self._outcome)(*self._outcome.args)
+        return self._outcome
+
+
+class FieldFetcher:
+    def __init__(self, client: Client, providers: ProviderSettings) -> None:
+        self.client, self._providers = client, providers
+        self._readers = {"height": MessageReader(HEIGHT), "wind": MessageReader(VORTEX_WIND)}
+        self._lock = threading.Lock()
+        self._shared = lru_cache(REMEMBERED_FILES)(
+            lambda read, url: _SharedInventory(partial(read, self.client, url))
+        )
+
+    def fetch(self, wanted: FieldId) -> Field | Missing:
+        """Try each mirror by its index, and then each whose index misled by walking its file.
+
+        Raises:
+            Unreachable: If no mirror has the field and the first, which keeps all, is down.
+        """
+        urls = wanted.urls(self._providers)
+        attempts = [(_read_index, url) for url in urls]
+        reasons, outage = [], None
+        for read, url in attempts:
+            try:
+                return self._field(wanted, url, self._entry(wanted, read, url))
+            except Unreachable as fault:
+                outage = fault if url == urls[0] else outage
+            except _NotListed as fault:
+                reasons.append(str(fault))
+            except (Absent, WrongReply) as fault:
+                reasons.append(f"{fault} is not there" if type(fault) is Absent else str(fault))
+                if read is _read_index and (url == urls[0] or type(fault) is WrongReply):
+                    attempts.append((walk_messages, url))
+        if outage:
+            raise outage
+        return Missing(reasons[0])
+
+    def is_listed(self, wanted: FieldId) -> bool:
+        """Whether any mirror's index has the field yet. It raises as `fetch` does."""
+        urls, outage = wanted.urls(self._providers), None
+        for url in urls:
+            try:
+                return bool(self._entry(wanted, _read_index, url))
+            except Unreachable as fault:
+                outage = fault if url == urls[0] else outage
+            except (Absent, WrongReply, _NotListed):
+                continue
+        if outage:
+            raise outage
+        return False
+
+    def _entry(self, wanted: FieldId, read: Callable[[Client, str], Inventory], url: str) -> Entry:
+        with self._lock:
+            shared = self._shared(read, url)
+        if (entry := shared.get().get(wanted.label)) is None:
+            raise _NotListed(f"its file lacks {':'.join(wanted.label)}")
+        if entry.start != f"{wanted.start:%Y%m%d}00":
+            raise _NotListed(f"its file is misfiled: it holds the run of {entry.start}")
+        return entry
+
+    def _field(self, wanted: FieldId, url: str, entry: Entry) -> Field:
+        limit = entry.first + MAX_FIELD_BYTES
+        content = self.client.get_range(url, entry.first, min(entry.stop or limit, limit)).content
+        try:
+            with _decoding:
+                slab = self._readers[wanted.variable].read(content)
+            label = slab.labels[0]
+            found = label["start"], label["member"], label["lead_hours"]
+            if found != (np.datetime64(wanted.start), wanted.member, 24 * wanted.lead):
+                start = np.datetime_as_string(found[0], unit="h")
+                raise WrongReply(f"its message is of {start}, member {found[1]}, +{found[2]} h")
+            if np.isnan(slab.values).any():
+                raise WrongReply("it has missing values")
+            is_height = wanted.variable == "height"
+            values = heights_on_grid(slab)[0] if is_height else zonal_mean_winds(slab)
+        except InputError as fault:
+            # The readers' second sentence is advice for the owner of a file.
+            raise WrongReply(str(fault).split(". ")[0]) from None
+        return Field(values[0], int(label["process"]))
+
+
+def _read_index(client: Client, url: str) -> Inventory:
+    return parse_index(client.get(f"{url}.idx"))

@@ -1,0 +1,88 @@
+"""Where each field lies in one of NOAA's GRIB files: from its index, or from the file itself."""
+
+import re
+import struct
+from typing import NamedTuple
+
+from tasks.sources.buckets.client import Client, WrongReply
+
+# number:offset:d=start:name:level:step:member. Fields that share a message are numbered 4.1, 4.2.
+LINE = re.compile(r"[\d.]+:(\d+):d=(\d{10}):([^:]*):([^:]*):([^:]*):?([^:]*)")
+# GRIB2's discipline, category and number of the fields that a walk has to recognise.
+NAMES = {(0, 3, 5): "HGT", (0, 2, 2): "UGRD"}
+ISOBARIC, HOURS = 100, 1
+# Sections 0 to 4 of a GEFS message take 146 bytes.
+HEAD_BYTES = 512
+# The largest reforecast files have about 2,500 messages.
+MAX_MESSAGES = 10_000
+
+
+class Label(NamedTuple):
+    """A field in the words of an index."""
+
+    name: str  # HGT
+    level: str  # 500 mb
+    step: str  # anl, or 24 hour fcst
+
+
+class Entry(NamedTuple):
+    first: int
+    stop: int | None  # None is the end of the file
+    start: str  # YYYYMMDDHH
+
+
+Inventory = dict[Label, Entry]
+
+
+def step_words(hours: int) -> str:
+    return f"{hours} hour fcst" if hours else "anl"
+
+
+def parse_index(content: bytes) -> Inventory:
+    """The fields that an `.idx` file lists. Each ends where the next offset begins."""
+    lines = [line for line in content.decode("ascii", "replace").splitlines() if line.strip()]
+    rows = [match.groups() for line in lines if (match := LINE.match(line))]
+    if not rows or len(rows) < len(lines):
+        raise WrongReply("its index is empty, cut short or not an index")
+    offsets = sorted({int(row[0]) for row in rows})
+    stops = dict(zip(offsets, [*offsets[1:], None], strict=True))
+    return {
+        Label(name, level, step): Entry(int(offset), stops[int(offset)], start)
+        for offset, start, name, level, step, _ in rows
+    }
+
+
+def walk_messages(client: Client, url: str) -> Inventory:
+    """The heights and winds of a file whose index is wrong, found by the messages' own lengths."""
+    inventory: Inventory = {}
+    first = 0
+    for _ in range(MAX_MESSAGES):
+        part = client.get_range(url, first, first + HEAD_BYTES)
+        length = int.from_bytes(part.content[8:16])
+        if not part.content.startswith(b"GRIB") or length < 16:
+            raise WrongReply(f"no GRIB message begins at byte {first}")
+        try:
+            if found := _identify(part.content):
+                inventory[found[0]] = Entry(first, first + length, found[1])
+        except (KeyError, IndexError, struct.error):
+            raise WrongReply(f"the GRIB message at byte {first} is damaged") from None
+        if (first := first + length) >= part.object_size:
+            return inventory
+    raise WrongReply(f"it is past the limit of {MAX_MESSAGES:,} messages")
+
+
+def _identify(head: bytes) -> tuple[Label, str] | None:
+    """A message's label and start, from its first bytes. ecCodes needs a whole message."""
+    sections, at = {}, 16
+    for _ in range(4):
+        length, number = struct.unpack_from(">IB", head, at)
+        sections[number], at = head[at : at + length], at + length
+        if number == 4:
+            break
+    product = sections[4]
+    unit, hours, surface, scale, level = struct.unpack_from(">BIBBI", product, 17)
+    name = NAMES.get((head[6], product[9], product[10]))
+    if name is None or (unit, surface) != (HOURS, ISOBARIC):
+        return None
+    start = "{:04}{:02}{:02}{:02}".format(*struct.unpack_from(">HBBB", sections[1], 12))
+    return Label(name, f"{level / 10**scale / 100:g} mb", step_words(hours)), start

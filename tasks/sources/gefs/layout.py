@@ -1,0 +1,66 @@
+"""Which runs NOAA holds, and the file that each field is in."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from tasks.archive.catalogue import Variable
+from tasks.base.settings.providers import ProviderSettings
+from tasks.sources.gefs.inventory import Label, step_words
+
+Kind = Literal["forecast", "reforecast"]
+
+LAST_LEAD = 35
+# Reforecasts have no step 0.
+LEADS: dict[Kind, range] = {"forecast": range(LAST_LEAD + 1), "reforecast": range(1, LAST_LEAD + 1)}
+FIRST_FORECAST = date(2020, 10, 1)
+# The 35-day reforecasts start on every Wednesday from the first of these to the second.
+FIRST_REFORECAST, LAST_REFORECAST = date(2000, 1, 5), date(2019, 12, 25)
+# Reforecast files are split after this lead.
+LAST_EARLY_LEAD = 10
+VERSION, VERSION_PROCESS = "GEFSv12", 107
+INDEX_WORDS: dict[Variable, tuple[str, str]] = {
+    "height": ("HGT", "500 mb"),
+    "wind": ("UGRD", "10 mb"),
+}
+# Typical sizes in bytes, for plans. A reforecast member has two indexes; a forecast one a step.
+FIELD_BYTES = 210_000
+INDEX_BYTES: dict[Kind, int] = {"forecast": 6_000, "reforecast": 150_000}
+
+
+@dataclass(frozen=True)
+class FieldId:
+    """One field at 00 UTC. Member 0 is the control."""
+
+    kind: Kind
+    variable: Variable
+    start: date
+    member: int
+    lead: int
+
+    def __str__(self) -> str:
+        return f"{self.variable} of {self.start}, member {self.member}, day {self.lead}"
+
+    @property
+    def label(self) -> Label:
+        return Label(*INDEX_WORDS[self.variable], step_words(24 * self.lead))
+
+    def urls(self, providers: ProviderSettings) -> list[str]:
+        """Its file at each mirror, in the order of preference."""
+        member = f"p{self.member:02}" if self.member else "c00"
+        if self.kind == "forecast":
+            path = providers.gefs_path.format(start=self.start, member=member, hours=24 * self.lead)
+            return [f"{root}/{path}" for root in providers.gefs_urls]
+        start, name = f"{self.start:%Y%m%d}00", INDEX_WORDS[self.variable][0].lower()
+        # Up to day 10 the levels above 700 hPa have a file of their own.
+        early = self.lead <= LAST_EARLY_LEAD
+        file = f"Days:1-10/{name}_pres_abv700mb" if early else f"Days:10-35/{name}_pres"
+        path = f"GEFSv12/reforecast/{self.start.year}/{start}/{member}/{file}_{start}_{member}"
+        return [f"{root}/{path}.grib2" for root in providers.gefs_reforecast_urls]
+
+
+def reforecast_starts(years: int, stride: int) -> list[date]:
+    """Every `stride`-th Wednesday of the newest `years` years."""
+    days = range(0, (LAST_REFORECAST - FIRST_REFORECAST).days + 1, 7 * stride)
+    starts = (FIRST_REFORECAST + timedelta(day) for day in days)
+    return [start for start in starts if start.year > LAST_REFORECAST.year - years]

@@ -1,0 +1,1 @@
+"""ERA5 from its public copies on Google Cloud: WeatherBench 2, then ARCO."""
