@@ -10,7 +10,7 @@ from postproc.errors import ServiceError
 from postproc.regimes.index import Definition
 from tasks.archive.catalogue import Delivery
 from tasks.archive.ensembles import not_yet_reduced, reduced_fields
-from tasks.archive.loading import archived_ensembles
+from tasks.archive.models import archived_ensembles
 from tasks.base.settings import Settings
 from tasks.base.store import open_store
 from tasks.releases.index import read_releases

@@ -25,6 +25,7 @@ class Run:
     cycle: str
     reforecast: bool
     set_date: np.datetime64 = field(default_factory=lambda: np.datetime64("NaT", "D"))
+    model: str = "ensemble"
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,13 @@
 import hashlib
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from postproc.errors import InputError
 from tasks.base import clock
-from tasks.base.settings.sources import DimensionNames
+from tasks.base.settings.sources import DimensionNames, default_model
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
 
@@ -24,6 +24,10 @@ class Delivery(BaseModel):
     source: Literal["era5", "ecds", "mars", "url", "files", "simulated"]
     kind: Literal["analysis", "forecast", "reforecast", "driver"]
     driver: str | None = None
+    # The ensemble that its runs belong to. By default, and in version 1, the source's own name.
+    model: str = ""
+    # For an ensemble's local file, the folder of the settings that named it.
+    folder: str = ""
     cycle: str | None = None
     set_date: date | None = None
     names: DimensionNames = DimensionNames()
@@ -38,6 +42,17 @@ class Delivery(BaseModel):
     signature: str = ""
     fetched_at: datetime = Field(default_factory=lambda: clock.now())
 
+    @model_validator(mode="after")
+    def _runs_have_a_model(self) -> Self:
+        if self.kind in ("forecast", "reforecast") and not self.model:
+            self.model = default_model(self.source)
+        return self
+
+    @property
+    def place(self) -> str:
+        """Its name, less the deployment's folder, so that it survives a move of the deployment."""
+        return self.name.removeprefix(f"{self.folder}/") if self.folder else self.name
+
     @property
     def key(self) -> str:
         return f"archive/deliveries/{self.sha256}"
@@ -45,7 +60,9 @@ class Delivery(BaseModel):
     @property
     def slot(self) -> tuple[str, str | None]:
         """What its versions share. A driver has one series, wherever that comes from."""
-        return (self.kind, self.driver) if self.driver else ("fields", self.name)
+        if self.driver:
+            return self.kind, self.driver
+        return f"runs of {self.model}" if self.model else "analysis", self.place
 
     def labelled_as(self, other: "Delivery") -> bool:
         labels = ("source", "kind", "cycle", "set_date", "names")
@@ -54,6 +71,8 @@ class Delivery(BaseModel):
 
 class Catalogue(Record):
     deliveries: list[Delivery] = []
+    # The name that each source's unnamed model was later given, by its default name.
+    renamed: dict[str, str] = {}
 
     def newest(self) -> dict[tuple[str, str | None], Delivery]:
         return {delivery.slot: delivery for delivery in self.deliveries}

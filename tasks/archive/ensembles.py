@@ -7,18 +7,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from postproc.arrays import Arrays, fingerprint, nest, unnest
+from postproc.arrays import Arrays, fingerprint, nest
 from postproc.calendar import DAY, as_days, calendar_day, calendar_offset
 from postproc.cases.delays import BIAS_WINDOW, EARLIER_RUN_AGES
-from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
+from postproc.cases.inputs import RUN_LEADS
 from postproc.errors import InputError
 from postproc.regimes.index import Definition
-from tasks.archive.catalogue import Catalogue, Delivery, Variable
+from tasks.archive.catalogue import Delivery, Variable
 from tasks.archive.decoding import all_batches, batches, join, take
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 
 MAX_MEMBERS = 1000
+SAMPLE_POINTS = 8
 LABELS = ("day", "lead", "hour", "member", "set_date", "process")
 # ECDS and MARS serve the same model, so a change of route keeps the archive.
 MODELS = {"mars": "ecds"}
@@ -31,9 +32,13 @@ class ExaminedEnsemble:
     def __init__(self, path: Path, delivery: Delivery) -> None:
         parts: dict[Variable, list[Arrays]] = {}
         for variable, batch in all_batches(path, delivery):
-            parts.setdefault(variable, []).append({name: batch[name] for name in LABELS})
-        labels = {variable: _daily(join(own)) for variable, own in parts.items()}
-        fields = join(list(labels.values()))
+            flat = batch["values"].reshape(len(batch["day"]), -1)
+            sample = flat[:, np.linspace(0, flat.shape[1] - 1, SAMPLE_POINTS).astype(int)]
+            labels = {name: batch[name] for name in LABELS}
+            parts.setdefault(variable, []).append(labels | {"sample": sample})
+        # By variable: each field's LABELS, and a `sample` of its values.
+        self.fields = {variable: _daily(join(batches)) for variable, batches in parts.items()}
+        fields = join(list(self.fields.values()))
         if not fields["lead"].any():
             raise InputError(
                 f"{delivery.name} holds no forecast beyond its start. List analyses under "
@@ -48,8 +53,8 @@ class ExaminedEnsemble:
                 f"{delivery.name} holds reforecasts, which carry a model version date. "
                 "List it under `reforecasts` in [ensemble]."
             )
-        delivery.fields = list(labels)
-        processes = np.unique(labels["height"]["process"]) if "height" in labels else ()
+        delivery.fields = list(self.fields)
+        processes = np.unique(self.fields["height"]["process"]) if "height" in parts else ()
         delivery.cycles = sorted({cycle_name(delivery, process) for process in processes})
         delivery.starts = np.unique(fields["day"]).tolist()
 
@@ -64,13 +69,6 @@ def cycle_name(delivery: Delivery, process: int) -> str:
 
 def cycles_seen(deliveries: Iterable[Delivery]) -> list[str]:
     return sorted({cycle for d in deliveries for cycle in ([d.cycle] if d.cycle else d.cycles)})
-
-
-def ensemble_deliveries(catalogue: Catalogue, source: str) -> list[Delivery]:
-    """The deliveries of the model that the settings name."""
-    model = MODELS.get(source, source)
-    ensembles = (d for d in catalogue.deliveries if d.kind in ("forecast", "reforecast"))
-    return [d for d in ensembles if MODELS.get(d.source, d.source) == model]
 
 
 def needed_for(deliveries: Iterable[Delivery], starts: Sequence[date]) -> list[Delivery]:
@@ -110,41 +108,6 @@ def not_yet_reduced(
 ) -> list[Delivery]:
     done = set(store.keys(f"derived/{definition.id}/"))
     return [delivery for delivery in deliveries if _reduced_key(delivery, definition) not in done]
-
-
-def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]:
-    """Put together runs that came in pieces. A later delivery overrides an earlier one."""
-    pieces: dict[tuple[np.datetime64, bool, str], dict[int, np.ndarray]] = {}
-    cycles = {}
-    reduced = list(reduced)
-    # A file's newer version replaces its runs whole, so no member of the old one lingers.
-    newest = {(d.name, v, start): d for d, _ in reduced for v in d.fields for start in d.starts}
-    for delivery, arrays in reduced:
-        for variable in delivery.fields:
-            own = unnest(variable, arrays)
-            columns = slice(0, VORTEX) if variable == "height" else slice(VORTEX, None)
-            rows = (own[name] for name in ("day", "set_date", "process", "member", "values"))
-            for start, set_date, process, member, values in zip(*rows, strict=True):
-                if newest.get((delivery.name, variable, start.item()), delivery) is not delivery:
-                    continue
-                set_date = np.datetime64(delivery.set_date or set_date, "D")
-                key = start, delivery.kind == "reforecast", str(set_date)
-                members = pieces.setdefault(key, {})
-                if member not in members:
-                    members[member] = np.full((RUN_LEADS, VORTEX + 1), np.nan, dtype=np.float32)
-                np.copyto(members[member][:, columns], values, where=np.isfinite(values))
-                if variable == "height" or key not in cycles:
-                    cycles[key] = cycle_name(delivery, process)
-    return tuple(
-        Run(
-            start=key[0],
-            values=np.array([members[number] for number in sorted(members)]),
-            cycle=cycles[key],
-            reforecast=key[1],
-            set_date=np.datetime64(key[2], "D"),
-        )
-        for key, members in sorted(pieces.items(), key=lambda item: item[0])
-    )
 
 
 def _reduced_key(delivery: Delivery, definition: Definition) -> str:

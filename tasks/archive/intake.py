@@ -1,6 +1,6 @@
 """The way into the archive. Files are examined whole, and only then is anything written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +10,8 @@ from tasks.archive.analyses import ExaminedAnalysis
 from tasks.archive.catalogue import Delivery, file_digest, list_deliveries, read_catalogue
 from tasks.archive.drivers import ExaminedDriver
 from tasks.archive.ensembles import ExaminedEnsemble
+from tasks.archive.models import assign_models, record_models
+from tasks.base.settings.sources import EnsembleSettings
 from tasks.base.store.objects import Objects
 
 Examined = ExaminedAnalysis | ExaminedEnsemble | ExaminedDriver
@@ -22,6 +24,12 @@ class Intake:
         self._store = store
         self._newest = self.catalogue.newest()
         self._waiting: list[tuple[Path, Delivery, Examined]] = []
+        self._reassigned: Sequence[EnsembleSettings] = ()
+
+    def assign_models(self, ensembles: Sequence[EnsembleSettings]) -> None:
+        """Give the runs that were archived without a model's name to one of these."""
+        if assign_models(self.catalogue, ensembles):
+            self._newest, self._reassigned = self.catalogue.newest(), ensembles
 
     def examine(self, path: Path, delivery: Delivery, *, again: bool = False) -> Examined | None:
         """Read a file to its end and queue it. None means that the archive has it already.
@@ -56,6 +64,8 @@ class Intake:
                 raise InputError(
                     f"{path} changed while it was read. Try again when it has been written."
                 )
+        if self._reassigned:
+            record_models(self._store, self._reassigned)
         for path, delivery, examined in self._waiting:
             # A user's own record may be huge and rewritten daily; its fields in the box suffice.
             if delivery.kind != "analysis" or delivery.source not in ("files", "simulated"):

@@ -14,15 +14,15 @@ from postproc.errors import InputError
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.regimes.index import Definition
 from tasks.archive.analyses import archived_years
-from tasks.archive.catalogue import Delivery, read_catalogue
 from tasks.archive.decoding import join, take
 from tasks.archive.drivers import archived_driver
-from tasks.archive.ensembles import assemble_runs, ensemble_deliveries, needed_for, reduced_fields
+from tasks.archive.ensembles import needed_for, reduced_fields
+from tasks.archive.models import archived_ensembles
+from tasks.archive.runs import assemble_runs
 from tasks.base.progress import track
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources import driver_places
-from tasks.sources.files import still_named
 
 
 def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
@@ -72,12 +72,6 @@ def load_drivers(settings: Settings, store: Objects) -> dict[str, xr.DataArray]:
         if series is not None:
             drivers[name] = series
     return drivers
-
-
-def archived_ensembles(settings: Settings, store: Objects) -> list[Delivery]:
-    source = settings.ensemble.source
-    deliveries = ensemble_deliveries(read_catalogue(store), source)
-    return still_named(settings, deliveries) if source == "files" else deliveries
 
 
 def _archived_wind(store: Objects) -> xr.DataArray | None:

@@ -10,6 +10,7 @@ from postproc.names import REGIMES
 from tasks.base.store.formats import require_known_version
 
 DECIMALS = 9
+SCHEMA_VERSION = 1
 Regime = Literal["AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL"]
 Kind = Literal["live", "replay", "simulated"]
 Tercile = Literal["below", "normal", "above"]
@@ -32,7 +33,7 @@ class Document(Part):
     @classmethod
     def decode(cls, content: bytes, key: str) -> Self:
         values = json.loads(content)
-        require_known_version(values["schema_version"], key)
+        require_known_version(values["schema_version"], SCHEMA_VERSION, key)
         return cls.model_validate(values)
 
     def encode(self) -> bytes:

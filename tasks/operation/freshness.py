@@ -12,7 +12,7 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import decode_json
 from tasks.base.store.objects import Objects
-from tasks.bulletin.parts import Document
+from tasks.bulletin.parts import SCHEMA_VERSION, Document
 from tasks.bulletin.published import INDEX, LATEST, bulletin_key
 from tasks.bulletin.schema import Bulletin, BulletinIndex
 from tasks.bulletin.verifying import ANALYSIS_LAG
@@ -67,7 +67,7 @@ def _fetch(settings: Settings, store: Objects, key: str, kind: type[Kind]) -> Ki
     if (public_url := settings.operation.public_url) is None:
         if (content := store.read(key)) is None:
             raise ServiceError(f"{store.location(key)} is missing. Run `regimecast issue`.")
-        return decode_json(kind, content, key, "schema_version")
+        return decode_json(kind, content, key, "schema_version", SCHEMA_VERSION)
     url = public_url + key.removeprefix("public")
     remedy = "Check `operation.public_url`, the bucket policy and the web server."
     try:
@@ -77,6 +77,6 @@ def _fetch(settings: Settings, store: Objects, key: str, kind: type[Kind]) -> Ki
     if not reply.is_success:
         raise ServiceError(f"Readers get status {reply.status_code} for {url}. {remedy}")
     try:
-        return decode_json(kind, reply.content, key, "schema_version")
+        return decode_json(kind, reply.content, key, "schema_version", SCHEMA_VERSION)
     except InputError:
         raise ServiceError(f"Readers get something other than {key} at {url}. {remedy}") from None

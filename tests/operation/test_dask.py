@@ -13,7 +13,7 @@ from flows.mapping import map_step
 from flows.service import Service
 from postproc.errors import InputError, ServiceError
 from tasks.archive.ensembles import reduced_fields
-from tasks.archive.loading import archived_ensembles
+from tasks.archive.models import archived_ensembles
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_definition
 from tests.commands import BIN, free_port, running

@@ -24,7 +24,10 @@ def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tm
         elif key.endswith(".json") and not key.endswith(".schema.json"):
             field = "schema_version" if key.startswith("public/") else "format_version"
             versions[key] = json.loads(world.store.read(key))[field]
-    assert set(versions.values()) == {1}
+    assert {(key.startswith("public/"), v) for key, v in versions.items()} == {
+        (True, 1),
+        (False, 2),
+    }
     assert {"archive", "members", "public", "releases", "state"} < {
         key.split("/")[0] for key in versions
     }

@@ -43,10 +43,8 @@ def runs(tmp_path, definition):
     (tmp_path / "era5.grib").write_bytes(analyses([0]))
 
     def load(ensemble):
-        read_local_sources(
-            (service := deploy(tmp_path, SETTINGS + ensemble)).settings,
-            (service := deploy(tmp_path, SETTINGS + ensemble)).store,
-        )
+        service = deploy(tmp_path, SETTINGS + ensemble)
+        read_local_sources(service.settings, service.store)
         return load_inputs(service.settings, service.store, definition).runs
 
     return load
@@ -66,6 +64,61 @@ def test_nothing_lingers_of_a_corrected_file_or_of_another_model(runs, tmp_path)
         assert len(runs('files = "a.grib"')[0].values) == len(numbers)
     (tmp_path / "b.grib").write_bytes(members((0, 1), shift=50))
     assert len(runs('files = "b*.grib"')[0].values) == 2
+
+
+@pytest.mark.parametrize("first_is_archived", [False, True])
+def test_two_models_files_for_one_start_are_refused(runs, tmp_path, first_is_archived):
+    (tmp_path / "run-a.grib").write_bytes(members((0, 1)))
+    if first_is_archived:
+        runs('files = "run-*.grib"')
+    before = snapshot(tmp_path / "store")
+    (tmp_path / "run-b.grib").write_bytes(members((0, 1, 2), shift=50))
+    with pytest.raises(InputError, match=r"run-a\.grib and .*run-b\.grib hold different"):
+        runs('files = "run-*.grib"')
+    assert snapshot(tmp_path / "store") == before
+
+
+def test_a_correction_under_another_name_replaces_the_run_whole(runs, tmp_path):
+    (tmp_path / "run-a.grib").write_bytes(members((0, 1, 2)))
+    runs('files = "run-*.grib"')
+    (tmp_path / "run-a.grib").unlink()
+    (tmp_path / "run-b.grib").write_bytes(members((0, 1), shift=50))
+    assert len(runs('files = "run-*.grib"')[0].values) == 2
+
+
+def test_each_table_keeps_its_runs_whatever_its_place_or_later_name(tmp_path, definition):
+    (tmp_path / "era5.grib").write_bytes(analyses([0]))
+
+    def sizes(*tables):
+        text = "".join(f'[[ensemble]]\nsource = "files"\n{table}\n' for table in tables)
+        service = deploy(tmp_path, SETTINGS.split("[ensemble]")[0] + text)
+        read_local_sources(service.settings, service.store)
+        runs = load_inputs(service.settings, service.store, definition).runs
+        return {run.model: len(run.values) for run in runs}
+
+    (tmp_path / "a1.grib").write_bytes(members((0, 1)))
+    assert sizes('files = "a*.grib"') == {"files": 2}
+    (tmp_path / "a1.grib").unlink()
+    (tmp_path / "a2.grib").write_bytes(members((2,)))
+    (tmp_path / "b.grib").write_bytes(members((0, 1), shift=50))
+    ours, theirs = 'name = "ours"\nfiles = "a*.grib"', 'name = "theirs"\nfiles = "b.grib"'
+    assert sizes(ours, theirs) == sizes(theirs, ours) == {"ours": 3, "theirs": 2}
+
+
+def test_cleared_reforecasts_outlast_a_move_of_the_deployment(tmp_path, definition):
+    def kinds(folder):
+        service = deploy(folder, SETTINGS + 'files = "live/*.grib"\nreforecasts = "past/*.grib"')
+        read_local_sources(service.settings, service.store)
+        runs = load_inputs(service.settings, service.store, definition).runs
+        return [(run.reforecast, len(run.values)) for run in runs]
+
+    files = {"era5": analyses([0]), "live/a": members((0, 1)), "past/a": members((0, 1, 2))}
+    for name, content in files.items():
+        (path := tmp_path / "old" / f"{name}.grib").parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    before = kinds(tmp_path / "old")
+    path.unlink()
+    assert kinds((tmp_path / "old").rename(tmp_path / "new")) == before == [(False, 2), (True, 3)]
 
 
 def test_a_forecast_that_is_cleared_away_stays_in_the_archive(runs, tmp_path):

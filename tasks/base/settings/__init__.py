@@ -5,19 +5,24 @@ from typing import Self
 from pydantic import Field, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from postproc.cases.delays import ANALYSIS_DELAY
 from tasks.base.settings.operation import OperationSettings, S3Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.settings.schedule import ScheduleSettings
 from tasks.base.settings.section import Place
 from tasks.base.settings.site import ImpactSettings, SiteSettings
 from tasks.base.settings.sources import (
+    ANY_MODEL,
     AnalysisSettings,
     DriverSettings,
     EnsembleSettings,
     RegimeSettings,
     SimulationSettings,
+    default_model,
 )
 from tasks.base.settings.training import TrainingSettings
+
+MAX_ENSEMBLES = 16
 
 
 class Settings(BaseSettings):
@@ -31,7 +36,9 @@ class Settings(BaseSettings):
 
     store: Place = Field("store", validate_default=True)
     analysis: AnalysisSettings = AnalysisSettings()
+    # The file's first [[ensemble]] table, which variables override, and the rest. Use `ensembles`.
     ensemble: EnsembleSettings = EnsembleSettings()
+    further_ensembles: tuple[EnsembleSettings, ...] = Field((), max_length=MAX_ENSEMBLES - 1)
     regimes: RegimeSettings = RegimeSettings()
     # None means the source's own drivers. When the table is given, only those in it are used.
     drivers: DriverSettings | None = None
@@ -57,14 +64,55 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _one_world(self) -> Self:
-        if self.ensemble.source != "none" and self.simulated != (
-            self.ensemble.source == "simulated"
-        ):
+        if any((table.source == "simulated") != self.simulated for table in self.ensembles):
             raise ValueError(
                 "simulated and real data cannot be mixed; set both analysis.source and "
                 'ensemble.source to "simulated", or neither'
             )
         return self
+
+    @model_validator(mode="after")
+    def _distinct_models(self) -> Self:
+        names = [table.name.lower() for table in self.ensembles]
+        providers = [default_model(t.source) for t in self.ensembles if t.source not in ANY_MODEL]
+        if twice := [model for model in providers if providers.count(model) > 1]:
+            raise ValueError(f"two [[ensemble]] tables fetch the model {twice[0]}; remove one")
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(
+                f"two [[ensemble]] tables are named {twice[0]!r}; give each a `name` of its own"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _analysis_precedes_issue(self) -> Self:
+        if self.analysis_delay < (least := -(self.schedule.delay_hours // 24)):
+            raise ValueError(
+                f"analysis.delay_days = {self.analysis_delay} would use heights from after the "
+                f"issue day; with schedule.delay_hours = {self.schedule.delay_hours} the least is "
+                f"{least}"
+            )
+        return self
+
+    @property
+    def ensembles(self) -> tuple[EnsembleSettings, ...]:
+        """The models in use, in the order listed. A first source of "none" turns all off."""
+        tables = () if self.ensemble.source == "none" else (self.ensemble, *self.further_ensembles)
+        return tuple(table for table in tables if table.source != "none")
+
+    def ensemble_from(self, *sources: str) -> EnsembleSettings | None:
+        """The first model in use that comes from one of these sources."""
+        return next((table for table in self.ensembles if table.source in sources), None)
+
+    @property
+    def analysis_delay(self) -> int:
+        """The days from the newest analysis that a case may use to its start."""
+        return ANALYSIS_DELAY if self.analysis.delay_days is None else self.analysis.delay_days
+
+    def run_offset(self, ensemble: EnsembleSettings) -> int:
+        """The days from a start to the newest run that can be due by that start's issue time."""
+        if ensemble.delay_hours is None:
+            return 0
+        return (self.schedule.delay_hours - ensemble.delay_hours) // 24
 
     @property
     def simulated(self) -> bool:

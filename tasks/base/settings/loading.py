@@ -17,6 +17,8 @@ from tasks.base.settings.section import FOLDER
 FILE_NAME = "regimecast.toml"
 PREFIX = "REGIMECAST_"
 MAX_BYTES = 1_000_000
+# Where the [[ensemble]] tables after the first are kept. Users do not write it.
+FURTHER = "further_ensembles"
 
 
 def load_settings(config: Path | str | None = None) -> Settings:
@@ -25,15 +27,15 @@ def load_settings(config: Path | str | None = None) -> Settings:
     values = _read(path) if config or path.exists() else {}
     for name in os.environ:
         table = name.upper().removeprefix(PREFIX).split("__")[0].lower()
-        if name.upper().startswith(PREFIX) and table not in Settings.model_fields:
+        if name.upper().startswith(PREFIX) and table not in {*Settings.model_fields} - {FURTHER}:
             variables = [PREFIX + key.replace(".", "__").upper() for key in _keys(Settings)]
             raise InputError(f"The variable {name} is not a setting. {_hint(name, variables)}")
     token = FOLDER.set(path.parent)
     try:
         # BaseSettings takes arguments that begin with an underscore as orders to itself.
-        if hidden := [key for key in values if key.startswith("_")]:
+        if hidden := [key for key in values if key.startswith("_") or key == FURTHER]:
             raise InputError(f"{path}: {hidden[0]} is not a setting. Remove it.")
-        return Settings(**values)
+        return Settings(**_first_ensemble_apart(values))
     except ValidationError as error:
         faults = " ".join(map(_describe, error.errors()))
         raise InputError(f"{path} (or a {PREFIX}* variable): {faults}") from None
@@ -41,6 +43,13 @@ def load_settings(config: Path | str | None = None) -> Settings:
         raise InputError(f'A {PREFIX}* variable: {error}. Write lists as ["a", "b"].') from None
     finally:
         FOLDER.reset(token)
+
+
+def _first_ensemble_apart(values: dict[str, Any]) -> dict[str, Any]:
+    """Variables override a table and not a list, and they apply to the first ensemble."""
+    if not isinstance(tables := values.get("ensemble"), list):
+        return values
+    return values | {"ensemble": tables[0] if tables else {"source": "none"}, FURTHER: tables[1:]}
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -60,11 +69,15 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _describe(fault: Any) -> str:
-    key = ".".join(map(str, fault["loc"]))
+    path, table = fault["loc"], ""
+    if path[:1] == (FURTHER,):
+        table = f" (in [[ensemble]] number {path[1] + 2})" if path[1:] else ""
+        path = ("ensemble", *path[2:])
+    key = ".".join(map(str, path))
     if fault["type"] == "extra_forbidden":
-        return f"{key} is not a setting. {_hint(key.lower(), list(_keys(Settings)))}"
+        return f"{key}{table} is not a setting. {_hint(key.lower(), list(_keys(Settings)))}"
     message = fault["msg"].removeprefix("Value error, ")
-    return f"{key}: {message}." if key else f"{message}."
+    return f"{key}{table}: {message}." if key else f"{message}."
 
 
 def _hint(wrong: str, names: list[str]) -> str:
@@ -74,6 +87,8 @@ def _hint(wrong: str, names: list[str]) -> str:
 
 def _keys(model: type[BaseModel]) -> Iterator[str]:
     for name, field in model.model_fields.items():
+        if name == FURTHER:
+            continue
         yield name
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and issubclass(kind, BaseModel):

@@ -16,10 +16,11 @@ def _weekday(value: object) -> object:
     return next((day for day in WEEKDAYS if len(typed) >= 3 and day.startswith(typed)), value)
 
 
+Weekdays = Annotated[tuple[Annotated[Weekday, BeforeValidator(_weekday)], ...], Field(min_length=1)]
+
+
 class ScheduleSettings(Section):
-    weekdays: tuple[Annotated[Weekday, BeforeValidator(_weekday)], ...] = Field(
-        ("monday", "thursday"), min_length=1
-    )
+    weekdays: Weekdays = ("monday", "thursday")
     # The public ECMWF forecast arrives about 52 hours after its start.
     delay_hours: int = Field(54, ge=0, le=240)
     wait_hours: float = Field(12, ge=0, le=72)

@@ -1,16 +1,26 @@
 """Settings for where the data come from."""
 
+import re
 from datetime import date
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
 
 from tasks.base.settings.providers import web_address
-from tasks.base.settings.section import AnyCase, Places, Section, is_url, resolve
+from tasks.base.settings.schedule import Weekdays
+from tasks.base.settings.section import FOLDER, AnyCase, Places, Section, is_url, resolve
 
 IN_DRIVERS = 'in [drivers], where every other driver to be kept must then be listed, as "default"'
 # In [drivers]: the usual index from its usual source, which for the vortex is the analysis.
 PROVIDER = "default"
+# The sources that can deliver any model. Each other source is one provider's route to its own.
+ANY_MODEL = ("files", "simulated")
+
+
+def default_model(source: str) -> str:
+    """The name of a source's model where the settings give none. ECDS and MARS serve the same."""
+    return "ecmwf" if source in ("ecds", "mars") else source
 
 
 class DimensionNames(Section):
@@ -26,19 +36,64 @@ class AnalysisSettings(Section):
     source: Annotated[Literal["era5", "files", "simulated"], AnyCase] = "era5"
     files: Places = ()
     names: DimensionNames = DimensionNames()
+    # The newest heights that a case may use are from this many days before its start.
+    delay_days: int | None = Field(None, ge=-10, le=60)
 
     @model_validator(mode="after")
     def _files_match_source(self) -> Self:
         _require_files(self.source, bool(self.files), "files")
+        if self.delay_days is not None and self.source != "files":
+            raise ValueError(
+                f'delay_days is for source = "files", and {self.source} has its own. Remove it'
+            )
         return self
 
 
 class EnsembleSettings(Section):
+    """One model."""
+
     source: Annotated[Literal["ecds", "mars", "files", "simulated", "none"], AnyCase] = "ecds"
     files: Places = ()
     reforecasts: Places = ()
     names: DimensionNames = DimensionNames()
     cycle: str | None = None
+    name: str = ""
+    # From a run's start until it is due. None means the source's usual delay.
+    delay_hours: int | None = Field(None, ge=0, le=240)
+    # Of its real-time runs. None means those on which it has been seen to run.
+    weekdays: Weekdays | None = None
+    # Only a simulated model is told these. Any other shows them in its runs.
+    length_days: int = Field(42, ge=31, le=46)
+    reforecast_weekdays: Weekdays = ("monday", "thursday")
+    _folder: Path = PrivateAttr(default_factory=lambda: FOLDER.get(Path.cwd()))
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the settings file, which relative paths start from."""
+        return self._folder
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_source(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "name" not in table:
+            return table | {"name": default_model(str(table.get("source", "ecds")).strip().lower())}
+        return table
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_method_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", name):
+            raise ValueError(
+                "it becomes part of method names, so use up to 40 letters, digits, '_', '-' or '.'"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _shape_is_for_simulation(self) -> Self:
+        given = sorted({"length_days", "reforecast_weekdays"} & self.model_fields_set)
+        if given and self.source not in ("simulated", "none"):
+            raise ValueError(f"{given[0]} is read from the runs, unless simulated. Remove it")
+        return self
 
     @model_validator(mode="after")
     def _files_match_source(self) -> Self:

@@ -15,14 +15,15 @@ from postproc.arrays import Arrays
 from postproc.errors import InputError
 from tasks.base.store.objects import Objects
 
-FORMAT_VERSION = 1
+# Of private objects. Published JSON has a version of its own. docs/storage.md lists the changes.
+FORMAT_VERSION = 2
 
 
-def require_known_version(version: int, key: str) -> None:
-    if version > FORMAT_VERSION:
+def require_known_version(version: int, newest: int, key: str) -> None:
+    if version > newest:
         raise InputError(
             f"{key} in the store has format version {version}, and this regimecast reads up to "
-            f"{FORMAT_VERSION}. Upgrade regimecast."
+            f"{newest}. Upgrade regimecast."
         )
 
 
@@ -39,10 +40,12 @@ def _undamaged(key: str) -> Iterator[None]:
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def decode_json(kind: type[Model], content: bytes, key: str, version_field: str) -> Model:
+def decode_json(
+    kind: type[Model], content: bytes, key: str, version_field: str, newest: int
+) -> Model:
     with _undamaged(key):
         values = json.loads(content)
-        require_known_version(values[version_field], key)
+        require_known_version(values[version_field], newest, key)
         return kind.model_validate(values)
 
 
@@ -53,10 +56,11 @@ class Record(BaseModel):
 
     @classmethod
     def decode(cls, content: bytes, key: str) -> Self:
-        return decode_json(cls, content, key, "format_version")
+        return decode_json(cls, content, key, "format_version", FORMAT_VERSION)
 
     def encode(self) -> bytes:
-        return self.model_dump_json().encode()
+        # A record that was read from an older version has today's fields by now.
+        return self.model_copy(update={"format_version": FORMAT_VERSION}).model_dump_json().encode()
 
 
 Stored = TypeVar("Stored", bound=Record)
@@ -90,7 +94,7 @@ def encode_arrays(arrays: Arrays, *, compress: bool = False) -> bytes:
 
 def decode_arrays(content: bytes, key: str) -> Arrays:
     with _undamaged(key), np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        require_known_version(int(stored["format_version"]), key)
+        require_known_version(int(stored["format_version"]), FORMAT_VERSION, key)
         return {name: stored[name] for name in stored if name != "format_version"}
 
 

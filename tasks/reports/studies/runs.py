@@ -17,7 +17,8 @@ from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.studies.hindcasts import MIN_CASES, PERIODS, WEEKS
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import batches, join, take
-from tasks.archive.loading import archived_ensembles, load_heights
+from tasks.archive.loading import load_heights
+from tasks.archive.models import archived_ensembles
 from tasks.base.settings import Settings
 from tasks.base.store import open_store
 from tasks.base.store.objects import Objects

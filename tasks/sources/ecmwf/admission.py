@@ -5,7 +5,7 @@ import shutil
 from typing import Literal
 
 from tasks.archive.catalogue import Delivery
-from tasks.archive.ensembles import cycles_seen, ensemble_deliveries
+from tasks.archive.ensembles import cycles_seen
 from tasks.archive.intake import intake
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 def source_of(settings: Settings, order: Order) -> Literal["era5", "ecds", "mars"]:
     if order.kind == "analysis":
         return "era5"
-    return "mars" if settings.ensemble.source == "mars" else "ecds"
+    return "mars" if settings.ensemble_from("mars") else "ecds"
 
 
 def admit(settings: Settings, store: Objects, ledger: Ledger, order: Order) -> None:
@@ -36,7 +36,7 @@ def admit(settings: Settings, store: Objects, ledger: Ledger, order: Order) -> N
     if delivery.preliminary or not is_new:
         ledger.put_off(order)
     ledger.forget(names)
-    known = cycles_seen(ensemble_deliveries(arrivals.catalogue, source))
+    known = cycles_seen(d for d in arrivals.catalogue.deliveries if d.source in ("ecds", "mars"))
     for cycle in delivery.cycles:
         if known and cycle not in known:
             log.warning("The %s is from a model cycle new to the archive: %s.", order.name, cycle)

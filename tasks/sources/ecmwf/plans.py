@@ -31,7 +31,7 @@ class Planner:
         self._store, self._settings = store, settings
         self._providers = settings.providers
         self._held = read_catalogue(store).names()
-        self._live_ensemble = settings.ensemble.source in ("ecds", "mars")
+        self._live_ensemble = settings.ensemble_from("ecds", "mars") is not None
         self.ledger = Ledger(store)
         self.newest_start = settings.schedule.newest_start(clock.now())
         self.newest_analysis = (clock.now() - ANALYSIS_LAG).date()

@@ -1,0 +1,108 @@
+"""Which archived runs belong to which of the settings' ensembles."""
+
+import glob
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tasks.archive.catalogue import KEY, Catalogue, Delivery, read_catalogue
+from tasks.base.settings import Settings
+from tasks.base.settings.loading import FILE_NAME
+from tasks.base.settings.sources import ANY_MODEL, EnsembleSettings, default_model
+from tasks.base.store.formats import edit_record
+from tasks.base.store.objects import Objects
+
+
+def archived_ensembles(settings: Settings, store: Objects) -> list[Delivery]:
+    """The deliveries of every model in use, each with the name that the settings give its model."""
+    catalogue = read_catalogue(store)
+    assign_models(catalogue, settings.ensembles)
+    return [d for table in settings.ensembles for d in model_deliveries(catalogue, table)]
+
+
+def model_deliveries(catalogue: Catalogue, ensemble: EnsembleSettings) -> list[Delivery]:
+    """One model's deliveries, in order of arrival."""
+    deliveries = _from_source(catalogue, ensemble)
+    if ensemble.source not in ANY_MODEL:
+        # A provider has one model, whatever the settings call it.
+        return [delivery.model_copy(update={"model": ensemble.name}) for delivery in deliveries]
+    deliveries = [delivery for delivery in deliveries if delivery.model == ensemble.name]
+    # Pointing the table at another model's files must mix nothing, so the patterns select.
+    patterns = ensemble.files + ensemble.reforecasts
+    return described_by(patterns, ensemble.folder, deliveries) or deliveries
+
+
+def assign_models(catalogue: Catalogue, ensembles: Sequence[EnsembleSettings]) -> bool:
+    """Complete the entries from before models had names, in place. Returns whether any changed.
+
+    Runs under a source's default name go to the first ensemble of that source, unless one has
+    that name, or the first has runs of its own.
+    """
+    changed = False
+    names = {ensemble.name for ensemble in ensembles}
+    first = {default_model(ensemble.source): ensemble for ensemble in reversed(ensembles)}
+    for default, ensemble in first.items():
+        deliveries = _from_source(catalogue, ensemble)
+        models = {delivery.model for delivery in deliveries}
+        if default in models - names and ensemble.name not in models:
+            catalogue.renamed[default], changed = ensemble.name, True
+            for delivery in (d for d in deliveries if d.model == default):
+                delivery.model = ensemble.name
+    for ensemble in (table for table in ensembles if table.source == "files"):
+        for delivery in _from_source(catalogue, ensemble):
+            if delivery.model == ensemble.name and not delivery.folder:
+                delivery.folder, changed = str(_former_folder(delivery, ensemble)), True
+    return changed
+
+
+def record_models(store: Objects, ensembles: Sequence[EnsembleSettings]) -> None:
+    """Store what `assign_models` finds, in one write, so that reordering cannot undo it."""
+    edit_record(store, KEY, Catalogue, lambda catalogue: assign_models(catalogue, ensembles))
+
+
+def described_by(
+    patterns: Iterable[str], folder: Path, deliveries: list[Delivery]
+) -> list[Delivery]:
+    """The files that match a pattern where they were, or where they would be in `folder` now.
+
+    They need not exist any more.
+    """
+    wildcards = _wildcards(patterns)
+    return [
+        delivery
+        for delivery in deliveries
+        if _matches(delivery.name, wildcards) or _matches(folder / delivery.place, wildcards)
+    ]
+
+
+def split_pattern(pattern: str) -> tuple[Path, Path]:
+    """The part that exists, and the rest. Brackets in the first are not wildcards."""
+    root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
+    return root, Path(pattern).relative_to(root)
+
+
+def _from_source(catalogue: Catalogue, ensemble: EnsembleSettings) -> list[Delivery]:
+    wanted = default_model(ensemble.source)
+    return [d for d in catalogue.deliveries if d.model and default_model(d.source) == wanted]
+
+
+def _former_folder(delivery: Delivery, ensemble: EnsembleSettings) -> Path:
+    """Where the deployment was when it named this file. Version 1 did not record that."""
+    path, wildcards = Path(delivery.name), _wildcards(ensemble.files + ensemble.reforecasts)
+    if not path.is_relative_to(ensemble.folder):
+        for parent in path.parents:
+            was_deployment = not parent.exists() or (parent / FILE_NAME).exists()
+            if was_deployment and _matches(ensemble.folder / path.relative_to(parent), wildcards):
+                return parent
+    return ensemble.folder
+
+
+def _wildcards(patterns: Iterable[str]) -> list[str]:
+    return [
+        str(Path(glob.escape(str(root))) / str(rest).replace("**/", "*"))
+        for root, rest in map(split_pattern, patterns)
+    ]
+
+
+def _matches(path: Path | str, wildcards: list[str]) -> bool:
+    return any(fnmatchcase(str(path), wildcard) for wildcard in wildcards)
