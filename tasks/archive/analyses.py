@@ -11,13 +11,14 @@ import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, Variable, read_catalogue
 from tasks.archive.daily import daily_analyses, require_moving
 from tasks.archive.decoding import all_batches, join, take
 from tasks.base.store.formats import decode_arrays, encode_arrays, require_arrays
 from tasks.base.store.objects import Objects
 
 KEPT = ("day", "values", "hour", "preliminary")
+ERA5_SOURCES = ("era5",)
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,8 @@ class ExaminedAnalysis:
         self._span = np.sort(np.array([*spans, *blanks], dtype="datetime64[D]"))[[0, -1]]
 
     def admit(self, store: Objects) -> None:
+        deliveries = (*read_catalogue(store).deliveries, self._delivery)
+        era5 = [delivery.name for delivery in deliveries if delivery.source in ERA5_SOURCES]
         for variable, year in self._parts:
             key = f"archive/{variable}/{year}.npz"
             new = self._year(variable, year)
@@ -64,7 +67,7 @@ class ExaminedAnalysis:
 
             def change(content: bytes | None, key: str = key, new: Arrays = new) -> bytes:
                 return encode_arrays(
-                    self._merge(decode_arrays(content, key), new) if content else new
+                    self._merge(decode_arrays(content, key), new, era5) if content else new
                 )
 
             store.update(key, change)
@@ -89,10 +92,21 @@ class ExaminedAnalysis:
         inside = (old["day"] >= self._span[0]) & (old["day"] <= self._span[1])
         return take(old, ~(inside & (old["origin"] == self._delivery.name)))
 
-    def _merge(self, old: Arrays, new: Arrays) -> Arrays:
+    def _merge(self, old: Arrays, new: Arrays, era5: list[str]) -> Arrays:
+        """One field a day. `era5` names the deliveries whose final days no other may replace."""
         both = join([new, self._still_valid(old)])
-        # Nearest to 00 UTC wins, then final over preliminary, then new over old.
-        both = take(both, np.lexsort((both["preliminary"], both["hour"], both["day"])))
+        final_era5 = np.isin(both["origin"], era5) & ~both["preliminary"]
+        if self._delivery.name not in era5 and (
+            kept := np.intersect1d(new["day"], both["day"][final_era5]).size
+        ):
+            log.warning(
+                "%s: %d day(s) are left out, since the archive has final ERA5 for them. To replace "
+                "ERA5, set `store` to a new place.",
+                self._delivery.name,
+                kept,
+            )
+        # Final ERA5 wins, then the nearest to 00 UTC, then final over preliminary, then the newer.
+        both = take(both, np.lexsort((both["preliminary"], both["hour"], ~final_era5, both["day"])))
         return take(both, np.unique(both["day"], return_index=True)[1])
 
 

@@ -14,13 +14,14 @@ from postproc.cases.inputs import RUN_LEADS
 from postproc.errors import InputError
 from postproc.regimes.index import Definition
 from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.daily import daily_forecasts
 from tasks.archive.decoding import all_batches, batches, join, take
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 
 MAX_MEMBERS = 1000
 SAMPLE_POINTS = 8
-LABELS = ("day", "lead", "hour", "member", "set_date", "process")
+LABELS = ("day", "lead", "hour", "start_hour", "member", "set_date", "process")
 # ECDS and MARS serve the same model, so a change of route keeps the archive.
 MODELS = {"mars": "ecds"}
 UNLABELLED = "unlabelled"
@@ -37,7 +38,9 @@ class ExaminedEnsemble:
             labels = {name: batch[name] for name in LABELS}
             parts.setdefault(variable, []).append(labels | {"sample": sample})
         # By variable: each field's LABELS, and a `sample` of its values.
-        self.fields = {variable: _daily(join(batches)) for variable, batches in parts.items()}
+        self.fields = {
+            variable: _daily(join(batches), delivery.name) for variable, batches in parts.items()
+        }
         fields = join(list(self.fields.values()))
         if not fields["lead"].any():
             raise InputError(
@@ -115,9 +118,9 @@ def _reduced_key(delivery: Delivery, definition: Definition) -> str:
     return f"derived/{definition.id}/{delivery.sha256}-{reading}.npz"
 
 
-def _daily(fields: Arrays) -> Arrays:
+def _daily(fields: Arrays, name: str | None = None) -> Arrays:
     wanted = (fields["lead"] >= 0) & (fields["lead"] < RUN_LEADS)
-    return take(fields, wanted & (fields["hour"] == fields["hour"].min()))
+    return daily_forecasts(take(fields, wanted), name) if wanted.any() else take(fields, wanted)
 
 
 def _as_runs(fields: Arrays) -> Arrays:

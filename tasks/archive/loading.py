@@ -1,6 +1,7 @@
 """From the archive to the inputs that cases are built from."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -14,7 +15,9 @@ from postproc.errors import InputError
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.regimes.index import Definition
 from tasks.archive.analyses import archived_years
+from tasks.archive.daily import stuck_days
 from tasks.archive.decoding import join, take
+from tasks.archive.driver_places import driver_places
 from tasks.archive.drivers import archived_driver
 from tasks.archive.ensembles import needed_for, reduced_fields
 from tasks.archive.models import archived_ensembles
@@ -22,14 +25,13 @@ from tasks.archive.runs import assemble_runs
 from tasks.base.progress import track
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources import driver_places
+
+log = logging.getLogger(__name__)
 
 
 def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
     """Whole fields on consecutive days, NaN where one is missing. Only fitting needs them."""
-    record = _consecutive(
-        take(year, year["day"] <= until) for year in archived_years(store, "height")
-    )
+    record = _consecutive(take(year, year["day"] <= until) for year in _moving_years(store))
     coords = {"day": record["day"].astype("datetime64[ns]")}
     return xr.DataArray(
         record["values"], coords | dict(zip(GRID, (LATITUDES, LONGITUDES), strict=True))
@@ -40,7 +42,7 @@ def load_analysis(store: Objects, definition: Definition) -> Inputs:
     """Inputs with the analysis alone, which is all that verification needs."""
     record = _consecutive(
         year | {"values": definition.reduce(year["values"], year["day"])}
-        for year in archived_years(store, "height")
+        for year in _moving_years(store)
     )
     return Inputs(definition, record["day"], record["values"], record["preliminary"])
 
@@ -72,6 +74,29 @@ def load_drivers(settings: Settings, store: Objects) -> dict[str, xr.DataArray]:
         if series is not None:
             drivers[name] = series
     return drivers
+
+
+def _moving_years(store: Objects) -> Iterator[Arrays]:
+    """Each year's heights, less the days that only repeat the day before.
+
+    Intake refuses such days within a file, but they can also arrive one file at a time.
+    """
+    before: Arrays | None = None
+    for year in archived_years(store, "height"):
+        if not len(year["day"]):
+            continue
+        fields = {name: year[name] for name in ("day", "values")}
+        both = join([before, fields]) if before else fields
+        stuck = stuck_days(both["day"], both["values"])[-len(year["day"]) :]
+        if stuck.any():
+            log.warning(
+                "The analysis only repeats the day before on %d day(s) from %s, so they are left "
+                "out. Deliver those days again.",
+                stuck.sum(),
+                year["day"][stuck][0],
+            )
+        before = take(fields, np.arange(len(stuck))[-2:])
+        yield take(year, ~stuck) if stuck.any() else year
 
 
 def _archived_wind(store: Objects) -> xr.DataArray | None:

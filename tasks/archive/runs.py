@@ -11,8 +11,8 @@ import pandas as pd
 from postproc.arrays import Arrays, unnest
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
 from postproc.errors import InputError
-from tasks.archive.analyses import SAME_FIELD
 from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.daily import SAME_FIELD
 from tasks.archive.decoding import join
 from tasks.archive.ensembles import ExaminedEnsemble, cycle_name
 

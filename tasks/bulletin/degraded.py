@@ -10,9 +10,9 @@ from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import MAX_ANALYSIS_AGE
 from postproc.cases.table import present
 from postproc.names import DRIVER_NAMES, MAIN_WEEK
+from tasks.archive.driver_places import driver_places
 from tasks.base.settings import Settings
 from tasks.releases.stored import Release
-from tasks.sources import driver_places
 
 
 def awaited(case: xr.Dataset, release: Release, settings: Settings) -> list[str]:

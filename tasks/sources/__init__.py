@@ -16,7 +16,7 @@ from datetime import date
 from tasks.archive.analyses import last_archived_day
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.drivers import DriverIndices, driver_places
+from tasks.sources.drivers import DriverIndices
 from tasks.sources.ecmwf.source import Ecmwf
 from tasks.sources.local import LocalFiles
 from tasks.sources.patterns import OfficialPatterns
@@ -24,7 +24,6 @@ from tasks.sources.simulated.source import Simulation
 from tasks.sources.source import Source
 
 __all__ = [
-    "driver_places",
     "read_local_sources",
     "require_tokens",
     "reread_local_sources",

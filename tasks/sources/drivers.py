@@ -16,29 +16,18 @@ import xarray as xr
 from postproc.calendar import DAY, as_date
 from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
 from postproc.errors import InputError, ServiceError
-from postproc.names import DRIVERS
 from tasks.archive.catalogue import Delivery
+from tasks.archive.driver_places import driver_places
 from tasks.archive.drivers import archived_driver, read_driver_file
 from tasks.archive.intake import intake
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.settings.section import is_url
-from tasks.base.settings.sources import IN_DRIVERS, PROVIDER
+from tasks.base.settings.sources import IN_DRIVERS
 from tasks.base.store.objects import Objects
 from tasks.readers.text import MAX_TABLE_BYTES
-from tasks.sources.simulated.source import SIMULATED_DRIVERS
 from tasks.sources.source import Check, Download, Source
 
-# Each driver's setting in [providers], and its path there.
-ADDRESSES = {
-    "mjo": ("psl_url", "mjo/mjoindex/romi.cpcolr.1x.txt"),
-    "qbo": ("cpc_url", "data/indices/qbo.u50.index"),
-    "nao": ("cpc_daily_url", "cwlinks/norm.daily.nao.cdas.z500.19500101_current.csv"),
-    "ao": ("cpc_daily_url", "cwlinks/norm.daily.ao.cdas.z1000.19500101_current.csv"),
-    "aao": ("cpc_daily_url", "cwlinks/norm.daily.aao.cdas.z700.19790101_current.csv"),
-    "enso": ("cpc_url", "data/indices/wksst9120.for"),
-    "sst": ("psl_url", "data/correlation/tna.data"),
-}
 SILENCE_SECONDS = 20
 LONGEST_DOWNLOAD = timedelta(minutes=2)
 PAUSES = (2, 8)  # seconds before each further try
@@ -81,25 +70,6 @@ class DriverIndices(Source):
         if words := stopped(self.settings, name, series):
             raise ServiceError(words)
         return f"{series.attrs['index']}, up to {as_date(series['day'].values[-1])}."
-
-
-def driver_places(settings: Settings) -> dict[str, str | None]:
-    """The drivers in use and where each comes from; None is the analysis's own vortex wind."""
-    if settings.drivers is not None:
-        chosen = {name: place for name, place in settings.drivers if place}
-    elif settings.simulated:
-        return dict.fromkeys(SIMULATED_DRIVERS, "simulated")
-    elif settings.analysis.source == "era5":
-        chosen = dict.fromkeys(DRIVERS, PROVIDER)
-    else:
-        # Local files may have no wind, and a deployment on files alone stays off the network.
-        online = settings.ensemble.source in ("ecds", "mars")
-        chosen = dict.fromkeys(ADDRESSES if online else (), PROVIDER)
-    usual = {
-        name: f"{getattr(settings.providers, root)}/{path}"
-        for name, (root, path) in ADDRESSES.items()
-    }
-    return {name: usual.get(name) if place == PROVIDER else place for name, place in chosen.items()}
 
 
 def driver_urls(settings: Settings) -> dict[str, str]:

@@ -10,8 +10,8 @@ from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
 from postproc.regimes.patterns import templates
 from tasks.archive.catalogue import read_catalogue
+from tasks.archive.driver_places import driver_places
 from tasks.archive.drivers import archived_driver
-from tasks.sources import driver_places
 from tasks.sources.drivers import fetch_drivers, stopped_drivers
 from tasks.sources.patterns import load_patterns
 from tests.standins.server import FOR_EVER

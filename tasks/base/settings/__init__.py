@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from postproc.cases.delays import ANALYSIS_DELAY
@@ -62,6 +62,21 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
 
+    @field_validator("schedule")
+    @classmethod
+    def _follows_the_slowest_model(
+        cls, schedule: ScheduleSettings, info: ValidationInfo
+    ) -> ScheduleSettings:
+        first = info.data.get("ensemble")
+        if "delay_hours" in schedule.model_fields_set or not first or first.source == "none":
+            return schedule
+        delays = [
+            schedule.delay_hours if table.run_delay_hours is None else table.run_delay_hours
+            for table in (first, *info.data.get("further_ensembles", ()))
+            if table.source != "none"
+        ]
+        return schedule.model_copy(update={"delay_hours": max(delays)})
+
     @model_validator(mode="after")
     def _one_world(self) -> Self:
         if any((table.source == "simulated") != self.simulated for table in self.ensembles):
@@ -110,9 +125,9 @@ class Settings(BaseSettings):
 
     def run_offset(self, ensemble: EnsembleSettings) -> int:
         """The days from a start to the newest run that can be due by that start's issue time."""
-        if ensemble.delay_hours is None:
+        if ensemble.run_delay_hours is None:
             return 0
-        return (self.schedule.delay_hours - ensemble.delay_hours) // 24
+        return (self.schedule.delay_hours - ensemble.run_delay_hours) // 24
 
     @property
     def simulated(self) -> bool:

@@ -17,6 +17,10 @@ PROVIDER = "default"
 # The sources that can deliver any model. Each other source is one provider's route to its own.
 ANY_MODEL = ("files", "simulated")
 
+# The hours from a run's start until a source has it. Runs from any other source are due with the
+# bulletin of their own start.
+RUN_DELAY_HOURS: dict[str, int] = {}
+
 
 def default_model(source: str) -> str:
     """The name of a source's model where the settings give none. ECDS and MARS serve the same."""
@@ -71,6 +75,11 @@ class EnsembleSettings(Section):
     def folder(self) -> Path:
         """The folder of the settings file, which relative paths start from."""
         return self._folder
+
+    @property
+    def run_delay_hours(self) -> int | None:
+        """From a run's start until it is due. None means the schedule's delay."""
+        return RUN_DELAY_HOURS.get(self.source) if self.delay_hours is None else self.delay_hours
 
     @model_validator(mode="before")
     @classmethod

@@ -7,10 +7,10 @@ from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Variable, read_catalogue
+from tasks.archive.driver_places import driver_places
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.drivers import driver_places
 from tasks.sources.ecmwf.calendars import days_between, has_forecast, reforecast_sets
 from tasks.sources.ecmwf.ledger import Ledger
 from tasks.sources.ecmwf.orders import Order, analysis_orders, forecast_order, reforecast_order

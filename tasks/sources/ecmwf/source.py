@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 def services_in_use(settings: Settings) -> list[str]:
     """Which of "era5", "ecds" and "mars" the settings name."""
-    sources = settings.analysis.source, settings.ensemble.source
+    sources = settings.analysis.source, *(table.source for table in settings.ensembles)
     return [source for source in sources if source in SERVICES]
 
 

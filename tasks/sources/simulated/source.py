@@ -15,6 +15,7 @@ from postproc.calendar import as_days, is_sample_day, winter_year
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery, read_catalogue
+from tasks.archive.driver_places import SIMULATED_DRIVERS
 from tasks.archive.intake import intake
 from tasks.base import clock
 from tasks.base.progress import track
@@ -23,7 +24,6 @@ from tasks.base.store.objects import Objects
 from tasks.sources.simulated.world import LEADS, World
 from tasks.sources.source import Source
 
-SIMULATED_DRIVERS = ("mjo", "spv", "enso")
 REFORECAST_MEMBERS = 11
 # Coarse, to keep the demo small.
 MODEL_GRID = {"latitude": np.arange(30, 91, 10.0), "longitude": np.arange(-80, 41, 10.0)}
