@@ -81,13 +81,17 @@ def _moving_years(store: Objects) -> Iterator[Arrays]:
 
     Intake refuses such days within a file, but they can also arrive one file at a time.
     """
-    before: Arrays | None = None
-    for year in archived_years(store, "height"):
-        if not len(year["day"]):
-            continue
-        fields = {name: year[name] for name in ("day", "values")}
-        both = join([before, fields]) if before else fields
-        stuck = stuck_days(both["day"], both["values"])[-len(year["day"]) :]
+    years = (year for year in archived_years(store, "height") if len(year["day"]))
+    before, year = None, next(years, None)
+    while year:
+        after = next(years, None)
+        # A run of repeats may cross the turn of the year.
+        ends = [(before, slice(-2, None)), (year, slice(None)), (after, slice(1))]
+        days, heights = (
+            np.concatenate([part[name][rows] for part, rows in ends if part])
+            for name in ("day", "values")
+        )
+        stuck = stuck_days(days, heights)[np.isin(days, year["day"])]
         if stuck.any():
             log.warning(
                 "The analysis only repeats the day before on %d day(s) from %s, so they are left "
@@ -95,8 +99,8 @@ def _moving_years(store: Objects) -> Iterator[Arrays]:
                 stuck.sum(),
                 year["day"][stuck][0],
             )
-        before = take(fields, np.arange(len(stuck))[-2:])
         yield take(year, ~stuck) if stuck.any() else year
+        before, year = year, after
 
 
 def _archived_wind(store: Objects) -> xr.DataArray | None:

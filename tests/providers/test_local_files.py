@@ -10,13 +10,13 @@ from postproc.errors import InputError
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Delivery
 from tasks.archive.intake import intake
-from tasks.archive.loading import load_inputs
+from tasks.archive.loading import load_analysis, load_inputs
 from tasks.sources import read_local_sources
 from tasks.sources.progress import model_cycles
 from tests import gribs
 from tests.worlds import deploy, snapshot
 
-SLOPE = 5400 + 2 * gribs.COARSE_BOX[0][:, None] + gribs.COARSE_BOX[1]
+SLOPE = 5600 - 2 * gribs.COARSE_BOX[0][:, None] + gribs.COARSE_BOX[1]
 SETTINGS = '[analysis]\nsource = "files"\nfiles = "era5.grib"\n[ensemble]\nsource = "files"\n'
 
 
@@ -150,7 +150,7 @@ def test_of_several_hours_a_day_the_first_is_used(runs, tmp_path):
     runs('files = "a.grib"')
     (year,) = archived_years(deploy(tmp_path, "").store, "height")
     assert len(year["day"]) == 2
-    np.testing.assert_allclose(year["values"][:, 0, 0], 5400 + 2 * 30 - 78, atol=0.02)
+    np.testing.assert_allclose(year["values"][:, 0, 0], 5600 - 2 * 30 - 78, atol=0.02)
 
 
 def test_one_bad_file_keeps_all_out(runs, tmp_path):
@@ -169,3 +169,30 @@ def test_a_file_that_is_still_being_written_is_refused(tmp_path):
         arrivals.examine(path, Delivery(name="a", source="files", kind="forecast"))
         path.write_bytes(members((0, 1)))
     assert not snapshot(tmp_path / "store")
+
+
+def archive_day(store, folder, source, day, shift):
+    content = gribs.era5(9.80665 * (SLOPE + shift), np.datetime64(day), grid=gribs.COARSE_BOX)
+    (path := folder / f"{source}-{day}.grib").write_bytes(content)
+    with intake(store) as arrivals:
+        arrivals.examine(path, Delivery(name=path.name, source=source, kind="analysis"))
+
+
+@pytest.mark.parametrize("order", [("era5", "files"), ("files", "era5")])
+def test_no_other_source_replaces_final_era5(tmp_path, order, caplog):
+    store = deploy(tmp_path, "").store
+    for source in order:
+        archive_day(store, tmp_path, source, "2020-01-01", {"era5": 0, "files": 30}[source])
+    archive_day(store, tmp_path, "files", "2020-01-02", 30)
+    (year,) = archived_years(store, "height")
+    np.testing.assert_allclose(year["values"][:, 0, 0] - 5462, [0, 30], atol=0.02)
+    assert ("has final ERA5" in caplog.text) == (order[0] == "era5")
+
+
+def test_a_field_that_is_delivered_day_after_day_is_left_out(tmp_path, definition, caplog):
+    store = deploy(tmp_path, "").store
+    for day, shift in enumerate([5, 0, 0, 0, 0, 9]):
+        archive_day(store, tmp_path, "files", np.datetime64("2019-12-29") + day, shift)
+    known = np.isfinite(load_analysis(store, definition).analysis[:, 0])
+    assert known.tolist() == [True, True, False, False, False, True]
+    assert "only repeats the day before" in caplog.text
