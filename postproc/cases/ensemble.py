@@ -20,6 +20,7 @@ from postproc.regimes.activity import (
 )
 from postproc.regimes.index import PROJECTION
 from postproc.regimes.lowpass import HALF_WIDTH
+from postproc.regimes.warming import Warming
 
 LEADS = np.arange(LAST_LEAD + 1)
 # The raw leads without which a run says nothing of the main week.
@@ -42,6 +43,7 @@ def ensemble_columns(
     starts: np.ndarray,
     *,
     regime_filter: RegimeFilter,
+    warming: Warming,
     cut_off: np.datetime64,
     protocol: Protocol,
     max_members: int | None,
@@ -55,7 +57,9 @@ def ensemble_columns(
     parts = []
     for first in range(0, len(runs), RUNS_AT_A_TIME):
         some = runs[first : first + RUNS_AT_A_TIME]
-        part = _current_columns(inputs, some, climate, regime_filter, protocol, members)
+        part = _current_columns(
+            inputs, some, climate, regime_filter, warming, cut_off, protocol, members
+        )
         parts.append(part.merge(_earlier_columns(inputs, some, by_start, climate, max_members)))
     return xr.concat(parts, "run").assign_coords(
         run=np.array([run.start for run in runs], dtype="datetime64[ns]"), lead=LEADS
@@ -67,6 +71,8 @@ def _current_columns(
     runs: Sequence[Run],
     climate: ModelClimate,
     regime_filter: RegimeFilter,
+    warming: Warming,
+    cut_off: np.datetime64,
     protocol: Protocol,
     members: int,
 ) -> xr.Dataset:
@@ -76,9 +82,10 @@ def _current_columns(
     days = starts[:, None, None] + np.arange(-HALF_WIDTH, RUN_LEADS)
     spliced = _splice(inputs, values[..., PROJECTION], starts, protocol)
     index = inputs.definition.index(spliced, days)[:, :, HALF_WIDTH + LEADS]
-    distances = inputs.definition.distances(
-        values[:, :, LEADS, :VORTEX], days[..., HALF_WIDTH + LEADS]
-    )
+    valid = days[..., HALF_WIDTH + LEADS]
+    shift = warming.index_shift(valid, since=cut_off)
+    fields = inputs.definition.shifted(values[:, :, LEADS, :VORTEX], valid, -shift)
+    distances = inputs.definition.distances(fields, valid)
     present = np.isfinite(index[:, :, WEEK_LEADS[WEEKS.index(MAIN_WEEK)], 0]).all(axis=-1)
     evidence = np.where(present[..., None, None], regime_filter.evidence(distances), np.nan)
     activity = week_activity(index[:, :, WEEK_LEADS])

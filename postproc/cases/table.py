@@ -7,6 +7,9 @@ Variables along `start`:
     label, state    the nearest pattern, and the Bayesian state, on the last analysis day
     mjo, spv, ...   drivers, NaN where absent; mjo_day and so on give the date of each value
 Variables along `run`, the starts that have an ensemble, are in `postproc.cases.ensemble`.
+
+`recent`, `recent_active`, `label` and `member_evidence` serve only as predictors, and come
+from fields moved to the cut-off's climate. `postproc.cases.climate` moves the rest for the methods.
 """
 
 from dataclasses import dataclass
@@ -24,6 +27,7 @@ from postproc.cases.ensemble import ensemble_columns
 from postproc.cases.inputs import Inputs
 from postproc.names import REGIMES, WEEKS
 from postproc.regimes.activity import THRESHOLD
+from postproc.regimes.warming import Warming
 
 PAST_LEADS = np.arange(-20, 1)
 WINDOWS = (1, 5, 14, 30, 90)
@@ -35,6 +39,7 @@ class CaseBasis:
 
     regime_filter: RegimeFilter
     vortex_scale: np.ndarray
+    warming: Warming
     cut_off: np.datetime64
     protocol: Protocol = Protocol.OPERATIONAL
 
@@ -44,18 +49,30 @@ class CaseBasis:
     ) -> "CaseBasis":
         known = inputs.until(cut_off)
         scale = fit_vortex_scale(known.drivers.get("spv"))
-        return cls(RegimeFilter.fit(known.distances), scale, cut_off, protocol)
+        warming = Warming.none()
+        distances = _shifted_distances(known, -warming.index_shift(known.days, since=cut_off))
+        return cls(RegimeFilter.fit(distances), scale, warming, cut_off, protocol)
+
+    def shift_since_cut_off(self, days: np.ndarray) -> np.ndarray:
+        """What the warming since the cut-off adds to the index, with `regime` as a last axis."""
+        return self.warming.index_shift(days, since=self.cut_off)
 
     def to_arrays(self) -> Arrays:
         if self.protocol is not Protocol.OPERATIONAL:
             raise ValueError("What was fitted under the paper's protocol cannot be released.")
-        own = {"vortex_scale": self.vortex_scale, "cut_off": np.asarray(self.cut_off)}
-        return own | nest("filter", self.regime_filter.to_arrays())
+        return (
+            {"vortex_scale": self.vortex_scale, "cut_off": np.asarray(self.cut_off)}
+            | nest("filter", self.regime_filter.to_arrays())
+            | nest("warming", self.warming.to_arrays())
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "CaseBasis":
         regime_filter = RegimeFilter(**unnest("filter", arrays))
-        return cls(regime_filter, arrays["vortex_scale"], np.datetime64(arrays["cut_off"].item()))
+        # Releases from version 0.1.0 know of no warming.
+        warming = Warming(**stored) if (stored := unnest("warming", arrays)) else Warming.none()
+        cut_off = np.datetime64(arrays["cut_off"].item())
+        return cls(regime_filter, arrays["vortex_scale"], warming, cut_off)
 
 
 def build_cases(
@@ -85,11 +102,12 @@ def build_cases(
         inputs,
         starts,
         regime_filter=basis.regime_filter,
+        warming=basis.warming,
         cut_off=basis.cut_off,
         protocol=basis.protocol,
         max_members=max_members,
     )
-    cases = xr.merge([_analysis_columns(inputs, starts, basis.protocol), drivers, ensemble])
+    cases = xr.merge([_analysis_columns(inputs, starts, basis), drivers, ensemble])
     return cases.assign(
         state=(("start", "regime"), states),
         transition=(("regime", "next_regime"), basis.regime_filter.transition),
@@ -128,14 +146,21 @@ def select_cases(cases: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
     return chosen.isel(run=np.isin(cases["run"].values, chosen["start"].values))
 
 
-def _analysis_columns(inputs: Inputs, starts: np.ndarray, protocol: Protocol) -> xr.Dataset:
-    last_days = last_analysis_day(starts, protocol)
+def _shifted_distances(inputs: Inputs, shift: np.ndarray) -> np.ndarray:
+    analysis = inputs.definition.shifted(inputs.analysis, inputs.days, shift)
+    return inputs.definition.distances(analysis, inputs.days)
+
+
+def _analysis_columns(inputs: Inputs, starts: np.ndarray, basis: CaseBasis) -> xr.Dataset:
+    last_days = last_analysis_day(starts, basis.protocol)
     first_day = inputs.days[0]
     index = inputs.definition.unfiltered_index(inputs.analysis, inputs.days)
-    if protocol is Protocol.PAPER:
+    if basis.protocol is Protocol.PAPER:
         index = inputs.index.values
     days = np.arange(first_day, max(first_day, last_days.max()) + DAY)
-    daily = pd.DataFrame(values_on(index, first_day, days))
+    shift = basis.shift_since_cut_off(inputs.days)
+    daily = pd.DataFrame(values_on(index - shift, first_day, days))
+    distances = values_on(_shifted_distances(inputs, -shift), first_day, last_days)
 
     def trailing(values: pd.DataFrame, window: int) -> np.ndarray:
         means = values.rolling(window, min_periods=(window + 1) // 2).mean()
@@ -153,7 +178,7 @@ def _analysis_columns(inputs: Inputs, starts: np.ndarray, protocol: Protocol) ->
             "recent": (("window", "start", "regime"), [trailing(daily, n) for n in WINDOWS]),
             "recent_active": (("start", "regime"), trailing(active, 14)),
             "analysis_age": ("start", np.nan_to_num(age, nan=np.inf)),
-            "label": ("start", hard_labels(values_on(inputs.distances, first_day, last_days))),
+            "label": ("start", hard_labels(distances)),
         },
         coords={"past_lead": PAST_LEADS, "window": list(WINDOWS)},
     )

@@ -6,13 +6,13 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import is_sample_day, winter_year
+from postproc.cases.climate import outcomes_in_cut_off_climate, output_in_climate_of_starts
 from postproc.cases.ensemble import best_runs
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
 from postproc.evaluation.plain_ridge import NAME, plain_ridge
 from postproc.evaluation.result import HeldOut
 from postproc.methods.base import Options
-from postproc.methods.climatology import with_climatology
 from postproc.model.training import Training, one_thread, train
 from postproc.regimes.activity import observed_outcomes
 from postproc.verification.folds import GAP, year_fold
@@ -44,9 +44,20 @@ def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
     with one_thread():
         cases = build_cases(inputs, starts, training.model.basis)
         held_out = HeldOut.of(fold, training, cases, observed_outcomes(inputs.index, starts))
-        referenced = with_climatology(cases, training.model.fitted["climatology"])
-        share = plain_ridge(training.cases, training.outcomes, referenced)
+        share = _yardstick(training, cases)
 
     yardstick = xr.full_like(held_out.table.isel(method=[0]), np.nan).assign_coords(method=[NAME])
     yardstick["forecast"].loc[{"quantity": "share_active"}] = share[None]
     return replace(held_out, table=xr.concat([held_out.table, yardstick], "method"))
+
+
+def _yardstick(training: Training, cases: xr.Dataset) -> np.ndarray:
+    """The plain ridge's `share_active`. It follows the warming as the methods do."""
+    model = training.model
+    share = plain_ridge(
+        model.cases_for_methods(training.cases),
+        outcomes_in_cut_off_climate(training.outcomes, model.basis),
+        model.cases_for_methods(cases),
+    )
+    output = output_in_climate_of_starts({"share_active": share}, cases["start"], model.basis)
+    return output["share_active"]

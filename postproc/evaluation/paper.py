@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import SEASONS
+from postproc.cases.climate import cases_in_cut_off_climate, outcomes_in_cut_off_climate
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import CaseBasis, present, select_cases
@@ -40,14 +41,16 @@ def paper_methods(inputs: Inputs, options: Options) -> list[Method]:
     """The methods, each network with the predictors that do best on the scored folds."""
     methods = candidate_methods(inputs, options)
     with one_thread():
-        _, cases, outcomes, folds = _paper_cases(inputs)
-        usual = fit_method(Climatology("climatology"), cases, outcomes, options)
-        cases = with_climatology(cases, usual)
+        basis, cases, outcomes, folds = _paper_cases(inputs)
+        cases = cases_in_cut_off_climate(cases, basis)
+        outcomes = outcomes_in_cut_off_climate(outcomes, basis)
+        climatology = fit_method(Climatology("climatology"), cases, outcomes, options)
+        cases = with_climatology(cases, climatology)
         for position, method in enumerate(methods):
             if isinstance(method, Network) and (rows := usable_rows(method, cases)).any():
-                own = method_view(method, cases, rows), outcomes.isel(start=rows)
+                usable = method_view(method, cases, rows), outcomes.isel(start=rows)
                 methods[position] = replace(method, daily=True).chosen_on(
-                    *own, options, folds[rows]
+                    *usable, options, folds[rows]
                 )
     return methods
 
@@ -58,11 +61,16 @@ def paper_fold(inputs: Inputs, fold: int, methods: list[Method], options: Option
         test = folds == fold
         first, last = cases["start"].values[test][[0, -1]]
         rest = (cases["start"].values < first) | (cases["start"].values > last)
-        own = select_cases(cases, rest), outcomes.isel(start=rest)
-        training = fit_model(basis, *own, methods, options)
+        training = fit_model(
+            basis, select_cases(cases, rest), outcomes.isel(start=rest), methods, options
+        )
+        all_years = (
+            training.model.cases_for_methods(cases),
+            outcomes_in_cut_off_climate(outcomes, basis),
+        )
         for method in methods:
             if isinstance(method, ConditionedClimatology) and method.name in training.model.fitted:
-                training.model.fitted[method.name] = fit_method(method, cases, outcomes, options)
+                training.model.fitted[method.name] = fit_method(method, *all_years, options)
         return HeldOut.of(fold, training, select_cases(cases, test), outcomes.isel(start=test))
 
 

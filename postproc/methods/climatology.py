@@ -34,7 +34,7 @@ class Climatology(Method):
 
 @dataclass(frozen=True)
 class RecentClimatology(Method):
-    """Climatology from the last ten years before the start, because heights are rising."""
+    """Climatology from the last ten years before the start, for slow changes beyond the warming."""
 
     least_years: int = RECENT_YEARS + 5
 

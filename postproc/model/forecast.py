@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
+from postproc.calendar import as_days
+from postproc.cases.climate import cases_in_cut_off_climate, output_in_climate_of_starts
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import CaseBasis, build_cases, present
 from postproc.methods import available_methods
@@ -36,6 +38,11 @@ class Model:
         available = available_methods()
         return {name: available[name] for name in self.fitted if name in available}
 
+    def cases_for_methods(self, cases: xr.Dataset) -> xr.Dataset:
+        """The cases as the methods see them: in the cut-off's climate, with its climatology."""
+        moved = cases_in_cut_off_climate(cases, self.basis)
+        return with_climatology(moved, self.fitted["climatology"])
+
     def to_arrays(self) -> Arrays:
         arrays = nest("basis", self.basis.to_arrays()) | nest("blend", self.blend.to_arrays())
         for part, by_method in (("fitted", self.fitted), ("calibration", self.calibration)):
@@ -63,7 +70,7 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
         each method's `weight` in the blend; where a method `fell_back` to climatology; and
         whether the ensemble was `trusted`, that is, corrected and in a season trained for.
     """
-    cases = with_climatology(cases, model.fitted["climatology"])
+    cases = model.cases_for_methods(cases)
     season = cases["season"].values
     trusted = present(cases, "corrected ensemble") & model.ensemble_days[cases["calendar_day"]]
     trusted &= model.blend.weighs_ensemble()[season]
@@ -71,6 +78,10 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
     outputs = {
         name: run_method(methods[name], fitted, cases) if name in methods else no_forecast(cases)
         for name, fitted in model.fitted.items()
+    }
+    outputs = {
+        name: output_in_climate_of_starts(output, cases["start"], model.basis)
+        for name, output in outputs.items()
     }
     usual = outputs["climatology"]
     values = np.array(
@@ -115,5 +126,8 @@ def plume(model: Model, case: xr.Dataset) -> tuple[str, np.ndarray] | None:
         return "ensemble", index[np.isfinite(index).any(axis=(1, 2))]
     lim = model.methods.get("lim")
     if isinstance(lim, LinearInverseModel) and (rows := usable_rows(lim, case)).all():
-        return lim.name, lim.members(model.fitted[lim.name], method_view(lim, case, rows))[0]
+        moved = method_view(lim, model.cases_for_methods(case), rows)
+        index = lim.members(model.fitted[lim.name], moved)[0]
+        days = as_days(case["start"]) + np.arange(index.shape[1])
+        return lim.name, index + model.basis.shift_since_cut_off(days)
     return None

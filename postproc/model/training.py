@@ -10,6 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from postproc.arrays import Arrays
 from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
+from postproc.cases.climate import (
+    cases_in_cut_off_climate,
+    outcomes_in_cut_off_climate,
+    output_in_climate_of_starts,
+)
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import CaseBasis, build_cases, present, select_cases
@@ -98,18 +103,20 @@ def fit_model(
     progress: Progress = iter,
 ) -> Training:
     scored = scored_rows(cases)
-    folds = _Folds(cases, outcomes, scored, options)
+    moved_outcomes = outcomes_in_cut_off_climate(outcomes, basis)
+    folds = _Folds(cases_in_cut_off_climate(cases, basis), moved_outcomes, scored, options)
     truth = outcomes.isel(start=scored)
     season = truth["season"].values
     fitted, outputs, left_out = {}, {}, {}
     for method in progress(methods):
         try:
             require_enough(method, cases)
-            fitted[method.name] = fit_method(method, folds.whole, outcomes, options)
+            fitted[method.name] = fit_method(method, folds.whole, moved_outcomes, options)
         except InsufficientData as reason:
             left_out[method.name] = str(reason)
         else:
-            outputs[method.name] = folds.out_of_fold(method)
+            output = folds.out_of_fold(method)
+            outputs[method.name] = output_in_climate_of_starts(output, truth["start"], basis)
 
     # The paper publishes its forecasts as they come.
     shrink = basis.protocol is Protocol.OPERATIONAL
@@ -120,7 +127,7 @@ def fit_model(
         for m in methods
     }
     values = np.array([calibrate(calibration[n], o, usual, season) for n, o in outputs.items()])
-    sample = select_cases(folds.whole, scored)
+    sample = select_cases(cases, scored)
     corrected = present(sample, "corrected ensemble")
     shares = values[:, SHARE].copy()
     shares[np.outer([method.uses_ensemble for method in methods], ~corrected)] = np.nan

@@ -93,6 +93,12 @@ class Definition:
         remainder = np.sqrt(np.maximum(anomaly**2 @ self._area - self._explained(projection), 0))
         return np.column_stack([projection, remainder]).astype(np.float32)
 
+    def shifted(self, reduced: np.ndarray, days: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        """The reduced fields whose index is higher by `shift`, which is by day and regime."""
+        shifted = reduced.copy()
+        shifted[..., PROJECTION] += shift * self.std * self.norm[calendar_day(days)][..., None]
+        return shifted
+
     def unfiltered_index(self, reduced: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The index without the low-pass: noisier, but it needs no later day."""
         normalised = reduced[..., PROJECTION] / self.norm[calendar_day(days)][..., None]

@@ -5,6 +5,7 @@ import pandas as pd
 
 from postproc.arrays import Arrays, nest
 from postproc.calendar import SEASONS
+from postproc.cases.climate import forecast_in_cut_off_climate, outcomes_in_cut_off_climate
 from postproc.model.training import Training
 from postproc.names import HEADLINE
 from postproc.studies import windows
@@ -23,18 +24,23 @@ COLUMNS = (
 def learn_windows(training: Training) -> Arrays:
     """Test every driver state against the headline's out-of-fold forecasts, season by season.
 
+    All years are moved to the cut-off's climate, so that a driver with a trend of its own does not
+    take the credit for the warming.
+
     Returns:
         `SEASON/limits/DRIVER`, the limits between a driver's classes, and
         `SEASON/windows/COLUMN`, the table of windows with the strongest evidence first.
     """
     forecast = training.out_of_fold["forecast"].sel({"method": HEADLINE, "quantity": "mean_active"})
+    forecast = forecast_in_cut_off_climate(forecast, "mean_active", training.model.basis)
+    outcomes = outcomes_in_cut_off_climate(training.outcomes, training.model.basis)
     learned: Arrays = {}
     for number, season in enumerate(SEASONS):
         in_season = training.cases["season"].values == number
         cases = training.cases.isel(start=in_season)
         if not (limits := windows.driver_limits(cases)):
             continue
-        observed = training.outcomes["mean_active"].isel(start=in_season)
+        observed = outcomes["mean_active"].isel(start=in_season)
         table = windows.find_windows(windows.driver_states(cases, limits), observed, forecast)
         table = _with_evidence_in_words(windows.supported_types(table, LISTED_P_VALUE))
         columns = {name: np.array(table[name].tolist()) for name in COLUMNS}

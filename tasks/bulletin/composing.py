@@ -89,7 +89,7 @@ def compose(
         mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
         ensemble=_ensemble(case, table, release, settings),
         windows=open_windows(unnest("windows", release.extras), case),
-        signals=ensemble_signal(case),
+        signals=ensemble_signal(case, release.model.basis.warming),
         weeks=list(weeks.values()),
         impacts=forecast_impacts(unnest("impacts", release.extras), weeks[MAIN_WEEK], season),
         skill=skills,

@@ -5,7 +5,9 @@ from typing import Literal
 import xarray as xr
 
 from postproc.arrays import Arrays
+from postproc.calendar import as_days
 from postproc.model.opportunity import class_limits, present_states, signal_and_noise, windows_of
+from postproc.regimes.warming import Warming
 from tasks.bulletin.parts import Part, Probability, Regime
 
 
@@ -64,7 +66,7 @@ class Signal(Part):
     regime: Regime
     members: int
     signal: float
-    """The ensemble mean of the week's mean index."""
+    """The ensemble mean of the week's mean index, less what the warming adds to every week's."""
     noise: float
     """The standard deviation of such a mean if the members knew nothing. A small spread does
     not lower it, because a small spread does not predict a small error."""
@@ -90,11 +92,11 @@ def open_windows(learned: Arrays, case: xr.Dataset) -> list[Window]:
     return [Window.model_validate(row) for row in rows]
 
 
-def ensemble_signal(case: xr.Dataset) -> list[Signal]:
+def ensemble_signal(case: xr.Dataset, warming: Warming) -> list[Signal]:
     """By week and regime. Empty without a bias-corrected ensemble: a bias would pass as signal."""
     if not case.sizes["run"] or not case["corrected"].item():
         return []
-    table = signal_and_noise(case["member_index"].isel(run=0, drop=True)).to_dataframe(
-        ["week", "regime"]
-    )
+    shift = warming.index_shift(as_days(case["start"]) + case["lead"].values)
+    anomaly = case["member_index"].isel(run=0, drop=True) - shift
+    table = signal_and_noise(anomaly).to_dataframe(["week", "regime"])
     return [Signal.model_validate(row) for row in table.round(4).reset_index().to_dict("records")]

@@ -11,6 +11,7 @@ from postproc.cases.table import build_cases
 from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.activity import WEEK_LEADS
+from postproc.regimes.warming import Warming
 from postproc.studies.release_windows import learn_windows
 from postproc.studies.winter_regimes import compare_assignments
 from tasks.base.store.formats import encode_arrays
@@ -134,7 +135,8 @@ def test_a_planted_window_is_open_only_in_its_state_and_season(world, training):
     cases, outcomes = training.cases, training.outcomes.copy(deep=True)
     winter = cases["season"].values == 0
     weak = cases["spv"].values <= np.nanquantile(cases["spv"].values[winter], 1 / 3)
-    outcomes["mean_active"].loc[{"week": 3, "regime": "GL"}] = weak & winter
+    planted_index = np.where(weak & winter, 3, -3)[:, None]
+    outcomes["index"].loc[{"lead": slice(15, 21), "regime": "GL"}] = planted_index
     learned = learn_windows(replace(training, outcomes=outcomes))
     assert encode_arrays(learned) == encode_arrays(
         learn_windows(replace(training, outcomes=outcomes))
@@ -161,12 +163,21 @@ def test_a_planted_window_is_open_only_in_its_state_and_season(world, training):
 
 def test_a_tight_ensemble_earns_no_confidence(world, training):
     case = case_of(world, training, "2025-01-06")
-    signals = ensemble_signal(case)
+    steady = Warming.none()
+    signals = ensemble_signal(case, steady)
     weekly = case["member_index"].values[0][:, WEEK_LEADS].mean(axis=(0, 2))
     assert [s.signal for s in signals] == pytest.approx(weekly.ravel(), abs=1e-4)
     tight = case.assign(member_index=case["member_index"] * 1e-3 + 0.2)
-    assert {(s.noise, s.stands_out) for s in ensemble_signal(tight)} == {
+    assert {(s.noise, s.stands_out) for s in ensemble_signal(tight, steady)} == {
         (round(21**-0.5, 4), False)
     }
-    assert ensemble_signal(case.assign(corrected=("run", [False]))) == []
-    assert ensemble_signal(case_of(world, training, "2016-01-05")) == []
+    assert ensemble_signal(case.assign(corrected=("run", [False])), steady) == []
+    assert ensemble_signal(case_of(world, training, "2016-01-05"), steady) == []
+
+
+def test_an_ensemble_that_shows_only_the_warming_has_no_signal(world, training):
+    case = case_of(world, training, "2025-01-06")
+    case = case.assign(member_index=case["member_index"] * 1e-3 + 0.5)
+    warming = replace(Warming.none(), level=np.array(25.0), response=np.full((366, 7), 0.02))
+    assert all(s.stands_out for s in ensemble_signal(case, Warming.none()))
+    assert not any(s.stands_out for s in ensemble_signal(case, warming))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from postproc.cases.climate import forecast_in_cut_off_climate, outcomes_in_cut_off_climate
 from postproc.cases.delays import Protocol
 from postproc.cases.drivers import driver_columns, fit_vortex_scale
 from postproc.cases.inputs import Inputs
@@ -30,17 +31,23 @@ class MethodCases:
 def window_cases(
     settings: Settings, store: Objects, methods: Sequence[str], timing: Timing, season: Season
 ) -> list[MethodCases]:
-    """Every day of the season as a start, with each method's out-of-fold forecasts."""
+    """Every day of the season as a start, with each method's out-of-fold forecasts.
+
+    Outcomes and forecasts are moved to the climate of the record's last day.
+    """
     inputs = study_inputs(settings, store)
     days = inputs.days[in_season(inputs.days, season)]
-    happened = observed_outcomes(inputs.index, days)["mean_active"]
-    whole = happened.notnull().all(["week", "regime"]).values
+    outcomes = observed_outcomes(inputs.index, days)
+    whole = outcomes["mean_active"].notnull().all(["week", "regime"]).values
     states = _states(inputs, days[whole], Protocol(timing))
     methods = list(dict.fromkeys(methods)) or [
         "ensemble" if any(run.reforecast for run in inputs.runs) else "lim"
     ]
-    forecasts = train_for_study(settings, inputs, methods).out_of_fold["forecast"]
-    forecasts = forecasts.sel(quantity="mean_active").reset_coords(drop=True)
+    training = train_for_study(settings, inputs, methods)
+    basis = training.model.basis
+    happened = outcomes_in_cut_off_climate(outcomes, basis)["mean_active"]
+    forecasts = training.out_of_fold["forecast"].sel(quantity="mean_active").reset_coords(drop=True)
+    forecasts = forecast_in_cut_off_climate(forecasts, "mean_active", basis)
     return [
         MethodCases(name, states, happened[whole], forecasts.sel({"method": name}, drop=True))
         for name in methods

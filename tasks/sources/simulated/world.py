@@ -3,7 +3,8 @@
 Heights are a seasonal cycle plus seven regime patterns and some noise. The patterns' strengths
 come from a persistent regime, fast weather, and three slow influences: the MJO, the vortex and an
 ocean that only the model can see. The model feels the first two too weakly, drifts, has too
-little spread, and makes errors that all its members share.
+little spread, and makes errors that all its members share. Both worlds may warm: their heights
+then rise everywhere by `trend` metres a year.
 """
 
 from dataclasses import dataclass, fields
@@ -42,8 +43,10 @@ class State:
 
 
 class World:
-    def __init__(self, seed: int, first_day: date, last_day: date, *, predictable: bool) -> None:
-        self.seed, self.predictable = seed, predictable
+    def __init__(
+        self, seed: int, first_day: date, last_day: date, *, predictable: bool, trend: float = 0
+    ) -> None:
+        self.seed, self.predictable, self.trend = seed, predictable, trend
         self.days = np.arange(np.datetime64(first_day), np.datetime64(last_day) + DAY)
         # Each kind of draw has its own stream, so a longer world begins like a shorter one.
         normal = self._random(0).standard_normal((len(self.days), 2 * COUNT + 3))
@@ -57,8 +60,11 @@ class World:
     def heights(
         self, rows: np.ndarray, latitudes: np.ndarray, longitudes: np.ndarray
     ) -> np.ndarray:
-        strengths = self._strengths(self.truth[rows], self.days[rows], coupling=1)
-        return _heights(strengths, self._noise[rows], self.days[rows], latitudes, longitudes)
+        days = self.days[rows]
+        strengths = self._strengths(self.truth[rows], days, coupling=1)
+        return _heights(strengths, self._noise[rows], days, latitudes, longitudes) + self._rise(
+            days
+        )
 
     def wind(self) -> np.ndarray:
         return _wind(self.truth.vortex, self.days)
@@ -90,9 +96,12 @@ class World:
         grown = 1 - np.exp(-np.arange(LEADS) / 10)[:, None]
         strengths = self._strengths(path, days, MODEL_COUPLING) + MODEL_ERROR * error * grown
         drift = -MODEL_DRIFT_METRES * grown[..., None] * bump(60, -30, latitudes, longitudes)
-        return _heights(strengths, noise, days, latitudes, longitudes) + drift, _wind(
-            path.vortex, days
-        )
+        heights = _heights(strengths, noise, days, latitudes, longitudes) + self._rise(days)
+        return heights + drift, _wind(path.vortex, days)
+
+    def _rise(self, days: np.ndarray) -> np.ndarray:
+        years = (days - self.days[0]) / DAY / 365.25
+        return (self.trend * years).astype(np.float32)[..., None, None]
 
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])

@@ -1,0 +1,81 @@
+"""Move cases, outcomes and forecasts between the climate of their own days and the cut-off's.
+
+Methods learn and forecast as if every year had the climate of the cut-off, and their forecasts are
+then moved to the climate of the forecast weeks. So every method follows the warming by the same
+amount, and none can mistake it for a signal.
+"""
+
+import numpy as np
+import xarray as xr
+from scipy.special import ndtr, ndtri
+
+from postproc.arrays import Arrays
+from postproc.calendar import as_days
+from postproc.cases.table import CaseBasis
+from postproc.names import QUANTITIES, WEEKS
+from postproc.regimes.activity import FORECAST_DIMS, WEEK_LEADS, week_activity
+
+# What a shift of one standard deviation in the index adds to the probit of the first two
+# quantities and to the logarithm of the third. Measured on ERA5 of 1981-2012, in both seasons.
+SENSITIVITY = {"share_active": 0.95, "mean_active": 1.1, "dominant": 1.5}
+
+
+def cases_in_cut_off_climate(cases: xr.Dataset, basis: CaseBasis) -> xr.Dataset:
+    """The cases with the observed past and the ensemble moved to the cut-off's climate."""
+    moved = {"past": cases["past"] - _shift(basis, cases["start"], cases["past_lead"])}
+    if cases.sizes["run"]:
+        members = cases["member_index"]
+        moved["member_index"] = members - _shift(basis, cases["run"], cases["lead"])
+        weekly = _weekly_shift(basis, cases["run"])
+        for run in ("ensemble", "earlier"):
+            moved[f"{run}_mean_index"] = cases[f"{run}_mean_index"] - weekly
+            for quantity in QUANTITIES:
+                if (name := f"{run}_{quantity}") in cases:
+                    moved[name] = _shifted_activity(cases[name], quantity, -weekly)
+    return cases.assign(moved)
+
+
+def outcomes_in_cut_off_climate(outcomes: xr.Dataset, basis: CaseBasis) -> xr.Dataset:
+    """The outcomes, counted again on a daily index that is moved to the cut-off's climate."""
+    index = outcomes["index"] - _shift(basis, outcomes["start"], outcomes["lead"])
+    weekly = week_activity(index.values[:, WEEK_LEADS])
+    return outcomes.assign({q: (FORECAST_DIMS, v) for q, v in weekly.items()} | {"index": index})
+
+
+def forecast_in_cut_off_climate(
+    forecast: xr.DataArray, quantity: str, basis: CaseBasis
+) -> xr.DataArray:
+    """A finished forecast of one quantity, by start, week and regime, in the cut-off's climate."""
+    return _shifted_activity(forecast, quantity, -_weekly_shift(basis, forecast["start"]))
+
+
+def output_in_climate_of_starts(output: Arrays, starts: xr.DataArray, basis: CaseBasis) -> Arrays:
+    """A method's output, moved from the cut-off's climate to that of each start's weeks."""
+    shift = _weekly_shift(basis, starts)
+    return output | {
+        quantity: _shifted_activity(
+            xr.DataArray(values, dims=FORECAST_DIMS), quantity, shift
+        ).values
+        for quantity, values in output.items()
+        if quantity in QUANTITIES
+    }
+
+
+def _shift(basis: CaseBasis, starts: xr.DataArray, leads: xr.DataArray) -> xr.DataArray:
+    """What the rise since the cut-off adds to the index, by start, lead and regime."""
+    shift = basis.shift_since_cut_off(as_days(starts)[:, None] + leads.values)
+    return xr.DataArray(shift.astype(np.float32), dims=(*starts.dims, *leads.dims, "regime"))
+
+
+def _weekly_shift(basis: CaseBasis, starts: xr.DataArray) -> xr.DataArray:
+    middle_days = xr.DataArray(WEEK_LEADS[:, 3], coords={"week": list(WEEKS)})
+    return _shift(basis, starts, middle_days).astype(float)
+
+
+def _shifted_activity(activity: xr.DataArray, quantity: str, shift: xr.DataArray) -> xr.DataArray:
+    """Activity after a shift of the index. The opposite shift gives the original back."""
+    change = SENSITIVITY[quantity] * shift
+    if quantity == "dominant":
+        odds = activity * np.exp(change)
+        return odds / odds.sum("regime", skipna=False)
+    return ndtr(ndtri(activity.clip(0, 1)) + change)
