@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -21,8 +23,20 @@ for module in (cycle, data, skill, studies, site, operation):
     app.add_typer(module.app)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"regimecast {version('regimecast')}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
+
+
 @app.callback()
-def _before_any_command(config: Config = None) -> None:
+def _before_any_command(config: Config = None, _: Version = False) -> None:
     """Calibrated, verified week-3 forecasts of Euro-Atlantic weather regimes."""
     LEADING_CONFIG.set(config)
 

@@ -15,11 +15,12 @@ CONTENT_TYPES = {
     ".svg": "image/svg+xml",
     ".xml": "application/xml",
 }
+# The other files beside a bulletin gain its verification or withdrawal.
+NEVER_CHANGED = ("bulletin.json", "trajectories.nc")
 
 
 def headers(key: str) -> dict[str, str]:
-    """Only a bulletin never changes: the pages beside it gain verification or a withdrawal."""
-    lasting = fnmatchcase(key, "public/*/bulletins/*/bulletin.json")
+    lasting = any(fnmatchcase(key, f"public/*/bulletins/*/{name}") for name in NEVER_CHANGED)
     return {
         "ContentType": CONTENT_TYPES.get(PurePosixPath(key).suffix, "application/octet-stream"),
         "CacheControl": "public, max-age=31536000, immutable" if lasting else "no-cache",

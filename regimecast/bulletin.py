@@ -1,0 +1,145 @@
+"""One bulletin, and the questions that its trajectories answer."""
+
+from collections.abc import Iterable
+from datetime import date
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from postproc.trajectories import views
+from postproc.trajectories.periods import leads_between
+from regimecast.errors import NotPublished, NoTrajectories
+from regimecast.files import Files, with_dates
+
+Day = str | date | np.datetime64
+
+
+def as_day(day: Day) -> date:
+    """Text must be an ISO date, since 01/02/2010 has two meanings."""
+    if isinstance(day, str):
+        try:
+            return date.fromisoformat(day.strip())
+        except ValueError:
+            pass
+    elif isinstance(day, date | np.datetime64) and not pd.isna(day):
+        return pd.Timestamp(day).date()
+    raise ValueError(f"{day!r} is not a day. Give a date, or text such as '2010-01-18'.")
+
+
+class Bulletin:
+    """Get one from `Site.latest` or `Site.bulletin`. In a range of days, both ends count.
+
+    Attributes:
+        start: The day on whose 00 UTC the forecast was initialised.
+        data: All of `bulletin.json`.
+        withdrawn: The operator's reason, or None.
+    """
+
+    def __init__(self, files: Files, data: dict[str, Any], withdrawn: str | None) -> None:
+        self._files = files
+        self.start: date = date.fromisoformat(data["start"])
+        self.data = data
+        self.withdrawn = withdrawn
+
+    def __repr__(self) -> str:
+        flaws = ["degraded"] * bool(self.data["degraded"]) + ["withdrawn"] * bool(self.withdrawn)
+        return f"<regimecast.Bulletin of {self.start}: {', '.join([self.data['kind'], *flaws])}>"
+
+    @cached_property
+    def trajectories(self) -> xr.DataArray:
+        """Equally likely paths of the low-passed index, by `member`, `lead` and `regime`.
+
+        `lead` counts days from the start, and has the dates beside it as `day`.
+
+        Raises:
+            NoTrajectories: If the bulletin was published without them.
+        """
+        name = self._from_trajectories("trajectories")["file"]
+        return self._files.dataset(f"bulletins/{self.start}/{name}")["index"]
+
+    def share_active(self, first_day: Day, last_day: Day) -> pd.Series:
+        """By regime, the expected share of these days on which its index is above 1.
+
+        Raises:
+            ValueError: If any of the days lies outside the trajectories.
+        """
+        shares = views.share_active(self.trajectories, self._leads(first_day, last_day))
+        return shares.mean("member", dtype=float).to_series().rename("share_active")
+
+    def spell(
+        self, regimes: str | Iterable[str], days: int, first_day: Day, last_day: Day
+    ) -> float:
+        """The chance of so many days running in the range, each with one of the regimes active.
+
+        Raises:
+            ValueError: If a regime is unknown, a day lies outside the trajectories, or the spell
+                cannot fit in the range.
+        """
+        names = [regimes] if isinstance(regimes, str) else list(regimes)
+        known = self.trajectories["regime"].values.tolist()
+        if not names or not set(names) <= set(known):
+            raise ValueError(f"Name one or more of the regimes {', '.join(known)}, not {names}.")
+        if not isinstance(days, Integral):
+            raise ValueError(f"A spell lasts a whole number of days, not {days!r}.")
+        leads = self._leads(first_day, last_day)
+        return float(views.spell(self.trajectories, names, days, leads).mean("member"))
+
+    def days(self, view: str = "leading") -> pd.DataFrame:
+        """Daily probabilities, with a row for each day and a column for each regime.
+
+        Args:
+            view: `leading`, the highest index if that is above 1, else `none`; `active`, an index
+                above 1; or `four`, the classic regimes, which has days from November to March.
+        """
+        if view not in ("leading", "active", "four"):
+            raise ValueError(f"The view is 'leading', 'active' or 'four', not {view!r}.")
+        days = [day for day in self._from_trajectories("days") if day.get(view)]
+        index = pd.DatetimeIndex([day["day"] for day in days], name="day")
+        return pd.DataFrame([day[view] for day in days], index)
+
+    def periods(self) -> pd.DataFrame:
+        """A row for each calendar period and regime: `share_active` beside its `climatology`."""
+        rows = (
+            period
+            | {
+                "regime": regime,
+                "share_active": share,
+                "climatology": period["climatology"][regime],
+            }
+            for period in self._from_trajectories("periods")
+            for regime, share in period["share_active"].items()
+        )
+        return with_dates(pd.DataFrame(rows)).set_index(["period", "regime"])
+
+    def verification(self) -> dict[str, Any] | None:
+        """All of `verification.json` as it is now, or None until the first week is verified."""
+        try:
+            return self._files.json(f"bulletins/{self.start}/verification.json")
+        except NotPublished:
+            return None
+
+    def _from_trajectories(self, key: str) -> Any:
+        if not self.data.get("trajectories"):
+            made_by = self.data["provenance"]["software_version"]
+            raise NoTrajectories(
+                f"The bulletin of {self.start}, from regimecast {made_by}, has no trajectories. "
+                "Bulletins have them from version 0.2.0 on, unless their notes say otherwise. Its "
+                "weeks 2 to 4 are in `data['weeks']`."
+            )
+        return self.data[key]
+
+    def _leads(self, first_day: Day, last_day: Day) -> range:
+        first, last = as_day(first_day), as_day(last_day)
+        end = as_day(self._from_trajectories("trajectories")["last_day"])
+        if last < first:
+            raise ValueError(f"The last day, {last}, is before the first, {first}.")
+        if first < self.start or last > end:
+            raise ValueError(
+                f"{first} to {last} reaches outside the trajectories, which run from {self.start} "
+                f"to {end}."
+            )
+        return leads_between(self.start, first, last)
