@@ -21,9 +21,10 @@ def series(days, values, index="table", cadence="daily"):
     return xr.DataArray(values, {"day": days.astype("datetime64[ns]")}, dims, attrs=about)
 
 
-def world_inputs(years, *, seed=0, predictable=True, ensemble=True):
+def world_inputs(years, *, seed=0, predictable=True, ensemble=True, trend=0):
     """With 11-member reforecasts twice a week from November to March."""
-    world = World(seed, FIRST_DAY, date(FIRST_DAY.year + years, 6, 30), predictable=predictable)
+    last_day = date(FIRST_DAY.year + years, 6, 30)
+    world = World(seed, FIRST_DAY, last_day, predictable=predictable, trend=trend)
     days = world.days
     heights = world.heights(np.arange(len(days)), LATITUDES, LONGITUDES)
     first_years = xr.DataArray(heights, {"day": days}, ("day", "latitude", "longitude"))[:3000]
@@ -44,4 +45,8 @@ def world_inputs(years, *, seed=0, predictable=True, ensemble=True):
     }
     runs = tuple(map(run, days[is_sample_day(days) & (season(days) == 0) & ensemble]))
     analysis = definition.reduce(heights, days)
-    return Inputs(definition, days, analysis, np.zeros(len(days), dtype=bool), drivers, runs)
+    preliminary, mean_height = (
+        np.zeros(len(days), dtype=bool),
+        series(days, definition.mean_height(heights, days)),
+    )
+    return Inputs(definition, days, analysis, preliminary, drivers, runs, mean_height=mean_height)

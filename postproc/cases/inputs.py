@@ -36,6 +36,8 @@ class Inputs:
     preliminary: np.ndarray  # day
     drivers: dict[str, xr.DataArray] = field(default_factory=dict)
     runs: tuple[Run, ...] = ()
+    # By day, the analysis's area mean above the baseline, in metres. Warming is fitted to it.
+    mean_height: xr.DataArray | None = None
 
     @cached_property
     def index(self) -> xr.DataArray:

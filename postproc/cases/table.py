@@ -49,7 +49,7 @@ class CaseBasis:
     ) -> "CaseBasis":
         known = inputs.until(cut_off)
         scale = fit_vortex_scale(known.drivers.get("spv"))
-        warming = Warming.none()
+        warming = _fit_warming(known)
         distances = _shifted_distances(known, -warming.index_shift(known.days, since=cut_off))
         return cls(RegimeFilter.fit(distances), scale, warming, cut_off, protocol)
 
@@ -144,6 +144,17 @@ def present(cases: xr.Dataset, need: str) -> np.ndarray:
 def select_cases(cases: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
     chosen = cases.isel(start=rows)
     return chosen.isel(run=np.isin(cases["run"].values, chosen["start"].values))
+
+
+def _fit_warming(inputs: Inputs) -> Warming:
+    if inputs.mean_height is None:
+        return Warming.none()
+    return Warming.fit(
+        inputs.days,
+        inputs.mean_height.reindex(day=inputs.days).values,
+        inputs.definition.unfiltered_index(inputs.analysis, inputs.days),
+        inputs.definition.uniform_rise_response(),
+    )
 
 
 def _shifted_distances(inputs: Inputs, shift: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from postproc.calendar import DAY
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
-from postproc.regimes.index import Definition
+from postproc.regimes.index import REDUCED, Definition
 from tasks.archive.analyses import archived_years
 from tasks.archive.daily import stuck_days
 from tasks.archive.decoding import join, take
@@ -40,11 +40,18 @@ def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
 
 def load_analysis(store: Objects, definition: Definition) -> Inputs:
     """Inputs with the analysis alone, which is all that verification needs."""
-    record = _consecutive(
-        year | {"values": definition.reduce(year["values"], year["day"])}
-        for year in _moving_years(store)
+
+    def reduced(year: Arrays) -> Arrays:
+        fields = year["values"], year["day"]
+        values = np.column_stack([definition.reduce(*fields), definition.mean_height(*fields)])
+        return year | {"values": values}
+
+    record = _consecutive(map(reduced, _moving_years(store)))
+    days, values = record["day"], record["values"]
+    mean_height = xr.DataArray(values[:, REDUCED], {"day": days.astype("datetime64[ns]")})
+    return Inputs(
+        definition, days, values[:, :REDUCED], record["preliminary"], mean_height=mean_height
     )
-    return Inputs(definition, record["day"], record["values"], record["preliminary"])
 
 
 def load_inputs(

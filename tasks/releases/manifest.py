@@ -42,6 +42,7 @@ def describe_training(
         cycles=sorted({run.cycle for run in inputs.runs}),
         ensemble_months=np.unique(month(leap_year[model.ensemble_days])).tolist(),
         skill=_skill(training),
+        height_trend=round(model.basis.warming.rate, 2),
     )
 
 

@@ -46,6 +46,7 @@ class Manifest(Record):
     cycles: list[str]
     ensemble_months: list[int]  # those that the reforecasts cover, at least in part
     skill: list[Skill]
+    height_trend: float = 0  # the rise that climatology follows, in metres a year
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ first_day = 2009-07-01
 last_day = 2025-03-31
 first_forecast = 2024-10-31
 reforecast_years = 10
+trend = 1.0  # metres a year, as in the real world
 
 [training]
 network_seeds = 2  # ten by default; fewer keep the demo short

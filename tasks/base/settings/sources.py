@@ -152,6 +152,8 @@ class SimulationSettings(Section):
     reforecast_years: int = Field(20, ge=0, le=100)
     members: int = Field(101, ge=2, le=500)
     predictable: bool = True
+    # The rise in height everywhere, in metres a year. The real world's is about 1.
+    trend: float = Field(0, ge=-10, le=10)
 
 
 def _require_files(source: str, given: bool, names: str) -> None:

@@ -72,6 +72,8 @@ class _Provider:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.simulation = settings, settings.simulation
         kind = "world" if self.simulation.predictable else "unpredictable world"
+        if self.simulation.trend:
+            kind += f" rising {self.simulation.trend} m a year,"
         self.title = f"simulated {kind} {self.simulation.seed} of {self.simulation.first_day}:"
         now = clock.now()
         end = self.simulation.last_day or date.max
@@ -84,7 +86,13 @@ class _Provider:
     @cached_property
     def world(self) -> World:
         seed, first_day = self.simulation.seed, self.simulation.first_day
-        return World(seed, first_day, self.today, predictable=self.simulation.predictable)
+        return World(
+            seed,
+            first_day,
+            self.today,
+            predictable=self.simulation.predictable,
+            trend=self.simulation.trend,
+        )
 
     def offers(self) -> Iterator[tuple[Delivery, Writer]]:
         first_day = self.simulation.first_day
