@@ -1,4 +1,4 @@
-"""The size of a bulletin's page, and the store requests of a cycle as the archive grows.
+"""The size of a bulletin's page, and the requests and bytes of a cycle as the archive grows.
 
 A cycle drafts and publishes one start, verifies earlier ones and updates the site. The same cycle
 runs after nine bulletins, and after those nine and copies of a verified one moved into the past.
@@ -20,6 +20,7 @@ from tasks.bulletin.publishing import publish
 from tasks.bulletin.schema import Listing
 from tasks.bulletin.verifying import verify
 from tasks.site import update_site
+from tasks.site.drawing import HISTORY
 from tests.worlds import SMALL_WORLD, SMALL_WORLD_UNTIL, deploy, fill_and_train
 
 MAX_PAGE_KB, MAX_RATIO = 500, 2.0
@@ -29,14 +30,18 @@ STARTS = [date(2024, 11, 4) + timedelta(7 * week) for week in range(10)]
 class CountingFolder(Folder):
     """Counts as a bucket would: an update is a read, and a write if anything changed."""
 
-    requests = 0
+    requests = bytes_read = bytes_written = history_writes = 0
 
     def read(self, key: str) -> bytes | None:
         self.requests += 1
-        return super().read(key)
+        content = super().read(key)
+        self.bytes_read += len(content or b"")
+        return content
 
     def write(self, key: str, content: bytes) -> None:
         self.requests += 1
+        self.bytes_written += len(content)
+        self.history_writes += key == HISTORY
         super().write(key, content)
 
     def keys(self, prefix: str) -> list[str]:
@@ -76,7 +81,7 @@ def _moved(content: bytes, weeks: int) -> bytes:
     return re.sub(rb"\d{4}-\d\d-\d\d", move, content)
 
 
-def requests_of_last_cycle(folder: Path, bulletins: int) -> int:
+def last_cycle(folder: Path, bulletins: int) -> CountingFolder:
     """`folder` holds a service that has published all of STARTS but the last."""
     with TemporaryDirectory() as scratch:
         copy = shutil.copytree(folder, Path(scratch) / "copy")
@@ -84,7 +89,7 @@ def requests_of_last_cycle(folder: Path, bulletins: int) -> int:
         add_past_bulletins(service, bulletins - len(STARTS))
         service.store = counted = CountingFolder(copy / "store")
         cycle(service, STARTS[-1:])
-        return counted.requests
+        return counted
 
 
 def measure(bulletins: int = 1000) -> dict:
@@ -98,14 +103,24 @@ def measure(bulletins: int = 1000) -> dict:
             max(path.stat().st_size for path in public.glob(pattern))
             for pattern in ("bulletins/*.html", "guides/*/*.svg")
         )
-        early, late = (requests_of_last_cycle(folder, n) for n in (len(STARTS), bulletins))
+        early, late = (last_cycle(folder, n) for n in (len(STARTS), bulletins))
     page_kb = (page + image) / 1000
+    ratio = late.requests / early.requests
+    traffic = {
+        f"{name}_of_bulletin_{count}": value
+        for count, counted in ((len(STARTS), early), (bulletins, late))
+        for name, value in (
+            ("requests", counted.requests),
+            ("kb_read", round(counted.bytes_read / 1000)),
+            ("kb_written", round(counted.bytes_written / 1000)),
+        )
+    }
     return {
         "largest_page_with_its_map_kb": round(page_kb),
-        "requests_of_bulletin_10": early,
-        f"requests_of_bulletin_{bulletins}": late,
-        "ratio": round(late / early, 2),
-        "met": page_kb < MAX_PAGE_KB and late / early <= MAX_RATIO,
+        **traffic,
+        "history_writes": late.history_writes,
+        "ratio": round(ratio, 2),
+        "met": page_kb < MAX_PAGE_KB and ratio <= MAX_RATIO and late.history_writes == 1,
     }
 
 

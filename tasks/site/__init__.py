@@ -3,7 +3,7 @@
 public/index.html                       the newest bulletin
 public/bulletins/<start>.html           every bulletin, with what happened
 public/guides/<definition>.html         the regimes of one index definition, and their maps
-public/{archive,scorecard,data}.html, feed.xml
+public/{archive,scorecard,data}.html, archive-<year>.html, feed.xml
 public/v1/history.csv, *.schema.json, bulletins/<start>/bulletin.{csv,nc}
 site/ledger.json                        what has been drawn; written last
 """
@@ -12,9 +12,11 @@ from collections.abc import Sequence
 from datetime import date
 
 from tasks.base.settings import Settings
+from tasks.base.store.formats import read_record
 from tasks.base.store.objects import Objects
 from tasks.bulletin.published import read_index
 from tasks.site.drawing import Drawing, attempt
+from tasks.site.record import RECORD, SiteRecord
 
 
 def update_site(settings: Settings, store: Objects, changed: Sequence[date]) -> list[str]:
@@ -25,6 +27,12 @@ def update_site(settings: Settings, store: Objects, changed: Sequence[date]) -> 
 def rebuild_site(settings: Settings, store: Objects) -> list[str]:
     """Draw everything again, from the store alone."""
     return _draw(settings, store, set(), afresh=True)
+
+
+def damaged_files(store: Objects) -> list[str]:
+    """The keys of drawn files that are missing or have changed. `rebuild_site` restores them."""
+    record = read_record(store, RECORD, SiteRecord)
+    return [key for key in record.files if not record.matches(key, store.read(key))]
 
 
 def _draw(settings: Settings, store: Objects, changed: set[date], *, afresh: bool) -> list[str]:

@@ -2,32 +2,38 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
+from functools import lru_cache
 from importlib.metadata import version
 
 import pandas as pd
 
+from postproc.errors import InputError
 from tasks.base.progress import track
 from tasks.base.settings import Settings
 from tasks.base.store.formats import read_record
 from tasks.base.store.objects import Objects, StoreUnavailable
-from tasks.bulletin.published import FRONT_PAGE, ROOT, bulletin_key
-from tasks.bulletin.schema import Listing
+from tasks.bulletin.published import FRONT_PAGE, ROOT, bulletin_key, read_bulletin
+from tasks.bulletin.schema import Bulletin, Listing
 from tasks.releases.stored import load_definition
 from tasks.site import tables
-from tasks.site.issues import Issue, Ledger, digest
-from tasks.site.maps import regime_maps
+from tasks.site.charts.maps import regime_maps
+from tasks.site.issues import MOST_RUNS, Issue, Neighbours
 from tasks.site.netcdf import bulletin_netcdf
 from tasks.site.pages import Pages
+from tasks.site.record import RECORD, Entry, SiteRecord, digest, page_digest
 from tasks.site.schemas import json_schemas
 
 log = logging.getLogger(__name__)
 
-LEDGER = "site/ledger.json"
 HISTORY = f"{ROOT}/history.csv"
 ARCHIVE, SCORECARD, DATA = (f"public/{name}.html" for name in ("archive", "scorecard", "data"))
 FEED = "public/feed.xml"
+
+
+def page_key(start: date) -> str:
+    return f"public/bulletins/{start}.html"
 
 
 @contextmanager
@@ -53,44 +59,58 @@ class Drawing:
         afresh: bool,
     ) -> None:
         self._store, self._listings, self._faults = store, listings, faults
-        self._pages = Pages(settings.site)
         self._look = f"{version('regimecast')} {settings.site.title}"
-        ledger = Ledger() if afresh else read_record(self._store, LEDGER, Ledger)
-        history = None if afresh else self._store.read(HISTORY)
-        self._ledger = ledger if history else Ledger()
-        self._history = tables.read_history(history)
+        record = SiteRecord() if afresh else read_record(store, RECORD, SiteRecord)
+        history = None if afresh else store.read(HISTORY)
+        # The history is added to, so one that is not as it was left must be built anew.
+        if not record.matches(HISTORY, history):
+            record, history = SiteRecord(), None
+        self._record, self._history = record, tables.read_history(history)
+        self._pages = Pages(settings.site, record)
+        self._earlier_bulletin = lru_cache(2 * MOST_RUNS)(self._read_if_whole)
 
     def draw(self, changed: set[date]) -> None:
-        if not self._ledger.entries:
-            self._begin()
+        """Draw these starts, any others that are out of date, and the pages that they share."""
+        record = self._record
+        record.forget_lost_files(set(self._store.keys("public/")))
+        self._reserve_pages()
         for listing in {b.index_definition: b for b in self._listings}.values():
-            if self._ledger.guides.get(listing.index_definition) != self._look:
+            if record.guides.get(listing.index_definition) != self._look:
                 with attempt("The regime guide", self._faults):
                     self._draw_guide(listing)
 
-        in_history, rows = set(self._history["start"]), []
-        stale = [
-            listing
-            for listing in self._listings
-            if listing.start in changed
-            or str(listing.start) not in in_history
-            or getattr(self._ledger.entries.get(listing.start), "digest", None) != digest(listing)
-        ]
-        for listing in track(stale[::-1], "Drawing", lambda listing: str(listing.start)):
+        rows = []
+        for listing, neighbours in track(
+            self._out_of_date(changed), "Drawing", lambda pair: str(pair[0].start)
+        ):
             with attempt(f"The bulletin of {listing.start}", self._faults):
                 issue = Issue.read(self._store, listing)
                 rows.append(tables.history_rows(issue))
-                self._draw_bulletin(issue)
+                self._draw_bulletin(issue, neighbours)
 
-        history = tables.merged(self._history, rows)
-        self._put(HISTORY, tables.encode(history))
-        self._draw_shared(history)
-        self._ledger.entries = dict(sorted(self._ledger.entries.items()))
-        self._put(LEDGER, self._ledger.encode())
+        self._update_history(rows)
+        self._draw_shared()
+        record.entries = dict(sorted(record.entries.items()))
+        record.files = dict(sorted(record.files.items()))
+        self._store.update(RECORD, lambda _: record.encode())
 
-    def _begin(self) -> None:
-        """The menu's pages link to one another, so each begins as a notice without links."""
-        for key in (ARCHIVE, SCORECARD, DATA, FRONT_PAGE):
+    def _out_of_date(self, changed: set[date]) -> list[tuple[Listing, Neighbours]]:
+        """The bulletins to draw, oldest first."""
+        found = []
+        for position, listing in enumerate(self._listings):
+            neighbours = Neighbours.of(self._listings, position)
+            entry = self._record.entries.get(listing.start)
+            is_drawn = entry is not None and entry.digest == page_digest(listing, neighbours)
+            if listing.start in changed or not is_drawn:
+                found.append((listing, neighbours))
+        return found[::-1]
+
+    def _reserve_pages(self) -> None:
+        """Pages link to one another both ways, so each new one begins as a notice without links."""
+        keys = [page_key(b.start) for b in self._listings if not self._record.has_page(b.start)]
+        if not self._record.entries:
+            keys += [ARCHIVE, SCORECARD, DATA, FRONT_PAGE]
+        for key in keys:
             with attempt(key, self._faults):
                 self._store.create(key, self._pages.notice())
 
@@ -102,34 +122,62 @@ class Drawing:
             self._put(f"public/guides/{definition.id}/{regime}.svg", image)
         guide = self._pages.guide(definition, maps, listing)
         self._put(f"public/guides/{definition.id}.html", guide)
-        self._ledger.guides[definition.id] = self._look
+        self._record.guides[definition.id] = self._look
 
-    def _draw_bulletin(self, issue: Issue) -> None:
-        start, entries = issue.bulletin.start, self._ledger.entries
-        had_page = start in entries and entries[start].has_page
-        entries[start] = issue.entry(complete=False, has_page=had_page)
+    def _draw_bulletin(self, issue: Issue, neighbours: Neighbours) -> None:
+        start, record = issue.bulletin.start, self._record
+        entry = Entry.of(issue)
+        entry.has_page = record.has_page(start)
+        record.entries[start] = entry
         self._put(bulletin_key(start, "bulletin.csv"), tables.bulletin_csv(issue.bulletin))
         self._put(bulletin_key(start, "bulletin.nc"), bulletin_netcdf(issue))
-        self._put(f"public/bulletins/{start}.html", self._pages.bulletin(issue, self._ledger))
-        guided = issue.listing.index_definition in self._ledger.guides
-        entries[start] = issue.entry(complete=guided, has_page=True)
+        self._put(page_key(start), self._bulletin_page(issue, neighbours, front=False))
+        entry.has_page = True
+        if issue.listing.index_definition in record.guides:
+            entry.digest = page_digest(issue.listing, neighbours)
 
-    def _draw_shared(self, history: pd.DataFrame) -> None:
-        pages, listings, ledger = self._pages, self._listings, self._ledger
+    def _bulletin_page(self, issue: Issue, neighbours: Neighbours, *, front: bool) -> bytes:
+        listings = [*filter(None, [neighbours.previous]), *neighbours.earlier_runs]
+        earlier = {b.start: found for b in listings if (found := self._earlier_bulletin(b.start))}
+        return self._pages.bulletin(issue, neighbours, earlier, front=front)
+
+    def _read_if_whole(self, start: date) -> Bulletin | None:
+        """A damaged bulletin is reported where its own page fails, and must not stop others."""
+        with suppress(InputError):
+            return read_bulletin(self._store, start)
+        return None
+
+    def _update_history(self, rows: list[pd.DataFrame]) -> None:
+        """The history is most of what a cycle writes, so it is written only if it has changed."""
+        if not rows and HISTORY in self._record.files:
+            return
+        self._history = tables.merged(self._history, rows)
+        content = tables.encode(self._history)
+        if not self._record.matches(HISTORY, content):
+            self._store.write(HISTORY, content)
+            self._record.files[HISTORY] = digest(content)
+
+    def _draw_shared(self) -> None:
+        pages, listings = self._pages, self._listings
         with attempt("The feed, the schemas or their page", self._faults):
             for name, schema in json_schemas().items():
                 self._put(f"{ROOT}/{name}", schema)
-            self._put(FEED, pages.feed(listings, ledger))
-            self._put(DATA, pages.data(listings[0], ledger))
+            self._put(FEED, pages.feed(listings))
+            self._put(DATA, pages.data(listings))
         with attempt("The archive", self._faults):
-            self._put(ARCHIVE, pages.archive(listings, ledger))
+            for name, content in pages.archives(listings):
+                self._put(f"public/{name}", content)
         with attempt("The scorecard", self._faults):
-            self._put(SCORECARD, pages.scorecard(history, listings[0], ledger))
-        if getattr(ledger.entries.get(listings[0].start), "has_page", False):
+            self._put(SCORECARD, pages.scorecard(self._history, listings))
+        if self._record.has_page(listings[0].start):
             with attempt("The front page", self._faults):
-                newest = Issue.read(self._store, listings[0])
-                self._put(FRONT_PAGE, pages.bulletin(newest, ledger, front=True))
+                newest, neighbours = (
+                    Issue.read(self._store, listings[0]),
+                    Neighbours.of(listings, 0),
+                )
+                self._put(FRONT_PAGE, self._bulletin_page(newest, neighbours, front=True))
 
     def _put(self, key: str, content: bytes) -> None:
         """An object that is right already is left alone, so readers' caches stay valid."""
         self._store.update(key, lambda _: content)
+        self._record.files[key] = digest(content)

@@ -52,8 +52,17 @@ STORIES = {
         "Little signal in France, often cool and wet in the north-west.",
     ),
 }
+# For bulletins from version 0.1.0, which do not carry their methods' titles.
 METHOD_NAMES = {HEADLINE: "Headline blend"} | {n: m.title for n, m in built_in_methods().items()}
 INPUT_NAMES = {"analysis": "analysis", "ensemble": "ensemble forecast"} | DRIVER_NAMES
+SOURCE_NAMES = {
+    "era5": "ERA5",
+    "open": "ERA5, from a public copy",
+    "ecds": "ECMWF Data Store",
+    "mars": "ECMWF's MARS archive",
+    "gefs": "NOAA GEFS",
+    "files": "the operator's files",
+}
 MJO_REGIONS = {
     **dict.fromkeys((8, 1), "the western hemisphere and Africa"),
     **dict.fromkeys((2, 3), "the Indian Ocean"),

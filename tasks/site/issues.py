@@ -1,43 +1,20 @@
-"""All that is published about one start, and what the site remembers of it."""
+"""All that is published about one start, and the bulletins that its page refers to."""
 
-import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
-
-from pydantic import BaseModel
+from datetime import timedelta
 
 from postproc.arrays import Arrays
+from postproc.errors import InputError
 from postproc.names import MAIN_WEEK
-from tasks.base.store.formats import Record
 from tasks.base.store.objects import Objects
 from tasks.bulletin import published
 from tasks.bulletin.parts import Regime
-from tasks.bulletin.schema import (
-    Bulletin,
-    ImpactOutcome,
-    Listing,
-    Outlook,
-    Verification,
-    VerifiedWeek,
-)
+from tasks.bulletin.schema import Bulletin, ImpactOutcome, Listing, Verification, VerifiedWeek
+from tasks.bulletin.wording import named_regimes
 
-
-class Entry(BaseModel):
-    """Enough for the archive and the feed, so that they need not read every bulletin."""
-
-    # Of the listing that its files and page show; None while any of them has failed.
-    digest: str | None
-    has_page: bool
-    first_day: date
-    last_day: date
-    outlook: Outlook
-    active_days: dict[Regime, int] | None
-    updated_at: datetime
-
-
-class Ledger(Record):
-    entries: dict[date, Entry] = {}
-    guides: dict[str, str] = {}  # by index definition: the title and version that drew it
+# How far back a page compares runs, and how many it shows at most.
+RUNS_REACH, MOST_RUNS = timedelta(21), 6
 
 
 @dataclass(frozen=True)
@@ -53,11 +30,15 @@ class Issue:
         start = listing.start
         if (bulletin := published.read_bulletin(store, start)) is None:
             raise store.missing(published.bulletin_key(start))
+        members = None
+        # A page can do without damaged members, and `doctor` names them.
+        with suppress(InputError):
+            members = published.read_members(store, start)
         return cls(
             listing,
             bulletin,
             published.read_verification(store, start),
-            published.read_members(store, start),
+            members,
             published.read_withdrawal(store, start) if listing.withdrawn else None,
         )
 
@@ -69,6 +50,12 @@ class Issue:
     def outcomes(self) -> dict[str, ImpactOutcome]:
         return {o.name: o for o in self.verification.impacts} if self.verification else {}
 
+    @property
+    def named_regimes(self) -> list[Regime]:
+        """The regimes that the headline names."""
+        outlook = self.bulletin.outlook
+        return named_regimes(self.bulletin.week(), outlook.more, outlook.less)
+
     def active_days(self, week: int = MAIN_WEEK) -> dict[Regime, int] | None:
         """The regimes that were active, the longest first; None until the week is verified."""
         if week not in self.verified:
@@ -77,18 +64,43 @@ class Issue:
         ranked = sorted(shares, key=lambda regime: -shares[regime])
         return {regime: round(7 * shares[regime]) for regime in ranked if shares[regime] > 0}
 
-    def entry(self, *, complete: bool, has_page: bool) -> Entry:
-        week = self.bulletin.week()
-        return Entry(
-            digest=digest(self.listing) if complete else None,
-            has_page=has_page,
-            first_day=week.first_day,
-            last_day=week.last_day,
-            outlook=self.bulletin.outlook,
-            active_days=self.active_days(),
-            updated_at=self.withdrawal.withdrawn_at if self.withdrawal else self.bulletin.issued_at,
+    def lean_came_true(self) -> dict[Regime, bool]:
+        """Whether each named regime fell on the forecast side of usual; empty until verified."""
+        if MAIN_WEEK not in self.verified:
+            return {}
+        observed = self.verified[MAIN_WEEK].observed.share_active
+        climatology = self.bulletin.week().methods["climatology"].share_active
+        return {
+            regime: (observed[regime] > climatology[regime])
+            == (regime in self.bulletin.outlook.more)
+            for regime in self.named_regimes
+        }
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The other bulletins that one page links to or draws."""
+
+    previous: Listing | None
+    following: Listing | None
+    # For a withdrawn bulletin, the newest before it that is not.
+    last_good: Listing | None
+    # Newest first.
+    earlier_runs: list[Listing]
+
+    @classmethod
+    def of(cls, listings: list[Listing], position: int) -> "Neighbours":
+        """The neighbours of one of these listings, which are newest first."""
+        listing = listings[position]
+        earlier = listings[position + 1 : position + 1 + MOST_RUNS]
+        good = (other for other in listings if other.start < listing.start and not other.withdrawn)
+        return cls(
+            previous=earlier[0] if earlier else None,
+            following=listings[position - 1] if position else None,
+            last_good=next(good, None) if listing.withdrawn else None,
+            earlier_runs=[run for run in earlier if listing.start - run.start <= RUNS_REACH],
         )
 
-
-def digest(listing: Listing) -> str:
-    return hashlib.sha256(listing.model_dump_json().encode()).hexdigest()[:16]
+    def all(self) -> list[Listing]:
+        linked = (self.previous, self.following, self.last_good)
+        return [*filter(None, linked), *self.earlier_runs]

@@ -1,47 +1,57 @@
 """The pages and the feed. Every template escapes what it is given."""
 
-import uuid
-from datetime import date, datetime
+from collections.abc import Iterator
+from datetime import date
 from functools import cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from postproc.calendar import SEASONS, season
 from postproc.names import MAIN_WEEK, REGIME_NAMES, REGIMES, WEEKS, week_leads
 from postproc.regimes.index import Definition
+from postproc.verification import intervals
 from tasks.base.settings.site import SiteSettings
 from tasks.bulletin import wording
 from tasks.bulletin.composing import REGIME_NOTES
-from tasks.bulletin.schema import Listing
-from tasks.site import glossary, intervals, maps, svg
-from tasks.site.charts import Plumes, RunningSkill
+from tasks.bulletin.schema import Bulletin, Listing
+from tasks.site import formatting, glossary, phrases
+from tasks.site.archive import archive_years, month_summary
+from tasks.site.charts import maps, svg
+from tasks.site.charts.plumes import Plumes
+from tasks.site.charts.skill import RunningSkill
 from tasks.site.colours import REGIME_COLOURS
-from tasks.site.issues import Issue, Ledger
+from tasks.site.issues import Issue, Neighbours
+from tasks.site.record import SiteRecord
 from tasks.site.scorecard import scorecards
 
 FEED_ENTRIES = 30
 
 
 class Pages:
-    def __init__(self, site: SiteSettings) -> None:
-        self._site = site
+    """Links lead only to what `record` says is drawn. Listings are given newest first."""
+
+    def __init__(self, site: SiteSettings, record: SiteRecord) -> None:
+        self._site, self._record = site, record
 
     def notice(self) -> bytes:
         return self._render("notice.html")
 
-    def bulletin(self, issue: Issue, ledger: Ledger, *, front: bool = False) -> bytes:
+    def bulletin(
+        self, issue: Issue, neighbours: Neighbours, earlier: dict[date, Bulletin], *, front: bool
+    ) -> bytes:
+        """`earlier` holds the bulletins of the neighbours that came before, by start."""
         week = issue.bulletin.week()
         return self._page(
             "bulletin.html",
             issue.listing,
-            ledger,
             root="" if front else "../",
             front=front,
             issue=issue,
             bulletin=issue.bulletin,
+            neighbours=neighbours,
+            earlier=earlier,
             week=week,
             season=SEASONS[season(week.first_day).item()],
             plumes=Plumes(issue),
@@ -61,33 +71,37 @@ class Pages:
             charts=charts,
         )
 
-    def archive(self, listings: list[Listing], ledger: Ledger) -> bytes:
-        return self._page("archive.html", listings[0], ledger, listings=listings)
+    def archives(self, listings: list[Listing]) -> Iterator[tuple[str, bytes]]:
+        """Each page of the archive with its name, the first page last."""
+        years = archive_years(listings)
+        for name in dict.fromkeys(year.page for year in reversed(years)):
+            yield name, self._page("archive.html", listings[0], years=years, page=name)
 
-    def scorecard(self, history: pd.DataFrame, newest: Listing, ledger: Ledger) -> bytes:
-        return self._page("scorecard.html", newest, ledger, cards=scorecards(history))
+    def scorecard(self, history: pd.DataFrame, listings: list[Listing]) -> bytes:
+        return self._page("scorecard.html", listings[0], cards=scorecards(history))
 
-    def data(self, newest: Listing, ledger: Ledger) -> bytes:
-        return self._page("data.html", newest, ledger)
+    def data(self, listings: list[Listing]) -> bytes:
+        return self._page("data.html", listings[0], listings=listings)
 
-    def feed(self, listings: list[Listing], ledger: Ledger) -> bytes:
+    def feed(self, listings: list[Listing]) -> bytes:
         """The newest bulletins, and any older one that was withdrawn while they were coming out."""
-        items = [(b, ledger.entries[b.start]) for b in listings if b.start in ledger.entries]
+        entries = self._record.entries
+        items = [(b, entries[b.start]) for b in listings if b.start in entries]
         since = min(listing.issued_at for listing in listings[:FEED_ENTRIES])
         late = [(b, e) for b, e in items[FEED_ENTRIES:] if b.withdrawn and e.updated_at >= since]
         return self._render(
             "feed.xml",
             base=f"{self._site.url.rstrip('/')}/" if self._site.url else "",
-            identifier=_urn(min(listings, key=lambda b: (b.issued_at, b.start)), "feed"),
+            identifier=formatting.urn(min(listings, key=lambda b: (b.issued_at, b.start)), "feed"),
             updated=max([since, *(entry.updated_at for _, entry in items)]),
             items=items[:FEED_ENTRIES] + late,
         )
 
-    def _page(self, name: str, listing: Listing, ledger: Ledger, **values: Any) -> bytes:
+    def _page(self, name: str, listing: Listing, **values: Any) -> bytes:
         """`listing` says whose guide the menu leads to, and whether the data are simulated."""
         definition = listing.index_definition
-        guide = f"guides/{definition}" if definition in ledger.guides else None
-        shared = {"root": "", "listing": listing, "entries": ledger.entries, "guide": guide}
+        guide = f"guides/{definition}" if definition in self._record.guides else None
+        shared = {"root": "", "listing": listing, "record": self._record, "guide": guide}
         return self._render(name, **shared | values)
 
     def _render(self, name: str, **values: Any) -> bytes:
@@ -108,12 +122,14 @@ def _templates() -> Environment:
         "percent": wording.percent,
         "signed": wording.signed,
         "skill": wording.skill_text,
-        "amount": _amount,
-        "sentence": lambda text: text[:1].upper() + text[1:],
-        "day": lambda day, year=True: f"{day.day} {day:%b}" + f" {day.year}" * year,
-        "moment": lambda time: f"{time:%a} {time.day} {time:%b %Y, %H:%M} UTC",
-        "iso": _iso,
-        "urn": _urn,
+        "counted": wording.counted,
+        "amount": formatting.amount,
+        "sentence": formatting.sentence,
+        "listed": formatting.listed,
+        "day": formatting.day,
+        "moment": formatting.moment,
+        "iso": formatting.iso,
+        "urn": formatting.urn,
     }
     templates.globals |= {
         "REGIMES": REGIMES,
@@ -122,38 +138,15 @@ def _templates() -> Environment:
         "WEEKS": WEEKS,
         "MAIN_WEEK": MAIN_WEEK,
         "week_leads": week_leads,
-        "span": _span,
+        "span": formatting.span,
+        "series_decimals": formatting.series_decimals,
+        "month_summary": month_summary,
         "RunningSkill": RunningSkill,
         "glossary": glossary,
         "intervals": intervals,
         "maps": maps,
+        "phrases": phrases,
         "svg": svg,
         "wording": wording,
     }
     return templates
-
-
-def _span(first: date, last: date, year: bool = True) -> str:
-    """Such as 15-21 Apr 2025, or 29 Dec 2025 - 4 Jan 2026."""
-    end = f"{last.day} {last:%b}" + f" {last.year}" * year
-    if first.month == last.month:
-        return f"{first.day}\N{EN DASH}{end}"
-    own_year = f" {first.year}" * (year and first.year != last.year)
-    return f"{first.day} {first:%b}{own_year} \N{EN DASH} {end}"
-
-
-def _amount(value: float, width: float, sign: bool = False) -> str:
-    """A value of a series, with the decimals that tell its two tercile limits apart."""
-    decimals = max(0, 1 - int(np.floor(np.log10(width)))) if width > 0 else 2
-    text = wording.signed(value, decimals)
-    return text if sign else text.removeprefix("+")
-
-
-def _iso(time: datetime) -> str:
-    return f"{time:%Y-%m-%dT%H:%M:%SZ}"
-
-
-def _urn(listing: Listing, role: str = "entry") -> str:
-    """An id that survives a change of the site's title or address."""
-    name = f"regimecast {role} {listing.start} {_iso(listing.issued_at)} {listing.release}"
-    return uuid.uuid5(uuid.NAMESPACE_URL, name).urn

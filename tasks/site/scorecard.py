@@ -1,70 +1,71 @@
-"""How the published bulletins have done, from the history table."""
+"""How the published bulletins have done: the history table, scored."""
 
-from dataclasses import dataclass
-from datetime import date
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from postproc.calendar import as_days
 from postproc.impacts.response import ranked_probability_score
 from postproc.names import MAIN_WEEK, REGIMES, WEEKS
-from tasks.site import intervals
-from tasks.site.intervals import Estimate
+from postproc.verification import scorecard as scores
+from postproc.verification.intervals import Estimate
+from tasks.bulletin.parts import TERCILES
 from tasks.site.tables import IMPACT, REFERENCES
 
 KINDS = ("live", "replay", "simulated")
-RUNNING_POINTS = 40
-# Week-3 probabilities stay near climatology's one in six, so the bins are narrow there.
-BIN_EDGES = (0.0, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
-NUMBERS = ("forecast", "observed", *REFERENCES)
-
-
-@dataclass(frozen=True)
-class Bin:
-    low: float
-    high: float
-    forecast: float
-    observed: Estimate
-
-
-@dataclass(frozen=True)
-class Calls:
-    """One regime as the likeliest to dominate week 3."""
-
-    hits: int
-    false_alarms: int
-    misses: int
+FORECASTS = ("forecast", *REFERENCES)
 
 
 class Scorecard:
     """One kind of bulletin. Withdrawn ones count, or withdrawing would flatter the record."""
 
     def __init__(self, kind: str, history: pd.DataFrame) -> None:
-        self.kind, self.bulletins = kind, history["start"].nunique()
         known = history[history["observed"] != ""]
-        known = known.assign(**{n: pd.to_numeric(known[n], errors="coerce") for n in NUMBERS})
         main = known[known["week"] == str(MAIN_WEEK)]
-        self.verified = main["start"].nunique()
-        self.preliminary = main["start"][main["preliminary"] == "true"].nunique()
-        self.degraded = main["start"][main["degraded"] == "true"].nunique()
-        self.withdrawn = main["start"][main["withdrawn"] != ""].nunique()
+        regimes = main[main["quantity"] != IMPACT]
+        self.kind, self.bulletins = kind, history["start"].nunique()
+        self.verified = regimes["start"].nunique()
+        self.preliminary = regimes["start"][regimes["preliminary"] == "true"].nunique()
+        self.degraded = regimes["start"][regimes["degraded"] == "true"].nunique()
+        withdrawn = set(history["start"][history["withdrawn"] != ""])
+        self.withdrawn = len(withdrawn)
+        self.withdrawn_unverified = len(withdrawn - set(regimes["start"]))
+
         shares = known[known["quantity"] == "share_active"]
-        errors = {
-            (week, reference): _errors(shares[shares["week"] == str(week)], reference)
-            for week in WEEKS
+        errors = {week: _errors(shares[shares["week"] == str(week)]) for week in WEEKS}
+        self.skill = {
+            (week, reference): estimate
+            for week, error in errors.items()
             for reference in REFERENCES
+            if (estimate := scores.paired_skill(error["forecast"], error[reference]))
         }
-        self.skill = {key: intervals.skill(*own) for key, own in errors.items() if len(own[0])}
         self.running = {
-            name: _running(*errors[MAIN_WEEK, name])
+            name: scores.running_skill(errors[MAIN_WEEK]["forecast"], errors[MAIN_WEEK][name])
             for name in REFERENCES
             if (MAIN_WEEK, name) in self.skill
         }
-        self.reliability = _reliability(main[main["quantity"] == "mean_active"])
-        self.hit_rates, self.calls = _hits(main[main["quantity"] == "dominant"])
-        impacts = main[main["quantity"] == IMPACT].groupby("series")
-        self.impacts = {str(name): _impact_skill(rows) for name, rows in impacts}
+
+        share, mean, dominant = (
+            _by_start(main[main["quantity"] == quantity])
+            for quantity in ("share_active", "mean_active", "dominant")
+        )
+        self.reliability = scores.reliability(mean["forecast"], mean["observed"])
+        # Some regime has the highest index even when none is active, but that is no hit.
+        dominant = dominant.sel(start=share["observed"].sum("regime") > 0)
+        self.weeks_without_regime = self.verified - dominant.sizes["start"]
+        self.hit_rates = {
+            name: rate
+            for name in FORECASTS
+            if (rate := scores.hit_rate(dominant[name], dominant["observed"]))
+        }
+        calls = scores.hits_and_misses(dominant["forecast"], dominant["observed"])
+        self.calls = calls.to_dataframe().to_dict("index")
+        self.impacts = {
+            str(name): estimate
+            for name, rows in main[main["quantity"] == IMPACT].groupby("series")
+            if (estimate := _impact_skill(rows))
+        }
 
 
 def scorecards(history: pd.DataFrame) -> list[Scorecard]:
@@ -72,64 +73,33 @@ def scorecards(history: pd.DataFrame) -> list[Scorecard]:
     return [Scorecard(kind, rows) for kind, rows in by_kind.items() if len(rows)]
 
 
-def _days(rows: pd.DataFrame) -> np.ndarray:
-    return as_days(rows["start"].to_numpy(str))
-
-
-def _by_start(rows: pd.DataFrame, column: str, width: int = len(REGIMES)) -> np.ndarray:
-    """A start's rows are together and in a fixed order."""
-    return rows[column].to_numpy(float).reshape(-1, width)
-
-
-def _errors(rows: pd.DataFrame, reference: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The headline's and the reference's squared errors, on the starts that have both."""
-    rows = rows.dropna(subset=[reference])
-    happened = _by_start(rows, "observed")
-    own, theirs = (((_by_start(rows, n) - happened) ** 2).mean(1) for n in ("forecast", reference))
-    kept = np.full(len(own), theirs.sum() > 0)
-    return own[kept], theirs[kept], _days(rows)[:: len(REGIMES)][kept]
-
-
-def _running(own: np.ndarray, theirs: np.ndarray, days: np.ndarray) -> dict[date, Estimate]:
-    ends = np.unique(np.linspace(len(days), 1, RUNNING_POINTS).round().astype(int))
-    return {
-        days[end - 1].item(): intervals.skill(own[:end], theirs[:end], days[:end])
-        for end in ends
-        if theirs[:end].sum() > 0
+def _by_start(
+    rows: pd.DataFrame, dim: str = "regime", labels: Sequence[str] = REGIMES
+) -> xr.Dataset:
+    """The rows' numbers by `start` and `dim`. A start's rows are together, in the labels' order."""
+    numbers = {
+        name: np.reshape(pd.to_numeric(rows[name]).to_numpy(float), (-1, len(labels)))
+        for name in (*FORECASTS, "observed")
     }
-
-
-def _reliability(rows: pd.DataFrame) -> list[Bin]:
-    place = np.searchsorted(BIN_EDGES[1:-1], rows["forecast"], side="right")
-    return [
-        Bin(
-            BIN_EDGES[number],
-            BIN_EDGES[number + 1],
-            own["forecast"].mean(),
-            intervals.frequency(own["observed"].to_numpy(), _days(own)),
-        )
-        for number in np.unique(place)
-        for own in [rows[place == number]]
-    ]
-
-
-def _hits(rows: pd.DataFrame) -> tuple[dict[str, Estimate], dict[str, Calls]]:
-    rates = {}
-    for name in ("forecast", *REFERENCES):
-        if len(own := rows.dropna(subset=[name])):
-            hit = _by_start(own, name).argmax(1) == _by_start(own, "observed").argmax(1)
-            rates[name] = intervals.frequency(hit.astype(float), _days(own)[:: len(REGIMES)])
-    said, came = (
-        np.eye(len(REGIMES), dtype=bool)[_by_start(rows, name).argmax(1)]
-        for name in ("forecast", "observed")
+    starts = rows["start"].to_numpy(str)[:: len(labels)].astype("datetime64[ns]")
+    return xr.Dataset(
+        {name: (("start", dim), values) for name, values in numbers.items()},
+        coords={"start": starts, dim: list(labels)},
     )
-    counts = np.array([said & came, said & ~came, ~said & came]).sum(axis=1).T.tolist()
-    return rates, {regime: Calls(*own) for regime, own in zip(REGIMES, counts, strict=True)}
 
 
-def _impact_skill(rows: pd.DataFrame) -> Estimate:
-    own, usual = (
-        ranked_probability_score(_by_start(rows, name, 3), _by_start(rows, "observed", 3))
+def _errors(rows: pd.DataFrame) -> dict[str, xr.DataArray]:
+    table = _by_start(rows)
+    return {name: scores.squared_error(table[name], table["observed"]) for name in FORECASTS}
+
+
+def _impact_skill(rows: pd.DataFrame) -> Estimate | None:
+    table = _by_start(rows, "tercile", TERCILES)
+    forecast, climatology = (
+        xr.DataArray(
+            ranked_probability_score(table[name].values, table["observed"].values),
+            {"start": table["start"]},
+        )
         for name in ("forecast", "climatology")
     )
-    return intervals.skill(own, usual, _days(rows)[::3])
+    return scores.paired_skill(forecast, climatology)

@@ -1,18 +1,82 @@
 """One small site with a bulletin of every shape, and words that must stay text."""
 
+import json
+import os
+import shutil
 from datetime import date
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from flows.service import Service
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.impacts.verifying import verify_impacts
+from tasks.bulletin.published import bulletin_key
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import update_site
-from tests.site.example import REASON, STARTS, TITLE, WITHDRAWN
+from tests.site.example import REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, read_json
 from tests.worlds import built_once, copy_of
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+def issue(service, starts):
+    forecaster = Forecaster(service.settings, service.store, starts)
+    for draft in map(forecaster.draft, starts):
+        publish(service.store, draft.bulletin, draft.members)
+
+
+@pytest.fixture(scope="session")
+def real_public(real_record_folder, tmp_path_factory):
+    """A few bulletins of the winter of 2009-10, to be read only."""
+
+    def build(folder):
+        service = copy_of(real_record_folder, folder)
+        issue(service, REAL_STARTS[:2])
+        withdraw(service.store, REAL_STARTS[1], "Wrong input")
+        issue(service, REAL_STARTS[2:])
+        verify(service.store, date(2010, 3, 31))
+        assert update_site(service.settings, service.store, REAL_STARTS) == []
+
+    return built_once(tmp_path_factory, "real-site", build) / "store" / "public"
+
+
+@pytest.fixture
+def redrawn(site):
+    """Changes one start's published JSON in place, draws the site, and returns its folder."""
+
+    def draw(start, change, name="bulletin.json"):
+        public = site.store.root / "public"
+        document = read_json(public, start, name)
+        change(document)
+        site.store.write(bulletin_key(start, name), json.dumps(document).encode())
+        assert update_site(site.settings, site.store, [start]) == []
+        return public
+
+    return draw
 
 
 @pytest.fixture(scope="session")
@@ -22,9 +86,7 @@ def site_folder(small_world_folder, tmp_path_factory):
         with (folder / "regimecast.toml").open("a") as settings:
             settings.write(f"[site]\ntitle = '''{TITLE}'''\n")
         service = Service.open(folder / "regimecast.toml")
-        forecaster = Forecaster(service.settings, service.store, STARTS)
-        for draft in map(forecaster.draft, STARTS):
-            publish(service.store, draft.bulletin, draft.members)
+        issue(service, STARTS)
         verify(service.store, date(2025, 2, 14))
         assert verify_impacts(service.settings, service.store) == []
         withdraw(service.store, WITHDRAWN, REASON)

@@ -12,6 +12,7 @@ DEGRADED, VERIFIED, WITHDRAWN, NEWEST = STARTS = [
     date(2025, 1, 9),
     date(2025, 3, 31),
 ]
+REAL_STARTS = [date(2009, 12, 14), date(2009, 12, 21), date(2009, 12, 24), date(2010, 2, 8)]
 TITLE = '<script>alert("Wind & Söhne")</script>'
 REASON = '=1+1, "bad" <img src=x> & worse'
 

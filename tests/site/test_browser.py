@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
 from urllib.parse import urldefrag, urlsplit
@@ -11,43 +9,16 @@ from urllib.request import url2pathname
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
 
 from postproc.names import QUANTITIES, REGIME_NAMES, REGIMES
 from tests.site.example import DEGRADED, NEWEST, REASON, TITLE, VERIFIED, WITHDRAWN, read_json
+from tests.site.reading import SCREENS, TABLES, UNFOLD, shows, visit
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-SCREENS = {"phone": {"width": 360, "height": 740}, "desktop": {"width": 1280, "height": 800}}
-TABLES = """() => Object.fromEntries([...document.querySelectorAll('table[data-table]')].map(t => [
-    t.dataset.table,
-    [...t.tBodies[0].rows].map(r => [r.dataset.method || r.cells[0].textContent.trim(),
-        ...[...r.cells].slice(1).map(c => c.textContent.trim())])]))"""
 # A chart's numbers are in a table in its section, or in words beside it.
 CHARTS_WITHOUT_TABLE = """() => [...document.querySelectorAll('svg[role=img], main img')]
     .filter(chart => !chart.closest('section').querySelector('table tbody td')).length"""
 UNLABELLED_COLOURS = """codes => [...document.querySelectorAll('.dot')]
     .filter(dot => !codes.some(code => dot.parentNode.textContent.includes(code))).length"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
 
 
 @pytest.fixture
@@ -60,15 +31,6 @@ def bulletin_pages(public):
     listings = json.loads((public / "v1/index.json").read_text())["bulletins"]
     pages = {public / f"bulletins/{b['start']}.html": b["start"] for b in listings}
     return pages | {public / "index.html": listings[0]["start"]}
-
-
-def numbers(*cells):
-    text = " ".join(cells).replace("\N{MINUS SIGN}", "-").replace("▼", "-")
-    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", text)]
-
-
-def shows(cells, values):
-    return numbers(*cells) == pytest.approx([100 * value for value in values], abs=0.5001)
 
 
 @pytest.mark.parametrize("screen", SCREENS)
@@ -85,7 +47,7 @@ def test_every_link_leads_to_a_sound_page(page, crawled, screen):
         if (url := waiting.pop()) in anchors:
             continue
         page.goto(url)
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        page.evaluate(UNFOLD)
         anchors[url] = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
         assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["width"], (
             url
@@ -159,22 +121,32 @@ def test_bars_are_as_long_as_their_numbers(page, public):
 
 
 @pytest.mark.parametrize("screen", SCREENS)
-def test_the_first_screen_has_the_whole_outlook(page, public, screen):
+def test_the_first_screen_has_the_outlook_its_days_and_how_far_to_trust_it(page, public, screen):
     page.set_viewport_size(SCREENS[screen])
+    page.clock.install(time=str(NEWEST))
     page.goto((public / "index.html").as_uri())
-    table = page.locator("[data-table=outlook]").bounding_box()
-    assert table["y"] + table["height"] <= SCREENS[screen]["height"]
-    assert table["x"] + table["width"] <= SCREENS[screen]["width"] - 20
+    for part in (".eyebrow", "h1", "#trust", "[data-table=outlook]"):
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] <= SCREENS[screen]["height"], part
+        assert box["x"] + box["width"] <= SCREENS[screen]["width"] - 12, part
+    assert read_json(public, NEWEST)["outlook"]["trust"] in page.inner_text("#trust")
 
 
-def test_the_front_page_says_when_the_next_is_overdue(page, public):
+def test_the_front_page_says_how_late_the_next_is(page, public):
     due = datetime.fromisoformat(read_json(public, NEWEST)["next_due"])
     page.clock.install(time=due - timedelta(minutes=5))
     page.goto((public / "index.html").as_uri())
     assert "Next due Sat 5 Apr 2025, 06:00 UTC" in page.inner_text(".lead")
-    assert "is not out" not in page.inner_text(".lead")
+    assert page.locator(".banner.overdue").is_hidden()
     page.clock.run_for(7 * 60_000)
-    assert "was due Sat 5 Apr 2025, 06:00 UTC and is not out" in page.inner_text(".lead")
+    assert page.inner_text(".banner.overdue") == (
+        "The next bulletin is 2 minutes late. It was due Sat 5 Apr 2025, 06:00 UTC and is not out."
+    )
+    assert "Next due" not in page.inner_text(".lead")
+    for late, words in ((timedelta(hours=5), "5 hours late"), (timedelta(9), "9 days late")):
+        page.clock.set_system_time(due + late)
+        page.clock.run_for(60_000)
+        assert words in page.inner_text(".banner.overdue")
 
 
 def test_banners_say_what_is_wrong_and_operators_words_stay_text(page, public):
@@ -185,8 +157,8 @@ def test_banners_say_what_is_wrong_and_operators_words_stay_text(page, public):
     (only,) = banners(VERIFIED)
     assert "Simulated" in only
     assert "no ensemble forecast" in banners(DEGRADED)[0]
-    assert banners(WITHDRAWN)[0] == f"Withdrawn: do not use this bulletin. {REASON}"
+    assert banners(WITHDRAWN)[0].startswith(f"Withdrawn: do not use this bulletin. {REASON}")
     assert page.title().endswith(TITLE)
     assert page.inner_text(".brand").startswith(TITLE)
-    page.goto((public / "archive.html").as_uri())
+    visit(page, public, "archive")
     assert REASON in page.inner_text("main")

@@ -13,7 +13,7 @@ from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import FRONT_PAGE, bulletin_key, edit_index, read_bulletin
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
-from tasks.site import drawing, update_site
+from tasks.site import damaged_files, drawing, rebuild_site, update_site
 from tasks.site.pages import Pages
 from tests.site.example import DEGRADED, NEWEST, STARTS, VERIFIED, WITHDRAWN, linked_files
 from tests.worlds import snapshot
@@ -56,6 +56,40 @@ def test_repeating_writes_nothing(site):
         == []
     )
     assert written == []
+
+
+def test_the_history_is_written_once_and_only_when_it_changes(site):
+    written = []
+    site.store = Watched(site.store.root, written.append)
+    withdraw(site.store, NEWEST, "A test")
+    for _ in range(2):
+        assert update_site(site.settings, site.store, STARTS) == []
+    assert written.count(drawing.HISTORY) == 1
+
+
+def test_the_next_cycle_restores_lost_files_and_a_cut_history(site):
+    root = site.store.root
+    before = drawn(root)
+    (image,) = root.glob("public/guides/*/GL.svg")
+    lost = [image.relative_to(root).as_posix(), bulletin_key(DEGRADED, "bulletin.nc")]
+    for key in lost:
+        site.store.delete(key)
+    assert damaged_files(site.store) == lost
+    assert update_site(site.settings, site.store, []) == []
+    assert drawn(root) == before
+    site.store.write(drawing.HISTORY, b"".join(before["v1/history.csv"].splitlines(True)[:-5]))
+    assert damaged_files(site.store) == [drawing.HISTORY]
+    assert update_site(site.settings, site.store, []) == []
+    assert drawn(root) == before
+
+
+def test_a_cut_page_is_named_and_a_rebuild_restores_it(site):
+    key = drawing.page_key(DEGRADED)
+    whole = site.store.read(key)
+    site.store.write(key, whole[:999])
+    assert damaged_files(site.store) == [key]
+    assert rebuild_site(site.settings, site.store) == []
+    assert (damaged_files(site.store), site.store.read(key)) == ([], whole)
 
 
 def test_a_store_without_bulletins_gets_no_site(small_world, offline_cli):
@@ -178,5 +212,7 @@ def test_a_withdrawn_or_differently_defined_bulletin_is_not_compared_with(site):
 
 def test_a_cycle_takes_as_many_requests_with_more_bulletins(small_world, tmp_path):
     benchmark.cycle(small_world, benchmark.STARTS[:-1])
-    early, late = (benchmark.requests_of_last_cycle(tmp_path, count) for count in (10, 16))
-    assert 0 < late <= early
+    early, late = (benchmark.last_cycle(tmp_path, count) for count in (13, 17))
+    assert 0 < late.requests <= early.requests
+    assert 0 < early.bytes_written < late.bytes_written
+    assert late.history_writes == 1

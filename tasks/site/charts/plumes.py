@@ -1,16 +1,15 @@
-"""The geometry of the plumes and of the running skill. The templates draw them."""
+"""Each regime's index: the observed past, the spread ahead, and what happened."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from operator import itemgetter
 
 import numpy as np
 
 from postproc.names import REGIMES, WEEKS, week_leads
 from postproc.regimes.activity import LAST_LEAD, week_activity
-from tasks.site.intervals import Estimate
+from tasks.site.charts.svg import Scale, band, line
 from tasks.site.issues import Issue
-from tasks.site.svg import Scale, band, line
 
 LEADS = np.arange(-21, LAST_LEAD + 1)
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -84,20 +83,3 @@ def _plume(x: np.ndarray, past: np.ndarray, spread: np.ndarray, happened: np.nda
         median=line(x, median),
         happened=line(x, happened),
     )
-
-
-class RunningSkill:
-    """The first few bulletins swing widely, so the scale is set by the rest and they are cut."""
-
-    def __init__(self, running: dict[date, Estimate]) -> None:
-        self.days = list(running)
-        values = np.array([estimate.value for estimate in running.values()])
-        limits = np.array([e.interval or (np.nan, np.nan) for e in running.values()]).T
-        settled = np.abs(np.vstack([values, limits])[:, len(values) // 5 :])
-        self.limit = float(np.ceil(np.nanmax(settled, initial=0.1) * 10) / 10)
-        ordinals = [day.toordinal() for day in self.days]
-        x = Scale(ordinals[0] - 1, ordinals[-1] + 1, 44, 352)(ordinals)
-        self.y = Scale(-self.limit, self.limit, 170, 10)
-        self.line = line(x, self.y(values))
-        self.band = band(x, self.y(limits[0]), self.y(limits[1]))
-        self.end = x[-1], self.y(values[-1])

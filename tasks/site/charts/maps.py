@@ -10,8 +10,8 @@ from scipy.interpolate import RectBivariateSpline
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.index import Definition
+from tasks.site.charts.svg import line
 from tasks.site.coastlines import coastlines
-from tasks.site.svg import line
 
 WIDTH, HEIGHT, EARTH_RADIUS = 600, 400, 375
 CENTRE_NORTH, CENTRE_EAST = np.deg2rad([56.5, -19.5])

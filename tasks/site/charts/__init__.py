@@ -1,0 +1,1 @@
+"""The geometry of each chart, as SVG paths. The templates draw them."""

@@ -1,0 +1,59 @@
+"""Days, times and amounts as readers see them."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import date, datetime
+
+import numpy as np
+
+from tasks.bulletin.schema import Listing
+from tasks.bulletin.wording import decimals_apart, signed
+
+
+def day(value: date, year: bool = True) -> str:
+    return f"{value.day} {value:%b}" + f" {value.year}" * year
+
+
+def span(first: date, last: date, year: bool = True) -> str:
+    """Such as 15-21 Apr 2025, or 29 Dec 2025 - 4 Jan 2026."""
+    if first == last:
+        return day(last, year)
+    if (first.year, first.month) == (last.year, last.month):
+        return f"{first.day}\N{EN DASH}{day(last, year)}"
+    return f"{day(first, year and first.year != last.year)} \N{EN DASH} {day(last, year)}"
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%a} {time.day} {time:%b %Y, %H:%M} UTC"
+
+
+def iso(time: datetime) -> str:
+    return f"{time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def amount(value: float, decimals: int) -> str:
+    return signed(value, decimals).removeprefix("+")
+
+
+def series_decimals(lower_limit: float, upper_limit: float, observed: float | None = None) -> int:
+    """Enough decimals to tell a series' tercile limits apart, and the outcome from both."""
+    width = upper_limit - lower_limit
+    least = max(0, 1 - int(np.floor(np.log10(width)))) if width > 0 else 2
+    if observed is None:
+        return least
+    return decimals_apart(observed, [lower_limit, upper_limit], least)
+
+
+def urn(listing: Listing, role: str = "entry") -> str:
+    """An id that survives a change of the site's title or address."""
+    name = f"regimecast {role} {listing.start} {iso(listing.issued_at)} {listing.release}"
+    return uuid.uuid5(uuid.NAMESPACE_URL, name).urn
