@@ -68,18 +68,25 @@ def list_releases(config: Config = None) -> None:
     index = read_releases(open_service(config).store)
     if not index.releases:
         print("The store has no release yet. Run `regimecast train`.")
+    periods = {
+        release.id: f"  serves starts from {first} {f'to {last}' if last else 'on'}"
+        for release, first, last in index.periods()
+    }
     for entry in reversed(index.releases):
         status = "current" if index.promoted()[-1:] == [entry] else entry.status
         reason = f": {entry.reason}" if entry.reason else ""
-        print(f"{entry.id}  trained {entry.trained_at:%Y-%m-%d %H:%M}  {status}{reason}")
+        trained = f"trained {entry.trained_at:%Y-%m-%d %H:%M}"
+        print(f"{entry.id}  {trained}{periods.get(entry.id, '')}  {status}{reason}")
 
 
 @releases.command()
 def rollback(
-    release: Annotated[str | None, typer.Argument(help="The one before, by default.")] = None,
+    release: Annotated[str | None, typer.Argument(help="The release to make current; later ones are retired.")] = None,
     config: Config = None,
 ) -> None:
-    """Make an earlier release the current one. Published bulletins stay as they are."""
-    from tasks.releases.index import roll_back
+    """Undo the last training, or go back to a release. Published bulletins stay as they are."""
+    from tasks.releases.index import read_releases, roll_back
+    from tasks.releases.summary import describe_rollback
 
-    print(f"The current release is {roll_back(open_service(config).store, release).id}.")
+    store = open_service(config).store
+    print(describe_rollback(roll_back(store, release), read_releases(store)))

@@ -1,12 +1,12 @@
 """The list of releases, and which of them serves a start."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
 
-from postproc.cases.delays import last_analysis_day
+from postproc.cases.delays import ANALYSIS_DELAY, last_analysis_day
 from postproc.errors import InputError
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
@@ -24,6 +24,11 @@ class ReleaseEntry(BaseModel):
     trained_at: datetime
     status: Literal["promoted", "rejected", "rolled back"]
     reason: str = ""
+
+    @property
+    def first_start(self) -> date:
+        """The earliest start that it may serve: one whose case knows all that it was trained on."""
+        return self.cut_off + timedelta(ANALYSIS_DELAY)
 
 
 class ReleaseIndex(Record):
@@ -48,6 +53,15 @@ class ReleaseIndex(Record):
             )
         return promoted[-1]
 
+    def periods(self) -> list[tuple[ReleaseEntry, date, date | None]]:
+        """Each release that serves any start, with its first and last; None is open-ended."""
+        periods: list[tuple[ReleaseEntry, date, date | None]] = []
+        for release in reversed(self.promoted()):
+            last = periods[0][1] - timedelta(1) if periods else None
+            if last is None or release.first_start <= last:
+                periods.insert(0, (release, release.first_start, last))
+        return periods
+
 
 def read_releases(store: Objects) -> ReleaseIndex:
     return read_record(store, KEY, ReleaseIndex)
@@ -62,25 +76,31 @@ def list_release(store: Objects, entry: ReleaseEntry) -> None:
     edit_record(store, KEY, ReleaseIndex, edit)
 
 
-def roll_back(store: Objects, to: str | None = None) -> ReleaseEntry:
-    """Make a release the current one, by default the one before, and retire those ahead of it."""
+def roll_back(store: Objects, to: str | None = None) -> list[ReleaseEntry]:
+    """Undo the last training that was promoted, or make the release `to` the current one.
+
+    Returns:
+        The releases that were retired. For `to`, those are all with a later cut-off.
+    """
+    retired: list[ReleaseEntry] = []
 
     def edit(index: ReleaseIndex) -> None:
         if to is None:
-            if len(promoted := index.promoted()) < 2:
+            in_use = [release for release in index.releases if release.status == "promoted"]
+            if len(in_use) < 2:
                 raise InputError("There is no earlier release to go back to. Train another.")
-            target = promoted[-2]
+            retired[:] = in_use[-1:]
         elif found := [r for r in index.releases if r.id == to and r.status != "rejected"]:
-            target = found[0]
+            found[0].status, found[0].reason = "promoted", ""
+            promoted = index.promoted()
+            retired[:] = promoted[promoted.index(found[0]) + 1 :]
         else:
             raise InputError(
                 f"No release {to!r} was ever promoted. `regimecast releases list` shows the ids."
             )
-        target.status, target.reason = "promoted", ""
-        promoted = index.promoted()
-        for release in promoted[promoted.index(target) + 1 :]:
-            release.status, release.reason = "rolled back", f"in favour of {target.id}"
+        for release in retired:
+            release.status, release.reason = "rolled back", f"in favour of {to}" if to else ""
 
     read_releases(store).current()
     edit_record(store, KEY, ReleaseIndex, edit)
-    return read_releases(store).current()
+    return retired

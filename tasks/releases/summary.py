@@ -1,6 +1,7 @@
 """A release in a few lines."""
 
 from postproc.names import MAIN_WEEK
+from tasks.releases.index import ReleaseEntry, ReleaseIndex
 from tasks.releases.stored import Manifest
 
 
@@ -20,3 +21,22 @@ def describe_release(manifest: Manifest) -> str:
             f"{score.skill:+.1%}{interval}, {score.years} years"
         )
     return "\n".join(lines)
+
+
+def describe_periods(index: ReleaseIndex) -> str:
+    """Which release serves which starts, a line for each, the newest first."""
+    return "\n".join(
+        f"Starts from {first} {f'to {last}' if last else 'on'} are served by release {release.id}."
+        for release, first, last in reversed(index.periods())
+    )
+
+
+def describe_rollback(retired: list[ReleaseEntry], index: ReleaseIndex) -> str:
+    """What a rollback retired, how to undo that, and what serves now."""
+    lines = [
+        f"Release {release.id} is retired. `regimecast releases rollback {release.id}` brings it "
+        "back."
+        for release in retired
+    ]
+    current = f"The current release is {index.current().id}."
+    return "\n".join([*lines, current, describe_periods(index)])
