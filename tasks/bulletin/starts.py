@@ -1,13 +1,19 @@
 """Which starts a command is about."""
 
-from datetime import date
+from collections.abc import Sequence
+from datetime import date, timedelta
 
+from postproc.calendar import as_date
 from postproc.errors import InputError
+from tasks.archive.analyses import last_archived_day
+from tasks.archive.loading import archived_ensembles
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.published import read_bulletin
 from tasks.releases.index import read_releases
+
+FARTHEST_START = timedelta(31)
 
 
 def require_due(settings: Settings, start: date) -> None:
@@ -46,3 +52,18 @@ def named_starts(
     if first := next((s for s in starts if read_bulletin(store, s) is None), None):
         releases.serving(first)
     return starts
+
+
+def require_near_data(settings: Settings, store: Objects, starts: Sequence[date]) -> None:
+    """Refuse a named start far past the archive's end, which `latest.json` would then stay on.
+
+    Call it after the top-up. A scheduled start is not held to this: it goes out degraded.
+    """
+    ends = [max(delivery.starts) for delivery in archived_ensembles(settings, store)]
+    if (last_analysis := last_archived_day(store)) is not None:
+        ends.append(as_date(last_analysis))
+    if ends and (beyond := [start for start in starts if start > max(ends) + FARTHEST_START]):
+        raise InputError(
+            f"The start {beyond[0]} is over {FARTHEST_START.days} days past the data, which end on "
+            f"{max(ends)}. Check the day, or add newer data."
+        )
