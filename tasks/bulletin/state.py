@@ -1,20 +1,19 @@
 """The Bayesian regime state, carried from cycle to cycle.
 
 A checkpoint's key holds a digest of every analysis up to its day. One that was made before a
-revision, or before a gap was filled, no longer matches and is passed over.
+revision, or before a gap was filled, no longer matches and is passed over, like a damaged one.
 """
 
+from contextlib import suppress
 from datetime import date
 
 import numpy as np
 
 from postproc.arrays import fingerprint
-from postproc.calendar import DAY, as_date
+from postproc.calendar import DAY, as_date, values_on
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import distances_through
-from postproc.regimes.activity import values_on
 from tasks.base.store.formats import Record
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 from tasks.releases.stored import Release
 
 # Days of state that a checkpoint keeps, for the bulletin to show.
@@ -31,7 +30,7 @@ def advance_state(
 ) -> np.ndarray:
     """The state on the last HISTORY days up to `day`, as one pass over the record gives it."""
     regime_filter = release.model.basis.regime_filter
-    distances = distances_through(inputs, day)
+    distances = values_on(inputs.distances, inputs.days[0], _days_through(inputs, day))
     if checkpoint := _newest_valid(store, release, inputs, day):
         earlier = np.array(checkpoint.history)
         new_days = distances[len(distances) - (as_date(day) - checkpoint.day).days :]
@@ -41,7 +40,7 @@ def advance_state(
     history = history[-HISTORY:]
     if save:
         reached = Checkpoint(day=day.item(), history=history.tolist())
-        store.create(_key(release, inputs, day), reached.encode())
+        store.write(_key(release, inputs, day), reached.encode())
     return history
 
 
@@ -58,10 +57,15 @@ def _newest_valid(
     for key in reversed(store.keys(folder)):
         day = np.datetime64(key.removeprefix(folder)[:10])
         if day <= last_day and key == _key(release, inputs, day) and (content := store.read(key)):
-            return Checkpoint.decode(content, key)
+            with suppress(Damaged):
+                return Checkpoint.decode(content, key)
     return None
 
 
 def _key(release: Release, inputs: Inputs, day: np.datetime64) -> str:
-    seen = values_on(inputs.analysis, inputs.days[0], np.arange(inputs.days[0], day + DAY))
+    seen = values_on(inputs.analysis, inputs.days[0], _days_through(inputs, day))
     return f"state/{release.id}/{day}-{fingerprint({'analysis': seen})}.json"
+
+
+def _days_through(inputs: Inputs, day: np.datetime64) -> np.ndarray:
+    return np.arange(inputs.days[0], day + DAY)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from flows.service import Service
 from postproc.bayes.filter import RegimeFilter
-from postproc.cases.table import distances_through
+from postproc.calendar import values_on
 from tasks.archive.loading import load_analysis
 from tasks.base.store.folder import Folder
 from tasks.bulletin.state import HISTORY, advance_state
@@ -36,7 +36,10 @@ def test_the_state_always_equals_one_pass(loaded, events):
         for event, row in events:
             if event == "issue":
                 day = inputs.days[0] + row
-                one_pass = release.model.basis.regime_filter.run(distances_through(inputs, day))
+                distances = values_on(
+                    inputs.distances, inputs.days[0], np.arange(inputs.days[0], day + 1)
+                )
+                one_pass = release.model.basis.regime_filter.run(distances)
                 state = advance_state(Folder(Path(folder)), release, inputs, day)
                 assert state == pytest.approx(one_pass[-HISTORY:], abs=1e-12)
             else:
