@@ -1,9 +1,10 @@
 """What changed since the bulletin before, for the same valid days."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 
 from postproc.names import HEADLINE
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.parts import DECIMALS
 from tasks.bulletin.published import read_bulletin, read_index
 from tasks.bulletin.schema import Bulletin, Change, Week
@@ -18,7 +19,9 @@ def bulletin_before(store: Objects, start: date, definition: str) -> Bulletin | 
     for listing in read_index(store).bulletins:
         comparable = listing.withdrawn is None and listing.index_definition == definition
         if comparable and start - REACH <= listing.start < start:
-            return read_bulletin(store, listing.start)
+            # An old bulletin's damage must not stop a new one.
+            with suppress(Damaged):
+                return read_bulletin(store, listing.start)
     return None
 
 

@@ -1,18 +1,21 @@
 """Where published things are, and reading them back."""
 
 import hashlib
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime
 
 from postproc.arrays import Arrays
 from tasks.base.store.formats import read_arrays
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.parts import Document
-from tasks.bulletin.schema import Bulletin, BulletinIndex, Verification
+from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing, Verification
 
 ROOT = "public/v1"
 INDEX = f"{ROOT}/index.json"
 LATEST = f"{ROOT}/latest.json"
+BULLETIN_KEY = re.compile(rf"{ROOT}/bulletins/(\d{{4}}-\d\d-\d\d)/bulletin\.json")
 FRONT_PAGE = "public/index.html"
 
 
@@ -40,6 +43,19 @@ def read_bulletin(store: Objects, start: date) -> Bulletin | None:
     return None if content is None else Bulletin.decode(content, key)
 
 
+def require_bulletin(store: Objects, start: date) -> Bulletin:
+    """A bulletin that is known to have been published."""
+    if (bulletin := read_bulletin(store, start)) is None:
+        raise store.missing(bulletin_key(start))
+    return bulletin
+
+
+def published_starts(store: Objects) -> set[date]:
+    """The starts that have a `bulletin.json`, whether or not the index lists them."""
+    found = (BULLETIN_KEY.fullmatch(key) for key in store.keys(f"{ROOT}/bulletins/"))
+    return {date.fromisoformat(match[1]) for match in found if match}
+
+
 def read_members(store: Objects, start: date) -> Arrays | None:
     """The `method` whose members they are, and their `index` by member, lead from 0 and regime."""
     content = store.read(bulletin_key(start))
@@ -57,12 +73,13 @@ def read_withdrawal(store: Objects, start: date) -> Withdrawal | None:
 
 
 def read_index(store: Objects) -> BulletinIndex:
-    return _index(store.read(INDEX))
+    """The list of bulletins. If it is lost or damaged, it is worked out from the bulletins."""
+    return _index(store, store.read(INDEX))
 
 
 def edit_index(store: Objects, edit: Callable[[BulletinIndex], object]) -> None:
     def change(content: bytes | None) -> bytes:
-        index = _index(content)
+        index = _index(store, content)
         edit(index)
         index.bulletins.sort(key=lambda listing: listing.start, reverse=True)
         return index.encode()
@@ -70,5 +87,46 @@ def edit_index(store: Objects, edit: Callable[[BulletinIndex], object]) -> None:
     store.update(INDEX, change)
 
 
-def _index(content: bytes | None) -> BulletinIndex:
-    return BulletinIndex() if content is None else BulletinIndex.decode(content, INDEX)
+def listing_of(store: Objects, bulletin: Bulletin) -> Listing:
+    """A bulletin's entry in the index, with any verification and withdrawal beside it."""
+    listing = Listing(
+        start=bulletin.start,
+        issued_at=bulletin.issued_at,
+        kind=bulletin.kind,
+        degraded=bool(bulletin.degraded),
+        release=bulletin.provenance.release,
+        index_definition=bulletin.provenance.index_definition,
+        bulletin=bulletin_key(bulletin.start).removeprefix(f"{ROOT}/"),
+    )
+    with suppress(Damaged):
+        if verification := read_verification(store, bulletin.start):
+            note_verification(listing, verification)
+    try:
+        notice = read_withdrawal(store, bulletin.start)
+        listing.withdrawn = notice.reason if notice else None
+    except Damaged:
+        listing.withdrawn = "The reason has been lost."
+    return listing
+
+
+def note_verification(listing: Listing, verification: Verification) -> None:
+    """Make a listing agree with its start's verification."""
+    weeks, impacts = verification.weeks, verification.impacts
+    listing.verified_weeks = [week.week for week in weeks]
+    listing.final_weeks = [week.week for week in weeks if not week.preliminary]
+    listing.verified_impacts = sorted({outcome.name for outcome in impacts})
+    revisions = [listing.revised_at, *(week.revised_at for week in weeks)]
+    revisions += [outcome.revised_at for outcome in impacts]
+    listing.revised_at = max(filter(None, revisions), default=None)
+
+
+def _index(store: Objects, content: bytes | None) -> BulletinIndex:
+    with suppress(Damaged):
+        if content is not None:
+            return BulletinIndex.decode(content, INDEX)
+    index = BulletinIndex()
+    for start in sorted(published_starts(store), reverse=True):
+        # `doctor` names a damaged bulletin. It must not cost readers the others.
+        with suppress(Damaged):
+            index.bulletins.append(listing_of(store, require_bulletin(store, start)))
+    return index

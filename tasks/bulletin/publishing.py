@@ -1,25 +1,31 @@
 """Publish a bulletin. Creating `bulletin.json` decides it; the pointers can be redone later."""
 
 import json
+from contextlib import suppress
 from datetime import date
 
 from postproc.arrays import Arrays
-from postproc.errors import ServiceError
 from tasks.base.store.formats import encode_arrays
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import (
     LATEST,
-    ROOT,
     bulletin_key,
     edit_index,
+    listing_of,
     members_key,
+    read_index,
     read_withdrawal,
+    require_bulletin,
 )
-from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing
+from tasks.bulletin.schema import Bulletin, BulletinIndex
 
 
 def publish(store: Objects, bulletin: Bulletin, members: Arrays | None) -> bool:
     """False means that the start had a bulletin already, which stands."""
+    if any(listing.start == bulletin.start for listing in read_index(store).bulletins):
+        # Readers have seen that one. Even if it is lost, another must not take its place.
+        point_to(store, bulletin.start)
+        return False
     content = bulletin.encode()
     if members is not None:
         store.write(members_key(bulletin.start, content), encode_arrays(members, compress=True))
@@ -29,41 +35,38 @@ def publish(store: Objects, bulletin: Bulletin, members: Arrays | None) -> bool:
 
 
 def point_to(store: Objects, start: date) -> Bulletin:
-    """List a published bulletin, and make it the latest unless a newer start is."""
-    key = bulletin_key(start)
-    if (content := store.read(key)) is None:
-        raise ServiceError(f"{store.location(key)} is missing. Issue that start again.")
-    bulletin = Bulletin.decode(content, key)
-    notice = read_withdrawal(store, start)
-    copy = _marked_withdrawn(content, notice.reason) if notice else content
+    """List a published bulletin and return it. It becomes the latest unless a newer start is."""
+    bulletin, notice = require_bulletin(store, start), read_withdrawal(store, start)
+    listed = {start}
 
     def add(index: BulletinIndex) -> None:
+        listed.update(listing.start for listing in index.bulletins)
         listing = next((listing for listing in index.bulletins if listing.start == start), None)
         if listing is None:
-            index.bulletins.append(listing := _listing(bulletin))
+            index.bulletins.append(listing := listing_of(store, bulletin))
         if notice:
             listing.withdrawn = notice.reason
 
-    def newer(latest: bytes | None) -> bytes | None:
-        shown = date.min if latest is None else Bulletin.decode(latest, LATEST).start
-        # A run that read no notice must not undo a withdrawal made since.
-        return copy if shown < start or (shown == start and notice) else None
+    def newest(latest: bytes | None) -> bytes | None:
+        with suppress(Damaged):
+            if latest is not None:
+                shown = Bulletin.decode(latest, LATEST).start
+                # A run that read no notice must not undo a withdrawal made since.
+                outdated = shown < start or (shown == start and notice)
+                return _latest_copy(store, start) if outdated else None
+        return _latest_copy(store, max(listed))
 
     edit_index(store, add)
-    store.update(LATEST, newer)
+    store.update(LATEST, newest)
     return bulletin
 
 
-def _listing(bulletin: Bulletin) -> Listing:
-    return Listing(
-        start=bulletin.start,
-        issued_at=bulletin.issued_at,
-        kind=bulletin.kind,
-        degraded=bool(bulletin.degraded),
-        release=bulletin.provenance.release,
-        index_definition=bulletin.provenance.index_definition,
-        bulletin=bulletin_key(bulletin.start).removeprefix(f"{ROOT}/"),
-    )
+def _latest_copy(store: Objects, start: date) -> bytes:
+    if (content := store.read(key := bulletin_key(start))) is None:
+        raise store.missing(key)
+    Bulletin.decode(content, key)
+    notice = read_withdrawal(store, start)
+    return _marked_withdrawn(content, notice.reason) if notice else content
 
 
 def _marked_withdrawn(content: bytes, reason: str) -> bytes:

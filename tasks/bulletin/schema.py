@@ -185,6 +185,8 @@ class VerifiedWeek(Part):
     first_day: date
     last_day: date
     verified_at: datetime
+    revised_at: datetime | None = None
+    """When the outcome was last corrected, because its analyses changed."""
     preliminary: bool
     """Whether it rests on analyses that may still be revised."""
     observed: Activity
@@ -198,6 +200,8 @@ class ImpactOutcome(Part):
     name: str
     week: int
     verified_at: datetime
+    revised_at: datetime | None = None
+    """When the outcome was last corrected, because the series changed."""
     mean: float
     """The week's mean, in the series' unit, as first seen. Later revisions are not followed."""
     tercile: Tercile
@@ -224,6 +228,8 @@ class Listing(Part):
     verified_weeks: list[int] = []
     final_weeks: list[int] = []
     verified_impacts: list[str] = []
+    revised_at: datetime | None = None
+    """When any outcome in its verification was last corrected."""
     withdrawn: str | None = None
     """The operator's reason, if the bulletin should not be used."""
 

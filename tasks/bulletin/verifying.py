@@ -1,109 +1,187 @@
 """Back-fill what happened, under each bulletin's own index definition."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, timedelta
 
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import values_on
+from postproc.calendar import as_days, values_on
 from postproc.cases.inputs import Inputs
-from postproc.errors import ServiceError
 from postproc.names import QUANTITIES, REGIMES, WEEKS, week_leads
 from postproc.regimes.activity import observed_outcomes
 from postproc.regimes.lowpass import HALF_WIDTH
 from tasks.archive.loading import load_analysis
 from tasks.base import clock
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin import schema
 from tasks.bulletin.parts import DECIMALS, by_regime
-from tasks.bulletin.published import bulletin_key, edit_index, read_bulletin, read_index
+from tasks.bulletin.published import (
+    bulletin_key,
+    edit_index,
+    note_verification,
+    read_index,
+    require_bulletin,
+)
 from tasks.releases.stored import load_definition
 
 # ERA5 appears five days after the fact. Local files are held to the same.
 ANALYSIS_LAG = timedelta(5)
+# A smaller change in the observed index, in standard deviations, is rounding and no revision.
+SMALLEST_REVISION = 0.001
+
+log = logging.getLogger(__name__)
 
 
-def verify(store: Objects, last_day: date) -> list[date]:
-    """Verify all that analyses up to `last_day` allow. Returns the starts that gained something."""
-    pending = [b for b in read_index(store).bulletins if len(b.final_weeks) < len(WEEKS)]
-    pending = [b for b in pending if b.start < last_day]
-    verified: dict[date, schema.Verification] = {}
-    for definition in sorted({listing.index_definition for listing in pending}):
-        inputs = load_analysis(store, load_definition(store, definition))
-        inputs = inputs.until(np.datetime64(last_day))
-        own = [listing for listing in pending if listing.index_definition == definition]
-        outcomes = observed_outcomes(
-            inputs.index, np.array([b.start for b in own], "datetime64[D]")
-        )
-        for row, listing in enumerate(own):
-            outcome = outcomes.isel(start=row)
-            if news := _news(listing, outcome, inputs):
-                verified[listing.start] = _write(store, listing.start, outcome, news)
+def verify(store: Objects, last_day: date, *, recheck: bool = True) -> list[date]:
+    """Verify all that the analyses up to `last_day` allow, and correct what they now contradict.
+
+    Args:
+        recheck: Also compare the bulletins whose weeks are all final, which takes a read each.
+
+    Returns:
+        The starts whose verification is new or revised.
+
+    Raises:
+        Damaged: If a bulletin or an index definition is lost, once all the others are verified.
+    """
+    listings = [
+        listing
+        for listing in read_index(store).bulletins
+        if listing.start < last_day and (recheck or len(listing.final_weeks) < len(WEEKS))
+    ]
+    changed: dict[date, schema.Verification] = {}
+    faults: list[str] = []
+    for listing, outcome in _outcomes(store, listings, last_day, faults):
+        try:
+            if verification := _update(store, listing, outcome):
+                changed[listing.start] = verification
+        except Damaged as fault:
+            faults.append(str(fault))
 
     def mark(index: schema.BulletinIndex) -> None:
-        for listing in (listing for listing in index.bulletins if listing.start in verified):
-            weeks = verified[listing.start].weeks
-            listing.verified_weeks = sorted({*listing.verified_weeks, *(w.week for w in weeks)})
-            final = (week.week for week in weeks if not week.preliminary)
-            listing.final_weeks = sorted({*listing.final_weeks, *final})
+        for listing in (listing for listing in index.bulletins if listing.start in changed):
+            note_verification(listing, changed[listing.start])
 
-    if verified:
+    if changed:
         edit_index(store, mark)
-    return sorted(verified)
+    if faults:
+        raise Damaged(" ".join(faults))
+    return sorted(changed)
 
 
-def _news(listing: schema.Listing, outcome: xr.Dataset, inputs: Inputs) -> dict[int, bool]:
-    """The weeks that have become known or final, and whether each is still preliminary."""
-    news = {}
-    for week, shares in zip(WEEKS, outcome["share_active"].values, strict=True):
-        leads = week_leads(week)
-        reach = np.arange(leads.start - HALF_WIDTH, leads.stop + HALF_WIDTH)
-        days = np.datetime64(listing.start) + reach
-        preliminary = values_on(inputs.preliminary.astype(float), inputs.days[0], days).any()
-        done = listing.verified_weeks if preliminary else listing.final_weeks
-        if np.isfinite(shares).all() and week not in done:
-            news[week] = bool(preliminary)
-    return news
-
-
-def _write(
-    store: Objects, start: date, outcome: xr.Dataset, news: dict[int, bool]
-) -> schema.Verification:
-    if (bulletin := read_bulletin(store, start)) is None:
-        raise ServiceError(f"{store.location(bulletin_key(start))} is missing. Restore it.")
-    key = bulletin_key(start, "verification.json")
-    new = {w.week: _verify_week(w, outcome, news[w.week]) for w in bulletin.weeks if w.week in news}
-    results = []
-
-    def change(content: bytes | None) -> bytes:
-        before = schema.Verification.decode(content, key) if content else None
-        old = {week.week: week for week in before.weeks} if before else {}
-        # A week is replaced only when it goes from preliminary to final.
-        kept = {n: w for n, w in old.items() if not w.preliminary or news.get(n, True)}
-        weeks = [week for _, week in sorted((new | kept).items())]
-        results.append(
-            schema.Verification(
-                start=start,
-                kind=bulletin.kind,
-                index_definition=bulletin.provenance.index_definition,
-                preliminary=any(week.preliminary for week in weeks),
-                weeks=weeks,
-                impacts=before.impacts if before else [],
-            )
+def _outcomes(
+    store: Objects, listings: list[schema.Listing], last_day: date, faults: list[str]
+) -> Iterator[tuple[schema.Listing, xr.Dataset]]:
+    """Each listing that has a known week, with what happened after its start."""
+    for identifier in sorted({listing.index_definition for listing in listings}):
+        try:
+            definition = load_definition(store, identifier)
+        except Damaged as fault:
+            faults.append(str(fault))
+            continue
+        inputs = load_analysis(store, definition).until(np.datetime64(last_day))
+        defined = [listing for listing in listings if listing.index_definition == identifier]
+        starts = as_days([listing.start for listing in defined])
+        outcomes = observed_outcomes(inputs.index, starts).assign(
+            known=lambda outcomes: outcomes["share_active"].notnull().all("regime"),
+            preliminary=(("start", "week"), _is_preliminary(inputs, starts)),
         )
-        return results[-1].encode()
+        for row in np.flatnonzero(outcomes["known"].any("week")):
+            yield defined[row], outcomes.isel(start=row)
+
+
+def _is_preliminary(inputs: Inputs, starts: np.ndarray) -> np.ndarray:
+    """By start and week, whether any day within the filter's reach may still be revised."""
+    reach = np.array([week_leads(week).start for week in WEEKS])[:, None]
+    days = starts[:, None, None] + reach + np.arange(-HALF_WIDTH, 7 + HALF_WIDTH)
+    return values_on(inputs.preliminary.astype(float), inputs.days[0], days).any(axis=-1)
+
+
+def _update(
+    store: Objects, listing: schema.Listing, outcome: xr.Dataset
+) -> schema.Verification | None:
+    """The start's verification, or None if both it and its listing were right already."""
+    key = bulletin_key(listing.start, "verification.json")
+    # The store may call `change` again after a race, and the last call is the one that counts.
+    attempts: list[schema.Verification | None] = []
+
+    def change(content: bytes | None) -> bytes | None:
+        before = None
+        with suppress(Damaged):
+            before = schema.Verification.decode(content, key) if content else None
+        if before and not _outdated_weeks(before, outcome):
+            marked = listing.model_copy()
+            note_verification(marked, before)
+            attempts.append(None if marked == listing else before)
+            return None
+        after = _verification(require_bulletin(store, listing.start), before, outcome)
+        attempts.append(after)
+        return after.encode()
 
     store.update(key, change)
-    return results[-1]
+    return attempts[-1]
 
 
-def _verify_week(week: schema.Week, outcome: xr.Dataset, preliminary: bool) -> schema.VerifiedWeek:
+def _outdated_weeks(before: schema.Verification | None, outcome: xr.Dataset) -> list[int]:
+    """The weeks that have become known or final, or whose analyses have changed."""
+    stored = {week.week: week for week in before.weeks} if before else {}
+    rows = zip(WEEKS, outcome["known"].values, outcome["preliminary"].values, strict=True)
+    return [
+        week
+        for week, known, preliminary in rows
+        if known
+        and (
+            week not in stored
+            or (stored[week].preliminary and not preliminary)
+            or _contradicts(outcome, stored[week])
+        )
+    ]
+
+
+def _contradicts(outcome: xr.Dataset, week: schema.VerifiedWeek) -> bool:
+    stored = np.transpose([*week.index.values()])
+    return bool(np.abs(_daily_index(outcome, week.week) - stored).max() > SMALLEST_REVISION)
+
+
+def _daily_index(outcome: xr.Dataset, week: int) -> np.ndarray:
+    """By day of the week and regime."""
+    return outcome["index"].values[week_leads(week)].astype(float)
+
+
+def _verification(
+    bulletin: schema.Bulletin, before: schema.Verification | None, outcome: xr.Dataset
+) -> schema.Verification:
+    weeks = {week.week: week for week in before.weeks} if before else {}
+    for number in _outdated_weeks(before, outcome):
+        old, new = weeks.get(number), _verify_week(bulletin.week(number), outcome)
+        if old and _contradicts(outcome, old):
+            log.warning("Week %d of %s is revised: its analyses changed.", number, bulletin.start)
+            new.revised_at = new.verified_at
+        elif old:
+            new.revised_at = old.revised_at
+        if old and old.preliminary == new.preliminary:
+            new.verified_at = old.verified_at
+        weeks[number] = new
+    return schema.Verification(
+        start=bulletin.start,
+        kind=bulletin.kind,
+        index_definition=bulletin.provenance.index_definition,
+        preliminary=any(week.preliminary for week in weeks.values()),
+        weeks=[weeks[number] for number in sorted(weeks)],
+        impacts=before.impacts if before else [],
+    )
+
+
+def _verify_week(week: schema.Week, outcome: xr.Dataset) -> schema.VerifiedWeek:
     observed = {quantity: outcome[quantity].sel(week=week.week).values for quantity in QUANTITIES}
-    daily = outcome["index"].sel(lead=list(week_leads(week.week))).values.astype(float)
+    daily = _daily_index(outcome, week.week)
 
     def error(activity: schema.Activity, quantity: str) -> float:
-        said = np.array([getattr(activity, quantity)[regime] for regime in REGIMES])
-        return round(float(np.mean((said - observed[quantity]) ** 2)), DECIMALS)
+        forecast = np.array([getattr(activity, quantity)[regime] for regime in REGIMES])
+        return round(float(np.mean((forecast - observed[quantity]) ** 2)), DECIMALS)
 
     return schema.VerifiedWeek.model_validate(
         {
@@ -111,7 +189,7 @@ def _verify_week(week: schema.Week, outcome: xr.Dataset, preliminary: bool) -> s
             "first_day": week.first_day,
             "last_day": week.last_day,
             "verified_at": clock.now().replace(microsecond=0),
-            "preliminary": preliminary,
+            "preliminary": outcome["preliminary"].sel(week=week.week).item(),
             "observed": {name: by_regime(values) for name, values in observed.items()},
             "index": dict(zip(REGIMES, daily.T.round(4).tolist(), strict=True)),
             "scores": {

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from postproc.cases.delays import ANALYSIS_DELAY
 from tasks.base import clock
 from tasks.base.settings import Settings
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import LATEST, read_index
 from tasks.bulletin.schema import Bulletin
 from tasks.releases.index import read_releases
@@ -32,9 +32,9 @@ def issue_owed(settings: Settings, store: Objects) -> bool:
     newest = settings.schedule.newest_start(clock.now())
     if not read_releases(store).promoted():
         return False
-    latest = store.read(LATEST)
-    return (
-        latest is None
-        or Bulletin.decode(latest, LATEST).start < newest
-        or bool(gaps(settings, store))
-    )
+    try:
+        latest = store.read(LATEST)
+        shown = Bulletin.decode(latest, LATEST).start if latest else date.min
+    except Damaged:
+        return True
+    return shown < newest or bool(gaps(settings, store))

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from postproc.errors import InputError, ServiceError
+from tasks.base.store.remedies import remedy_for
 
 # From an object's content, or None if it is absent, to its new content, or None to leave it.
 Change = Callable[[bytes | None], bytes | None]
@@ -13,6 +14,14 @@ Change = Callable[[bytes | None], bytes | None]
 
 class StoreUnavailable(ServiceError):
     """The store failed in a way that may pass, so trying again can help."""
+
+
+class Damaged(InputError):
+    """An object is missing or cannot be read. The message names it and gives its remedy."""
+
+    @classmethod
+    def at(cls, key: str) -> "Damaged":
+        return cls(f"{key} in the store is damaged. {remedy_for(key)}")
 
 
 class Objects(ABC):
@@ -55,5 +64,5 @@ class Objects(ABC):
     def location(self, key: str) -> str:
         """Where a person finds the object."""
 
-    def missing(self, key: str) -> InputError:
-        return InputError(f"{self.location(key)} is missing. Restore it from a backup.")
+    def missing(self, key: str) -> Damaged:
+        return Damaged(f"{self.location(key)} is missing. {remedy_for(key)}")
