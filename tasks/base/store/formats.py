@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 
 # Of private objects. Published JSON has a version of its own. docs/storage.md lists the changes.
 FORMAT_VERSION = 2
@@ -34,7 +34,7 @@ def _undamaged(key: str) -> Iterator[None]:
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
-        raise InputError(f"{key} in the store is damaged. Restore it from a backup.") from error
+        raise Damaged.at(key) from error
 
 
 Model = TypeVar("Model", bound=BaseModel)
