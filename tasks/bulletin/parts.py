@@ -1,13 +1,12 @@
 """What all published JSON is built from."""
 
-import json
 from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from postproc.names import REGIMES
-from tasks.base.store.formats import require_known_version
+from tasks.base.store.formats import decode_json
 
 DECIMALS = 9
 SCHEMA_VERSION = 1
@@ -32,9 +31,7 @@ class Document(Part):
 
     @classmethod
     def decode(cls, content: bytes, key: str) -> Self:
-        values = json.loads(content)
-        require_known_version(values["schema_version"], SCHEMA_VERSION, key)
-        return cls.model_validate(values)
+        return decode_json(cls, content, key, "schema_version", SCHEMA_VERSION)
 
     def encode(self) -> bytes:
         return self.model_dump_json().encode()

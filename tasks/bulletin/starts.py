@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from postproc.calendar import as_date
 from postproc.errors import InputError
 from tasks.archive.analyses import last_archived_day
-from tasks.archive.loading import archived_ensembles
+from tasks.archive.models import archived_ensembles
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
