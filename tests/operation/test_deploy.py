@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from tasks.base.settings.loading import load_settings
-from tasks.sources.ecmwf.ledger import arriving_key
+from tasks.sources.ecmwf.order_book import arriving_key
 from tests.commands import run_program
 from tests.operation.servers import ROOT, program
 

@@ -30,7 +30,7 @@ def test_29_february():
     leap_day = date(2024, 2, 29)
     assert reforecast_sets(leap_day, leap_day) == [leap_day]
     assert hindcast_dates(leap_day, 20) == tuple(date(y, 2, 28) for y in range(2004, 2024))
-    request = datastore_request(reforecast_order(PROVIDERS, "height", leap_day).requests()[0])
+    request = datastore_request(reforecast_order(PROVIDERS, "height", leap_day).with_sets([]))
     assert (request["day"], request["hday"], request["hmonth"]) == (["29"], ["28"], ["02"])
 
 
@@ -49,7 +49,7 @@ def test_requests_and_their_halves_name_exactly_the_missing_days(spans):
     days = sorted({d for first, n in spans for d in days_between(first, first + timedelta(n))})
     orders = analysis_orders("height", days)
     for _ in range(4):
-        assert sorted(day for o in orders for day in dates(datastore_request(o))) == days
+        assert sorted(day for o in orders for day in dates(datastore_request((o,)))) == days
         assert len({order.name for order in orders}) == len(orders)
         orders = [half for order in orders for half in order.halves() or [order]]
 

@@ -19,6 +19,7 @@ from tests.standins.server import Rejection, Reply, Server
 
 TOKEN = "0a1b2c3d-stand-in-token-9f8e7d6c"
 EMBARGO = "AccessError: Restricted access to S2S data. For more information, visit the wiki."
+NO_COMBINATION = "Request has not produced a valid combination of values"
 GLOBE = (90, -180, -90, 180)
 LEVELS = (10, 50, 100, 200, 300, 500, 700, 850, 925, 1000)
 DATES = {"year": r"\d{4}", "month": r"0[1-9]|1[0-2]", "day": r"0[1-9]|[12]\d|3[01]"}
@@ -64,6 +65,7 @@ class DataStore(Server):
         self.cost_limit = 1_000_000
         self.queue_limit = 8
         self.most_at_once = 0
+        self.single_valued = ()  # keys for which the form takes no list
 
     @property
     def submitted(self):
@@ -115,6 +117,8 @@ class DataStore(Server):
                 isinstance(v, str) and re.fullmatch(pattern, v) for v in values
             ):
                 raise invalid(f"{key} has an invalid value: {values}")
+            if key in self.single_valued and len(values) > 1:
+                raise invalid(f"{key} takes one value")
         north, _, south, _ = request.get("area", GLOBE)
         if north <= south or any(edge % 1.5 for edge in request.get("area", GLOBE)):
             raise invalid("the area is empty or off the grid")
@@ -123,7 +127,7 @@ class DataStore(Server):
             raise Rejection(403, "cost limits exceeded", detail)
         job = Job(dataset, request, clock.now() + self.queue_time)
         if len(self.outstanding) >= self.queue_limit:
-            detail = "Number queued requests for this dataset is temporarily limited."
+            detail = "Maximum number queued requests for this dataset has been reached."
             job.failure = "The job has been rejected", detail
         elif failure := self.scripted("job"):
             job.failure = "The job has failed", failure
@@ -211,25 +215,32 @@ class Ecds(DataStore):
 
     def constraints(self, request):
         keys = ("variable", "level_value", "leadtime_hour")
-        held = self._runs(request)[0]
+        held = "day" not in request or self._runs(request)
         return {key: self.forecasts[key].split("|") if held else [] for key in keys}
 
     def cost(self, request):
-        if not (starts := self._runs(request)[0]):
-            raise invalid("Request has not produced a valid combination of values")
-        return 101 * len(starts) * len(request["leadtime_hour"])
+        if not (runs := self._runs(request)):
+            raise invalid(NO_COMBINATION)
+        return 101 * sum(map(len, runs.values())) * len(request["leadtime_hour"])
 
     def messages(self, request):
         is_wind = request["variable"] == ["u_component_of_wind"]
         assert request["level_value"] == ["10_hpa" if is_wind else "500_hpa"]
-        starts, set_date = self._runs(request)
         leads = [int(hours) // 24 for hours in request["leadtime_hour"]]
-        control = request["forecast_type"] == "control_forecast"
         area = request.get("area", GLOBE)
-        return self.weather.runs(int(is_wind), starts, leads, control, area, set_date)
+        return [
+            message
+            for kind in listed(request["forecast_type"])
+            for set_date, starts in self._runs(request).items()
+            for message in self.weather.runs(
+                int(is_wind), starts, leads, kind == "control_forecast", area, set_date
+            )
+        ]
 
     def _runs(self, request):
-        starts, set_date = dates(request), None
+        """The starts that it holds, by set. Combinations that do not exist are passed over."""
+        sets, starts = [None], dates(request)
         if "hyear" in request:
-            starts, (set_date,) = dates(request, "h"), starts
-        return [start for start in starts if self.weather.has_run(start, set_date)], set_date
+            sets, starts = starts, dates(request, "h")
+        runs = {day: [s for s in starts if self.weather.has_run(s, day)] for day in sets}
+        return {day: held for day, held in runs.items() if held}

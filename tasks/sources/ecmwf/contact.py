@@ -1,4 +1,4 @@
-"""How a provider has been answering, and so whether to go on asking it."""
+"""How a provider has been answering, and so how much to ask of it."""
 
 from datetime import datetime, timedelta
 
@@ -7,15 +7,17 @@ from tasks.base.settings import Settings
 from tasks.sources.ecmwf.datastore import DataStore
 from tasks.sources.ecmwf.faults import Outage
 from tasks.sources.ecmwf.mars import Mars
+from tasks.sources.ecmwf.orders import SETS_IN_A_REQUEST
 from tasks.sources.ecmwf.provider import Provider
 
 # A service that has not answered once is more likely out of reach than briefly down.
 FIRST_CONTACT_TRIES = 4
 LONGEST_PAUSE_SECONDS = 300
+FULL_QUEUE_PAUSES = (timedelta(minutes=1), timedelta(minutes=15))
 
 
 def open_provider(settings: Settings, source: str) -> Provider:
-    """It finds its token, and reaches nothing yet."""
+    """The provider of "era5", "ecds" or "mars". It finds its token, and contacts nothing yet."""
     providers = settings.providers
     if source == "mars":
         return Mars(providers.job_hours * 3600)
@@ -25,31 +27,49 @@ def open_provider(settings: Settings, source: str) -> Provider:
 
 
 class Contact:
+    """One run's dealings with one provider."""
+
     def __init__(self, settings: Settings, source: str) -> None:
         self.provider = open_provider(settings, source)
-        self.room = settings.providers.jobs
+        self.sets_in_a_request = SETS_IN_A_REQUEST
         self.lost_orders = 0  # in a row
-        self._longest_outage = timedelta(minutes=settings.providers.outage_minutes)
+        self._limits = settings.providers
+        self._room = self._limits.jobs
         self._has_answered = False
         self._failures: list[datetime] = []
-        self._resume_at = clock.now()
+        self._full_since: datetime | None = None
+        self._resume_at = self._submit_at = clock.now()
 
     @property
     def is_resting(self) -> bool:
         return clock.now() < self._resume_at
 
-    def answered(self) -> None:
+    def has_room(self, queued: int) -> bool:
+        """Whether to submit another job now, with so many queued already."""
+        return queued < self._room and clock.now() >= max(self._resume_at, self._submit_at)
+
+    def note_answer(self) -> None:
         self._has_answered, self._failures = True, []
 
-    def rest(self, seconds: float) -> None:
-        self._resume_at = clock.now() + timedelta(seconds=seconds)
+    def note_finished_job(self) -> None:
+        """A full queue may have been full of others' jobs, so the room grows back."""
+        self._room = min(self._room + 1, self._limits.jobs)
+        self._full_since, self._submit_at = None, clock.now()
 
-    def bears(self, outage: Outage) -> bool:
-        """Note a failure and rest. False means that it has gone on too long."""
-        self._failures.append(clock.now())
+    def wait_for_room(self, queued: int) -> bool:
+        """Hold back after a full queue. False means that it has been full for too long."""
+        now, (shortest, longest) = clock.now(), FULL_QUEUE_PAUSES
+        self._full_since = self._full_since or now
+        self._room = max(queued, 1)
+        self._submit_at = now + min(max(now - self._full_since, shortest), longest)
+        return now - self._full_since < timedelta(hours=self._limits.job_hours)
+
+    def wait_out(self, outage: Outage) -> bool:
+        """Rest after a failure. False means that the outage has gone on for too long."""
+        self._failures.append(now := clock.now())
         pause = max(outage.pause_seconds, min(2 ** len(self._failures), LONGEST_PAUSE_SECONDS))
-        left = self._failures[0] + self._longest_outage - clock.now()
+        left = self._failures[0] + timedelta(minutes=self._limits.outage_minutes) - now
         if pause > left.total_seconds():
             return False
-        self.rest(pause)
+        self._resume_at = now + timedelta(seconds=pause)
         return self._has_answered or len(self._failures) < FIRST_CONTACT_TRIES

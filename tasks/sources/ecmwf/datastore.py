@@ -1,12 +1,13 @@
 """CDS and ECDS, which speak one protocol, through cdsapi."""
 
 import logging
+import math
 import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from ecmwf.datastores.processing import DownloadError, LinkError, ProcessingFail
 from postproc.errors import InputError, ServiceError
 from tasks.base import clock
 from tasks.sources.ecmwf import faults
-from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Order
+from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Request
 from tasks.sources.ecmwf.provider import MAX_REPLY_BYTES, Provider
 
 DATASETS = {
@@ -26,22 +27,25 @@ DATASETS = {
     "forecast": "s2s-forecasts",
     "reforecast": "s2s-reforecasts",
 }
+FORECAST_TYPES = {True: "control_forecast", False: "perturbed_forecast"}  # by "has member 0"
+# The keys whose values a start gains piece by piece as it is published.
+FIELD_KEYS = ("variable", "level_value", "leadtime_hour")
 LEVELS = {"height": 500, "wind": 10}
-NO_DATA = r"no data|available yet|valid combination|invalid request|expected \d+, got 0\b"
+NO_DATA = r"no data|available yet|expected \d+, got 0\b"
 SILENCE_SECONDS = 60
+# For each 100 MB or part of it. One user measured 60 kB/s from ECDS, which needs half of this.
 LONGEST_DOWNLOAD = timedelta(hours=1)
 RECENT_JOBS = 8
 
 log = logging.getLogger(__name__)
 
 
-def datastore_request(order: Order) -> dict[str, Any]:
+def datastore_request(request: Request) -> dict[str, Any]:
+    """A request in the keys of the dataset's form."""
+    order = request[0]
     wind, level = order.variable == "wind", LEVELS[order.variable]
     common = {"time": ["00:00"], "area": list(AREAS[order.variable]), "data_format": "grib"}
-    dates = {
-        name: sorted({f"{getattr(day, name):02}" for day in order.days})
-        for name in ("year", "month", "day")
-    }
+    dates = _date_lists([day for piece in request for day in piece.days])
     if order.kind == "analysis":
         return (common | dates) | {
             "product_type": ["reanalysis"],
@@ -51,11 +55,13 @@ def datastore_request(order: Order) -> dict[str, Any]:
             "download_format": "unarchived",
         }
     if order.set_date:
-        version = {name: [f"{getattr(order.set_date, name):02}"] for name in dates}
-        dates = version | {f"h{name}": values for name, values in dates.items()}
+        # The store pairs each set with its own starts, and passes over the other combinations.
+        sets = _date_lists([piece.set_date for piece in request if piece.set_date])
+        dates = sets | {f"h{name}": values for name, values in dates.items()}
+    types = [FORECAST_TYPES[0 in part.members] for part in order.member_parts()]
     return (common | dates) | {
         "origin": "ecmwf",
-        "forecast_type": "control_forecast" if 0 in order.members else "perturbed_forecast",
+        "forecast_type": types if len(types) > 1 else types[0],
         "level_type": "pressure",
         "variable": ["u_component_of_wind" if wind else "geopotential_height"],
         "level_value": [f"{level}_hpa"],
@@ -63,32 +69,55 @@ def datastore_request(order: Order) -> dict[str, Any]:
     }
 
 
+def _date_lists(days: list[date]) -> dict[str, list[str]]:
+    parts = ("year", "month", "day")
+    return {part: sorted({f"{getattr(day, part):02}" for day in days}) for part in parts}
+
+
 def _selection(request: dict[str, Any]) -> dict[str, set[Any]]:
     """A store may hand a request back with its values listed and reordered."""
     return {key: set(v) if isinstance(v, list) else {v} for key, v in request.items()}
 
 
+def _offers(constraints: dict[str, list[str]], form: dict[str, Any]) -> bool:
+    """Whether a reply from `constraints` leaves all of a form's fields open."""
+    return all(set(form[key]) <= set(constraints.get(key, form[key])) for key in FIELD_KEYS)
+
+
 class DataStore(Provider):
+    shares_jobs = True
+
     def __init__(self, title: str, url: str) -> None:
         self.title, self._url = title, url
         self._site = url.removesuffix("/api")
         self._token = self._find_token()
 
-    def submit(self, order: Order) -> str:
-        dataset, request = DATASETS[order.kind], datastore_request(order)
-        if order.kind != "analysis" and order.is_young:
-            self._require_published(dataset, request)
-        with self._translated(dataset):
-            return self._client.retrieve(dataset, request).request_id
+    def submit(self, request: Request) -> str:
+        order, form = request[0], datastore_request(request)
+        dataset, is_run = DATASETS[order.kind], order.kind != "analysis"
+        # A job for a start that is half published would queue in vain.
+        if is_run and order.is_young and self._lacks_fields(dataset, form):
+            raise faults.Absent(f"{self.title} has not published it yet")
+        try:
+            with self._translated(dataset):
+                return self._client.retrieve(dataset, form).request_id
+        except faults.InvalidRequest as fault:
+            # The stores answer alike for a date that they lack and for a wrong value.
+            if is_run and "valid combination" in str(fault) and self._lacks_fields(dataset, form):
+                raise faults.Absent(f"{self.title} does not hold it") from None
+            raise
 
-    def find(self, order: Order) -> str | None:
-        client, request = self._client.client, datastore_request(order)
+    def find(self, request: Request) -> str | None:
+        client, form = self._client.client, datastore_request(request)
         with suppress(ServiceError), self._translated():
             alive = ["accepted", "running", "successful"]
             for job in client.get_jobs(RECENT_JOBS, "-created", alive).request_ids:
-                if _selection(client.get_remote(job).request) == _selection(request):
+                if _selection(client.get_remote(job).request) == _selection(form):
                     return job
         return None
+
+    def can_collect(self, job: str) -> bool:
+        return True
 
     def collect(self, job: str, path: Path) -> bool:
         with self._translated():
@@ -97,12 +126,12 @@ class DataStore(Provider):
                 return False
             results = remote.get_results()
             if results.content_length > MAX_REPLY_BYTES:
-                raise faults.Spoiled(f"the reply is past the limit of {MAX_REPLY_BYTES:,} bytes")
-        deadline = clock.now() + LONGEST_DOWNLOAD
+                raise faults.JobFailed(f"the reply is past the limit of {MAX_REPLY_BYTES:,} bytes")
+        deadline = clock.now() + LONGEST_DOWNLOAD * math.ceil(results.content_length / 1e8)
 
         def watch() -> None:
             if clock.now() > deadline:
-                raise faults.CutShort("the download took over an hour")
+                raise faults.CutShort("the download took over an hour for each 100 MB")
 
         results.download_options["observer"] = watch
         try:
@@ -153,17 +182,17 @@ class DataStore(Provider):
             )
         return token
 
-    def _require_published(self, dataset: str, request: dict[str, Any]) -> None:
-        """A start appears piece by piece, and a job for half of it would queue in vain."""
-        left_out = ("leadtime_hour", "level_value", "data_format", "area")
-        selection = {key: value for key, value in request.items() if key not in left_out}
-        held = {}
-        # With no clear answer here, the submission itself will tell.
+    def _lacks_fields(self, dataset: str, form: dict[str, Any]) -> bool:
+        """Whether the store knows these fields, and says that it lacks some for these dates."""
+        selection = {k: v for k, v in form.items() if k not in (*FIELD_KEYS, "data_format", "area")}
+        # With no clear answer here, nothing is taken to be lacking.
         with suppress(InputError, ServiceError), self._translated(dataset):
-            held = self._client.client.apply_constraints(dataset, selection)
-        for key in ("variable", "level_value", "leadtime_hour"):
-            if key in held and not set(request[key]) <= set(held[key]):
-                raise faults.Absent(f"{self.title} has not published it yet")
+            ask = self._client.client.apply_constraints
+            on_these_dates = ask(dataset, selection | {"variable": form["variable"]})
+            if _offers(on_these_dates, form):
+                return False
+            return _offers(ask(dataset, {"origin": form["origin"]}), form)
+        return False
 
     @contextmanager
     def _translated(self, dataset: str | None = None) -> Iterator[None]:
@@ -172,7 +201,7 @@ class DataStore(Provider):
         except requests.HTTPError as error:
             raise self._fault(error.response, dataset) from None
         except ProcessingFailedError as error:
-            raise faults.Spoiled(f"the job ended: {faults.quoted(error, self._token)}") from None
+            raise faults.JobGone(f"the job ended: {faults.quoted(error, self._token)}") from None
         except requests.RequestException as error:
             raise faults.Outage(f"{type(error).__name__} from {self._site}") from None
         except (KeyError, AssertionError, LinkError):
@@ -184,34 +213,41 @@ class DataStore(Provider):
         with suppress(ValueError, TypeError):
             body = dict(reply.json())
         whole = ". ".join(str(body[k]) for k in ("title", "detail", "traceback") if body.get(k))
-        said = faults.quoted(f"HTTP {status} {whole}", self._token)
+        message = faults.quoted(f"HTTP {status} {whole}", self._token)
 
-        def says(pattern: str) -> bool:
+        def mentions(pattern: str) -> bool:
             return bool(re.search(pattern, whole, re.I))
 
+        if mentions("queued requests"):
+            return faults.QueueFull(message)
         if status in (408, 429) or status >= 500:
             pause = reply.headers.get("Retry-After", "")
-            return faults.Outage(said, float(pause) if pause.isdecimal() else 0)
-        if status == 403 and says("licen[cs]e|terms|policies"):
+            return faults.Outage(message, float(pause) if pause.isdecimal() else 0)
+        if status == 403 and mentions("licen[cs]e|terms|policies"):
             page = f"datasets/{dataset}?tab=download#manage-licences" if dataset else "profile"
             return faults.Refused(
-                f"{self.title} needs its licences accepted ({said}). Log in at "
+                f"{self.title} needs its licences accepted ({message}). Log in at "
                 f"{self._site}/{page} and accept them."
             )
         if status == 401:
             return faults.Refused(
-                f"{self.title} refused the token ({said}). Log in once at {self._site}, and copy "
-                f"the token from {self._site}/profile to CDSAPI_KEY or ~/.cdsapirc."
+                f"{self.title} refused the token ({message}). Log in once at {self._site}, and "
+                f"copy the token from {self._site}/profile to CDSAPI_KEY or ~/.cdsapirc."
             )
-        if says("cost limits exceeded|too large"):
-            return faults.TooLarge(said)
-        if says("queued requests"):
-            return faults.Crowded(said)
-        if status == 400 and (says(NO_DATA) or says(faults.EMBARGO)):
-            return faults.Absent(f"{self.title} does not hold it ({said})")
+        if mentions("cost limits exceeded|too large"):
+            return faults.TooLarge(message)
+        if status == 400 and (mentions(NO_DATA) or mentions(faults.EMBARGO)):
+            return faults.Absent(f"{self.title} does not hold it ({message})")
+        if status == 400 and mentions("invalid request|valid combination"):
+            return faults.InvalidRequest(
+                f"it does not take the request ({message}). Compare the request in "
+                "docs/providers.md with the dataset's own form"
+            )
         if dataset and status == 404:
             return faults.Refused(
-                f"{self._url} has no dataset {dataset} ({said}). "
+                f"{self._url} has no dataset {dataset} ({message}). "
                 f"Check providers.{self.title.lower()}_url."
             )
-        return faults.Outage(said) if dataset and status == 403 else faults.Spoiled(said)
+        if status == 404:
+            return faults.JobGone(message)
+        return faults.Outage(message) if dataset and status == 403 else faults.JobFailed(message)

@@ -1,4 +1,4 @@
-"""What can go wrong with an order, sorted by what to do about it."""
+"""What can go wrong with a request, sorted by what to do about it."""
 
 import re
 
@@ -10,7 +10,7 @@ EMBARGO = "restricted access to s2s"
 
 
 class Refused(InputError):
-    """A token or a licence. Asking again is no use until a person has acted."""
+    """A token or a licence was refused. Asking again is no use until a person has acted."""
 
 
 class Outage(ServiceError):
@@ -21,23 +21,31 @@ class Outage(ServiceError):
         self.pause_seconds = pause_seconds
 
 
+class QueueFull(ServiceError):
+    """The account has too many jobs queued. Nothing is wrong with the request."""
+
+
 class Absent(ServiceError):
     """The provider does not hold these data, or not yet."""
 
 
+class InvalidRequest(ServiceError):
+    """The provider does not understand the request. Repeating it is no use."""
+
+
 class TooLarge(ServiceError):
-    """The order must be split."""
+    """The request must be split."""
 
 
-class Spoiled(ServiceError):
-    """The job failed, expired or gave the wrong thing, and must be ordered again."""
+class JobFailed(ServiceError):
+    """The job failed or gave the wrong fields, and must be ordered again."""
 
 
-class Crowded(Spoiled):
-    """The job was turned away because the account has too many in the queue."""
+class JobGone(JobFailed):
+    """The provider has dropped the job or its results."""
 
 
-class CutShort(Spoiled):
+class CutShort(JobFailed):
     """The transfer broke, but the result can be downloaded again."""
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -13,20 +13,19 @@ from postproc.errors import InputError
 from tasks.archive.catalogue import read_catalogue
 from tasks.base import clock
 from tasks.base.settings import Settings
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.sources.ecmwf import faults
 from tasks.sources.ecmwf.admission import admit, source_of
 from tasks.sources.ecmwf.contact import Contact
-from tasks.sources.ecmwf.ledger import Job, Ledger, arriving_key
-from tasks.sources.ecmwf.orders import Order
-from tasks.sources.ecmwf.replies import require_as_ordered
+from tasks.sources.ecmwf.order_book import OrderBook, QueuedJob, arriving_key
+from tasks.sources.ecmwf.orders import Order, Request, request_name
+from tasks.sources.ecmwf.replies import extract_piece
 from tasks.sources.source import Refusal
 
 TRIES = 3
 # With this many orders lost in a row, the rest would be too.
 LOST_IN_A_ROW = 10
 POLL_SECONDS = (0.5, 60.0)
-CROWDED_SECONDS = 60
 SILENCE = timedelta(minutes=5)
 
 log = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Shortfall:
-    """What did not arrive, in words."""
+    """A sentence for each thing that did not arrive."""
 
     faults: list[str] = field(default_factory=list)
     absent: dict[Order, str] = field(default_factory=dict)
@@ -43,7 +42,7 @@ class Shortfall:
     # Whether a provider was given up with orders still open.
     abandoned: bool = False
 
-    def words(self) -> list[str]:
+    def messages(self) -> list[str]:
         return [*self.refusals, *self.faults, *self.absent.values(), *self.queued]
 
 
@@ -55,223 +54,296 @@ def fetch(
     *,
     hurried: bool = False,
 ) -> Shortfall:
-    """Archive these orders, earlier ones first.
+    """Archive these orders, earlier ones first, and return what did not arrive.
 
     Args:
         wait: How long to stay. Jobs still queued then keep their place for the next call.
             Without it, each job's own deadline is the only one.
-        hurried: A bulletin is due. Jobs that have had their wait are only looked in on, and a
+        hurried: A bulletin is due. Jobs that have had their wait are only polled once, and a
             refusal is returned and not raised.
     """
     if not orders:
         return Shortfall()
     with ExitStack() as stack:
-        contacts = {}
+        book, contacts = OrderBook(settings, store), {}
+        stack.callback(_end_leases, book)
         for source in sorted({source_of(settings, order) for order in orders}):
             contacts[source] = Contact(settings, source)
             stack.callback(contacts[source].provider.close)
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="regimecast-")))
-        run = _Run(settings, store, {o: contacts[source_of(settings, o)] for o in orders}, scratch)
-        return run.until_done(wait, hurried)
+        by_order = {order: contacts[source_of(settings, order)] for order in orders}
+        return _Fetch(settings, store, book, by_order, scratch).until_done(wait, hurried)
 
 
-class _Run:
+def _end_leases(book: OrderBook) -> None:
+    # If the store is out of reach, they lapse by themselves.
+    with suppress(StoreUnavailable):
+        book.end_leases()
+
+
+@dataclass
+class _Attempt:
+    """A request on its way through a queue."""
+
+    contact: Contact
+    request: Request
+    # The order of each piece that this run awaits. Another run may have asked for more sets.
+    orders: dict[Order, Order]
+    job: QueuedJob | None
+
+    @property
+    def job_id(self) -> str | None:
+        return self.job.id if self.job else None
+
+
+class _Fetch:
     def __init__(
-        self, settings: Settings, store: Objects, orders: dict[Order, Contact], scratch: Path
+        self,
+        settings: Settings,
+        store: Objects,
+        book: OrderBook,
+        orders: dict[Order, Contact],
+        scratch: Path,
     ) -> None:
-        self._settings, self._store = settings, store
-        self._open, self._reply = orders, scratch / "reply"
+        self._settings, self._store, self._book = settings, store, book
+        self._open, self._scratch = orders, scratch
         self._total, self._fetched = len(orders), 0
-        self._ledger = Ledger(store)
-        self._ledger.forget_old()
-        self._held_before = self._held()
+        self._archived_before = self._archived()
         self._tries: Counter[Order] = Counter()
+        self._alone: set[Order] = set()  # sets that failed in a request with others
         self._shortfall = Shortfall()
-        self._moved = False
+        self._progressed = False
 
     def until_done(self, wait: timedelta | None, hurried: bool) -> Shortfall:
-        began = spoke = clock.now()
+        self._book.forget_old()
+        began = logged = clock.now()
         pause = POLL_SECONDS[0]
         while True:
-            self._moved = False
-            self._ledger.refresh()
+            self._progressed = False
+            self._book.refresh()
             self._collect()
             self._submit()
             if self._shortfall.refusals and not hurried:
                 raise faults.Refused(" ".join(self._shortfall.refusals))
             if not self._open:
                 return self._shortfall
-            queued = [job.submitted_at for _, _, job in self._queued()]
+            queued = [a.job.submitted_at for a in self._attempts() if a.job and self._is_queued(a)]
             since = min(began, max(queued)) if hurried and queued else began
             if wait and clock.now() >= since + wait:
                 self._shortfall.queued = [
-                    f"The {order.name} has not come from {contact.provider.title} yet."
+                    f"The {order.title} has not come from {contact.provider.title} yet."
                     for order, contact in self._open.items()
                 ]
                 return self._shortfall
-            if self._moved:
-                pause, spoke = POLL_SECONDS[0], clock.now()
-            elif clock.now() - spoke >= SILENCE:
+            if self._progressed:
+                pause, logged = POLL_SECONDS[0], clock.now()
+            elif clock.now() - logged >= SILENCE:
                 log.info("Waiting for %d job(s); %d order(s) to go", len(queued), len(self._open))
-                spoke = clock.now()
+                logged = clock.now()
             clock.sleep(pause)
             pause = min(1.5 * pause, POLL_SECONDS[1])
 
-    def _queued(self) -> list[tuple[Order, Order, Job]]:
+    def _attempts(self) -> list[_Attempt]:
+        """The requests that would complete the open orders, whether submitted or not."""
+        most_sets = min((contact.sets_in_a_request for contact in self._open.values()), default=1)
         return [
-            (order, piece, job)
-            for order in self._open
-            for piece in self._ledger.pieces(order)
-            if (job := self._ledger.job(piece)) and job.id and not self._ledger.has_arrived(piece)
+            _Attempt(self._open[next(iter(orders.values()))], request, orders, job)
+            for request, orders, job in self._book.requests(self._open, most_sets, self._alone)
         ]
 
+    def _is_mine_to_collect(self, attempt: _Attempt) -> bool:
+        return attempt.job_id is not None and attempt.contact.provider.can_collect(attempt.job_id)
+
+    def _is_queued(self, attempt: _Attempt) -> bool:
+        leased = attempt.job is not None and self._book.is_leased_to_another(attempt.job)
+        return leased or self._is_mine_to_collect(attempt)
+
+    def _is_wanted(self, attempt: _Attempt) -> bool:
+        return all(order in self._open for order in attempt.orders.values())
+
     def _collect(self) -> None:
-        for order, piece, job in self._queued():
-            if order in self._open and not self._open[order].is_resting:
-                with self._handling(order, piece, job.id):
-                    self._ask_for(order, piece, job)
+        for attempt in filter(self._is_mine_to_collect, self._attempts()):
+            self._book.renew_leases()
+            if self._is_wanted(attempt) and not attempt.contact.is_resting:
+                with self._handling(attempt):
+                    self._download(attempt)
         for order in list(self._open):
-            if order in self._open and all(
-                map(self._ledger.has_arrived, self._ledger.pieces(order))
-            ):
+            if order in self._open and not self._book.awaited(order):
                 self._admit(order)
 
-    def _ask_for(self, order: Order, piece: Order, job: Job) -> None:
-        provider, hours = self._open[order].provider, self._settings.providers.job_hours
-        if provider.collect(str(job.id), self._reply):
-            require_as_ordered(self._reply, piece)
-            self._store.upload(arriving_key(piece.name), self._reply)
-            self._ledger.refresh()
-            self._moved = True
-        elif clock.now() - job.submitted_at > timedelta(hours=hours):
-            self._lose(order, f"its job was still queued after {hours:g} hours, and was cancelled")
+    def _download(self, attempt: _Attempt) -> None:
+        """Store each piece of a finished job that is as ordered. Raises the fault of any other."""
+        assert attempt.job and attempt.job.id
+        reply, hours = self._scratch / "reply", self._settings.providers.job_hours
+        if not attempt.contact.provider.collect(attempt.job.id, reply):
+            if clock.now() - attempt.job.submitted_at > timedelta(hours=hours):
+                cause = f"its job was still queued after {hours:g} hours, and was cancelled"
+                self._lose(list(attempt.orders.values()), cause)
+            return
+        attempt.contact.note_finished_job()
+        wrong = None
+        for piece in attempt.orders:
+            try:
+                checked = extract_piece(reply, attempt.request, piece)
+            except faults.JobFailed as fault:
+                wrong = wrong or fault
+            else:
+                self._store.upload(arriving_key(piece.name), checked)
+        self._book.refresh()
+        self._progressed = True
+        if wrong:
+            raise wrong
 
     def _admit(self, order: Order) -> None:
         try:
-            admit(self._settings, self._store, self._ledger, order)
+            admit(self._settings, self._store, self._book, order)
         except (InputError, FileNotFoundError) as fault:
             self._drop_what_others_fetched()
             if order in self._open:
-                self._ledger.forget([piece.name for piece in self._ledger.pieces(order)])
-                self._lose(order, str(fault).rstrip("."))
+                self._book.forget(piece.name for piece in self._book.pieces(order))
+                self._lose([order], str(fault).rstrip("."), put_off=True)
         else:
             self._open.pop(order).lost_orders = 0
             self._fetched += 1
-            log.info("Fetched the %s (%d of %d)", order.name, self._fetched, self._total)
+            log.info("Fetched the %s (%d of %d)", order.title, self._fetched, self._total)
 
     def _submit(self) -> None:
-        limit = self._settings.providers.jobs
-        queued = [self._open[order] for order, _, _ in self._queued()]
-        if len(queued) < limit:
-            self._drop_what_others_fetched()
-        for order, contact in list(self._open.items()):
-            for piece in self._ledger.pieces(order):
-                job = self._ledger.job(piece)
-                has_room = len(queued) < limit and queued.count(contact) < contact.room
-                if (job and job.id) or self._ledger.has_arrived(piece) or not has_room:
-                    continue
-                if order in self._open and not contact.is_resting:
-                    with self._handling(order, piece, None):
-                        # The note outlives a kill or a lost reply, and leads back to the job.
-                        found = contact.provider.find(piece) if job else None
-                        self._ledger.note_job(piece, None)
-                        self._ledger.note_job(piece, found or contact.provider.submit(piece))
-                        queued.append(contact)
-                        self._moved = True
+        self._drop_what_others_fetched()
+        attempts = self._attempts()
+        queued = [attempt.contact for attempt in attempts if self._is_queued(attempt)]
+        for attempt in [attempt for attempt in attempts if not self._is_queued(attempt)]:
+            contact, request = attempt.contact, attempt.request
+            has_room = contact.has_room(queued.count(contact))
+            if len(queued) >= self._settings.providers.jobs or not has_room:
+                continue
+            # The claim outlives a kill or a lost reply, and leads back to the job.
+            if self._is_wanted(attempt) and self._book.claim(request):
+                was_claimed, attempt.job = attempt.job is not None, self._book.job(request[0])
+                with self._handling(attempt):
+                    found = contact.provider.find(request) if was_claimed else None
+                    job = found or contact.provider.submit(request)
+                    self._book.note_job(request, job, leased=not contact.provider.shares_jobs)
+                    queued.append(contact)
+                    self._progressed = True
 
-    def _held(self) -> set[tuple[str, str]]:
+    def _archived(self) -> set[tuple[str, str]]:
         return {(d.name, d.sha256) for d in read_catalogue(self._store).deliveries}
 
     def _drop_what_others_fetched(self) -> None:
         """A bootstrap and a bulletin may be after the same order."""
-        names = {name for name, _ in self._held() - self._held_before}
+        names = {name for name, _ in self._archived() - self._archived_before}
         self._open = {order: c for order, c in self._open.items() if order.name not in names}
 
     @contextmanager
-    def _handling(self, order: Order, piece: Order, job: str | None) -> Iterator[None]:
-        contact = self._open[order]
-        title = contact.provider.title
+    def _handling(self, attempt: _Attempt) -> Iterator[None]:
+        contact, title = attempt.contact, attempt.contact.provider.title
         try:
             yield
         except faults.Outage as outage:
-            if not contact.bears(outage):
-                self._leave(contact)
-                self._shortfall.faults.append(
-                    f"{title} is not answering ({outage}). Queued jobs keep their place; try later."
-                )
+            if not contact.wait_out(outage):
+                advice = "Queued jobs keep their place; try later."
+                self._give_up(contact, f"{title} is not answering ({outage}). {advice}")
             return
         except faults.Refused as refusal:
-            self._leave(contact)
+            self._give_up(contact)
             self._shortfall.refusals.append(Refusal(refusal))
-            if job is None:
-                self._ledger.forget([piece.name])
-        except faults.Absent as absent:
-            if job:
-                self._cancel_jobs(order)
-            self._ledger.forget([piece.name])
-            self._shortfall.absent[order] = f"The {order.name} is missing: {absent}."
-            self._open.pop(order)
-            if not order.is_young:
-                self._ledger.put_off(order)
-                self._count_loss(contact)
-        except faults.TooLarge as fault:
-            self._ledger.forget([piece.name])
-            if piece.halves():
-                log.info("%s finds the %s too large, so it is split", title, piece.name)
-                self._ledger.note_too_large(piece)
-                self._moved = True
+            if attempt.job_id is None:
+                self._withdraw(attempt)
+        except faults.QueueFull as fault:
+            self._withdraw(attempt)
+            queued = sum(a.contact is contact for a in self._attempts() if self._is_queued(a))
+            if not contact.wait_for_room(queued):
+                advice = f"Cancel old jobs of this account on {title}'s website, or try later."
+                self._give_up(contact, f"The queue at {title} stays full ({fault}). {advice}")
+        except (faults.JobGone, faults.CutShort) as fault:
+            self._try_again(attempt, fault)
+        except (faults.Absent, faults.InvalidRequest, faults.TooLarge, faults.JobFailed) as fault:
+            self._withdraw(attempt)
+            if self._split(attempt, fault):
+                log.info("Asking for the %s in parts: %s", request_name(attempt.request), fault)
+                self._progressed = True
+            elif isinstance(fault, faults.Absent):
+                self._note_absence(attempt.orders[attempt.request[0]], fault)
+            elif isinstance(fault, faults.JobFailed):
+                self._try_again(attempt, fault)
             else:
-                self._lose(order, str(fault))
-        except faults.Spoiled as fault:
-            self._try_again(order, piece, job, fault)
-        contact.answered()
+                self._lose(list(attempt.orders.values()), str(fault))
+        contact.note_answer()
 
-    def _try_again(self, order: Order, piece: Order, job: str | None, fault: Exception) -> None:
-        contact = self._open[order]
-        crowded = isinstance(fault, faults.Crowded)
-        if crowded:
-            contact.rest(CROWDED_SECONDS)
-        if crowded and contact.room > 1:
-            contact.room -= 1
+    def _split(self, attempt: _Attempt, fault: Exception) -> bool:
+        """Arrange to ask for less at once. False means that this could not help."""
+        piece, sets = attempt.request[0], len(attempt.request)
+        if sets > 1 and isinstance(fault, faults.TooLarge):
+            attempt.contact.sets_in_a_request = min(attempt.contact.sets_in_a_request, sets // 2)
+        elif sets > 1:
+            self._alone.update(attempt.request)
+        elif isinstance(fault, faults.TooLarge) and piece.halves():
+            self._book.note_too_large(piece)
+        elif not isinstance(fault, faults.Absent) and len(piece.member_parts()) > 1:
+            self._book.note_members_apart(piece)
         else:
-            self._tries[piece] += 1
-        is_last = self._tries[piece] >= TRIES
-        if is_last or not isinstance(fault, faults.CutShort):
-            if job:
-                contact.provider.cancel(job)
-            self._ledger.forget([piece.name])
-        if is_last:
-            self._lose(order, str(fault))
-        else:
-            log.info("Asking again for the %s: %s", piece.name, fault)
+            return False
+        return True
 
-    def _cancel_jobs(self, order: Order) -> None:
-        """Left behind, they would hold places in the queue and hand the next run an old fault."""
-        for own, piece, job in self._queued():
-            if own == order:
-                self._open[order].provider.cancel(str(job.id))
-                self._ledger.forget([piece.name])
+    def _try_again(self, attempt: _Attempt, fault: Exception) -> None:
+        self._tries.update(attempt.request)
+        if max(self._tries[piece] for piece in attempt.request) >= TRIES:
+            # Only wrong contents say anything about the set itself.
+            in_transit = isinstance(fault, faults.JobGone | faults.CutShort)
+            self._lose(list(attempt.orders.values()), str(fault), put_off=not in_transit)
+            return
+        if isinstance(fault, faults.JobGone):
+            self._withdraw(attempt)
+        log.info("Asking again for the %s: %s", request_name(attempt.request), fault)
 
-    def _lose(self, order: Order, cause: str) -> None:
-        self._cancel_jobs(order)
-        # One bad set must not keep the archive incomplete, and the service from training.
-        if order.kind == "reforecast" and not order.is_young:
-            self._ledger.put_off(order)
+    def _note_absence(self, order: Order, cause: Exception) -> None:
+        self._withdraw_jobs_of([order])
+        self._shortfall.absent[order] = f"The {order.title} is missing: {cause}."
         contact = self._open.pop(order)
-        self._shortfall.faults.append(
-            f"The {order.name} was not had from {contact.provider.title}: {cause}."
-        )
+        if not order.is_young:
+            self._book.put_off(order)
+            self._count_loss(contact)
+
+    def _withdraw(self, attempt: _Attempt) -> None:
+        if attempt.job_id:
+            attempt.contact.provider.cancel(attempt.job_id)
+        self._book.drop_job(attempt.request, attempt.job_id)
+
+    def _withdraw_jobs_of(self, orders: list[Order]) -> None:
+        """Left behind, they would hold places in the queue and hand the next run an old fault."""
+        for attempt in filter(self._is_mine_to_collect, self._attempts()):
+            if set(attempt.orders.values()) & set(orders):
+                self._withdraw(attempt)
+
+    def _lose(self, orders: list[Order], cause: str, *, put_off: bool = False) -> None:
+        """Give up these orders of one provider for this run.
+
+        Args:
+            put_off: The provider's copy is faulty. An old set is then left for a week, so that it
+                does not keep the archive incomplete.
+        """
+        self._withdraw_jobs_of(orders)
+        contact = self._open[orders[0]]
+        for order in orders:
+            if put_off and order.kind == "reforecast" and not order.is_young:
+                self._book.put_off(order)
+            del self._open[order]
+            self._shortfall.faults.append(
+                f"The {order.title} did not come from {contact.provider.title}: {cause}."
+            )
         self._count_loss(contact)
 
     def _count_loss(self, contact: Contact) -> None:
         contact.lost_orders += 1
         if contact.lost_orders == LOST_IN_A_ROW:
-            self._leave(contact)
-            self._shortfall.faults.append(
+            self._give_up(
+                contact,
                 f"{contact.provider.title} failed {LOST_IN_A_ROW} orders in a row, so no more were "
-                "placed. Run `regimecast doctor`."
+                "placed. Run `regimecast doctor`.",
             )
 
-    def _leave(self, contact: Contact) -> None:
+    def _give_up(self, contact: Contact, *messages: str) -> None:
+        """Ask nothing more of a provider in this run."""
         self._shortfall.abandoned |= contact in self._open.values()
-        self._open = {order: own for order, own in self._open.items() if own is not contact}
+        self._shortfall.faults += messages
+        self._open = {order: c for order, c in self._open.items() if c is not contact}

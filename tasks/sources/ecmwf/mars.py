@@ -13,7 +13,7 @@ from uuid import uuid4
 from ecmwfapi import api
 
 from tasks.sources.ecmwf import faults
-from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Order
+from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Order, Request
 from tasks.sources.ecmwf.provider import Provider
 
 WORKER = Path(__file__).with_name("mars_worker.py")
@@ -24,6 +24,7 @@ STOP_SECONDS = 10
 
 
 def mars_request(order: Order) -> dict[str, str]:
+    """An order for the control or for the perturbed members, in the MARS language."""
     parameter, level = PARAMETERS[order.variable]
     request = {
         "class": "s2",
@@ -52,6 +53,7 @@ class Mars(Provider):
     """Its jobs end with this process: the client cannot take one up again by its id."""
 
     title = "MARS"
+    shares_jobs = False
 
     def __init__(self, longest_seconds: float) -> None:
         self._longest_seconds = longest_seconds
@@ -65,7 +67,8 @@ class Mars(Provider):
                 "~/.ecmwfapirc, or set ECMWF_API_KEY, ECMWF_API_URL and ECMWF_API_EMAIL."
             )
 
-    def submit(self, order: Order) -> str:
+    def submit(self, request: Request) -> str:
+        (order,) = request
         folder = Path(mkdtemp(prefix="regimecast-"))
         # The key goes by a pipe, since anyone can read a command line.
         task = [self._account, mars_request(order), str(folder / "reply"), self._longest_seconds]
@@ -79,12 +82,13 @@ class Mars(Provider):
         self._jobs[job := str(uuid4())] = process, folder
         return job
 
-    def find(self, order: Order) -> None:
+    def find(self, request: Request) -> None:
         return None
 
+    def can_collect(self, job: str) -> bool:
+        return job in self._jobs
+
     def collect(self, job: str, path: Path) -> bool:
-        if job not in self._jobs:
-            raise faults.Spoiled("the job ended with the run that began it")
         process, folder = self._jobs[job]
         if process.poll() is None:
             return False
@@ -111,16 +115,16 @@ class Mars(Provider):
             self.cancel(job)
 
     def _fault(self, output: str) -> Exception:
-        said = faults.quoted(output, self._account[0]) or "the client was stopped"
-        if re.search(f"{NO_DATA}|{faults.EMBARGO}", said, re.I):
-            return faults.Absent(f"MARS does not hold it ({said})")
+        message = faults.quoted(output, self._account[0]) or "the client was stopped"
+        if re.search(f"{NO_DATA}|{faults.EMBARGO}", message, re.I):
+            return faults.Absent(f"MARS does not hold it ({message})")
         if re.search(
-            r"no access|not authori[sz]ed|restricted|(invalid|expired).*(key|token)", said, re.I
+            r"no access|not authori[sz]ed|restricted|(invalid|expired).*(key|token)", message, re.I
         ):
             return faults.Refused(
-                f"MARS refused the account ({said}). Check the key at {KEY_PAGE}, or set "
+                f"MARS refused the account ({message}). Check the key at {KEY_PAGE}, or set "
                 'ensemble.source = "ecds", which needs no MARS rights.'
             )
-        if re.search(r"too (large|big)|size limit", said, re.I):
-            return faults.TooLarge(said)
-        return faults.Spoiled(said)
+        if re.search(r"too (large|big)|size limit", message, re.I):
+            return faults.TooLarge(message)
+        return faults.JobFailed(message)

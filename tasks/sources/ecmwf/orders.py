@@ -1,14 +1,14 @@
 """An order: which fields are wanted, whoever is asked for them."""
 
 from calendar import isleap, monthrange
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import groupby
 from typing import Literal
 
 from postproc.cases.inputs import RUN_LEADS
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import Catalogue, Variable
 from tasks.base import clock
 from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.ecmwf.calendars import (
@@ -19,10 +19,14 @@ from tasks.sources.ecmwf.calendars import (
 
 # North, west, south, east. Each edge is on the S2S grid, or MARS would shift every point.
 AREAS = {"height": (90, -81, 30, 40.5), "wind": (61.5, -180, 58.5, 178.5)}
+# Version 1 of the catalogue left the area out of a name, and had ordered these.
+UNNAMED_AREAS = {"height": "90/-81/30/40.5", "wind": "61.5/-180/58.5/178.5"}
 GRID_STEP = 1.5
 HEADER_BYTES = 200
 ALL_LEADS = tuple(range(RUN_LEADS))
 YEARS_IN_AN_ORDER = 16
+# A job waits for hours whatever its size. Users report that 3 to 6 sets pass ECDS's cost limit.
+SETS_IN_A_REQUEST = 4
 # A start or a set older than this has been published, if it ever will be.
 PUBLISHED_WITHIN = timedelta(3)
 
@@ -38,6 +42,12 @@ class Order:
 
     @property
     def name(self) -> str:
+        """What identifies it in the store. Fields of another area would not fill this order."""
+        return f"{self.title}, area {'/'.join(map(str, AREAS[self.variable]))}"
+
+    @property
+    def title(self) -> str:
+        """What messages call it."""
         first, last = self.days[0], self.days[-1]
         if self.kind == "analysis":
             return f"ERA5 {self.variable}, {len(self.days)} day(s) from {first} to {last}"
@@ -52,6 +62,7 @@ class Order:
 
     @property
     def is_young(self) -> bool:
+        """Whether it is so recent that the provider may not have published it yet."""
         return (self.set_date or self.days[0]) > clock.now().date() - PUBLISHED_WITHIN
 
     @property
@@ -61,10 +72,16 @@ class Order:
         points = ((north - south) / GRID_STEP + 1) * ((east - west) / GRID_STEP + 1)
         return len(self.days) * len(self.leads) * len(self.members) * int(2 * points + HEADER_BYTES)
 
-    def requests(self) -> list["Order"]:
-        """Providers serve the control and the perturbed members apart."""
-        parts = self.members[:1], self.members[1:]
+    def member_parts(self) -> list["Order"]:
+        """An order for the control and one for the perturbed members, if it has both."""
+        parts = (self.members[:1], self.members[1:]) if 0 in self.members else (self.members,)
         return [replace(self, members=members) for members in parts if members]
+
+    def with_sets(self, set_dates: Sequence[date]) -> "Request":
+        """The request for the same fields of several reforecast sets, or for this order alone."""
+        years = len(self.days)
+        sets = (replace(self, set_date=day, days=hindcast_dates(day, years)) for day in set_dates)
+        return tuple(sets) or (self,)
 
     def halves(self) -> list["Order"]:
         """Two orders that make up this one, or none if it is a single field."""
@@ -75,6 +92,47 @@ class Order:
         if cut := len(self.leads) // 2:
             return [replace(self, leads=leads) for leads in (self.leads[:cut], self.leads[cut:])]
         return []
+
+
+# What one job asks for: an order or a piece of one, or several reforecast sets of one month.
+Request = tuple[Order, ...]
+
+
+def request_name(request: Request) -> str:
+    others = f" and {len(request) - 1} more set(s)" if len(request) > 1 else ""
+    return request[0].title + others
+
+
+def group_requests(
+    pieces: Mapping[Order, Order], most_sets: int, alone: Container[Order]
+) -> list[Request]:
+    """Few requests for these pieces, in the order of each request's first piece.
+
+    Args:
+        pieces: Each piece, with the order that it is a part of. Only whole sets are grouped.
+        alone: Sets that must not be grouped.
+    """
+    requests: list[list[Order]] = []
+    filling: dict[object, list[Order]] = {}
+    for piece, order in pieces.items():
+        if piece.set_date is None or piece != order or piece.is_young or piece in alone:
+            requests.append([piece])
+            continue
+        kind = piece.variable, piece.set_date.replace(day=1), len(piece.days), piece.members
+        if kind not in filling or len(filling[kind]) >= most_sets:
+            filling[kind] = []
+            requests.append(filling[kind])
+        filling[kind].append(piece)
+    return [tuple(request) for request in requests]
+
+
+def archived_order_names(catalogue: Catalogue) -> set[str]:
+    """The names of the forecast and reforecast orders that the archive has."""
+    return {
+        d.name if ", area " in d.name else f"{d.name}, area {UNNAMED_AREAS[d.fields[0]]}"
+        for d in catalogue.deliveries
+        if d.source in ("ecds", "mars")
+    }
 
 
 def forecast_order(providers: ProviderSettings, variable: Variable, start: date) -> Order:

@@ -12,8 +12,14 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.ecmwf.calendars import days_between, has_forecast, reforecast_sets
-from tasks.sources.ecmwf.ledger import Ledger
-from tasks.sources.ecmwf.orders import Order, analysis_orders, forecast_order, reforecast_order
+from tasks.sources.ecmwf.order_book import OrderBook
+from tasks.sources.ecmwf.orders import (
+    Order,
+    analysis_orders,
+    archived_order_names,
+    forecast_order,
+    reforecast_order,
+)
 
 VARIABLES: tuple[Variable, ...] = ("height", "wind")
 # ERA5 adds the day five days back at about 12 UTC, and makes a month final two or three months on.
@@ -27,12 +33,14 @@ SETS_A_CYCLE = 3
 
 
 class Planner:
+    """Works out orders from the archive as it was when the planner was made."""
+
     def __init__(self, settings: Settings, store: Objects) -> None:
         self._store, self._settings = store, settings
         self._providers = settings.providers
-        self._held = read_catalogue(store).names()
+        self._archived = archived_order_names(read_catalogue(store))
         self._live_ensemble = settings.ensemble_from("ecds", "mars") is not None
-        self.ledger = Ledger(store)
+        self.book = OrderBook(settings, store)
         self.newest_start = settings.schedule.newest_start(clock.now())
         self.newest_analysis = (clock.now() - ANALYSIS_LAG).date()
 
@@ -51,25 +59,26 @@ class Planner:
                 preliminary += year["day"][year["preliminary"]].tolist()
             missing += analysis_orders(variable, lacking)
             replacements += analysis_orders(variable, (d for d in preliminary if d < settled))
-        return missing, [order for order in replacements if not self.ledger.is_put_off(order)]
+        return missing, [order for order in replacements if not self.book.is_put_off(order)]
 
     def forecasts(self, starts: Sequence[date]) -> list[Order]:
+        """Orders for those of these starts' runs that the archive lacks."""
         starts = list(filter(has_forecast, starts)) if self._live_ensemble else []
         orders = (forecast_order(self._providers, v, start) for start in starts for v in VARIABLES)
-        return [order for order in orders if order.name not in self._held]
+        return [order for order in orders if order.name not in self._archived]
 
     def least_sets(self, starts: Sequence[date]) -> list[Order]:
         """The heights of just enough published sets to correct each of these starts."""
         chosen: dict[date, Order] = {}
         for start in filter(has_forecast, starts):
             window = {day: self._set(day)[0] for day in self._window(start)}
-            have = [d for d, order in window.items() if order.name in self._held or d in chosen]
+            have = [d for d, order in window.items() if order.name in self._archived or d in chosen]
             options = [d for d, order in window.items() if d not in have and not order.is_young]
             while options and len(have) < MIN_SETS:
                 ranks = {
                     day: (
-                        self.ledger.is_put_off(window[day]),
-                        not self.ledger.has_begun(window[day]),
+                        self.book.is_put_off(window[day]),
+                        not self.book.has_begun(window[day]),
                         any(abs(day - other) < SET_SPACING for other in have),
                         abs(day - start),
                     )
@@ -87,9 +96,9 @@ class Planner:
         lacking = [
             orders
             for day in nearest
-            if (orders := [o for o in self._lacking([day]) if not self.ledger.is_put_off(o)])
+            if (orders := [o for o in self._lacking([day]) if not self.book.is_put_off(o)])
         ]
-        lacking.sort(key=lambda orders: not any(map(self.ledger.has_begun, orders)))
+        lacking.sort(key=lambda orders: not any(map(self.book.has_begun, orders)))
         published = [orders for orders in lacking if not orders[0].is_young][:SETS_A_CYCLE]
         young = [orders for orders in lacking if orders[0].is_young][:SETS_A_CYCLE]
         return [order for orders in published + young for order in orders]
@@ -100,7 +109,7 @@ class Planner:
         window = sorted(self._window(start), key=lambda day: abs(day - start))
         first, last = (start + timedelta(days) for days in BIAS_WINDOW)
         earlier = self._sets(last - YEAR + timedelta(1), first - timedelta(1))
-        return sorted(self._lacking(window + earlier), key=self.ledger.is_put_off)
+        return sorted(self._lacking(window + earlier), key=self.book.is_put_off)
 
     def _window(self, start: date) -> list[date]:
         first, last = (start + timedelta(days) for days in BIAS_WINDOW)
@@ -114,4 +123,6 @@ class Planner:
         return [reforecast_order(self._providers, variable, day) for variable in VARIABLES]
 
     def _lacking(self, sets: Sequence[date]) -> list[Order]:
-        return [order for day in sets for order in self._set(day) if order.name not in self._held]
+        return [
+            order for day in sets for order in self._set(day) if order.name not in self._archived
+        ]

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from tasks.sources.ecmwf.orders import Order
+from tasks.sources.ecmwf.orders import Request
 
-# Above the largest order even if it came for the whole globe.
+# Above the largest single order even if it came for the whole globe.
 MAX_REPLY_BYTES = 2 * 10**9
 
 
@@ -13,14 +13,20 @@ class Provider(ABC):
     """Its methods raise only the faults in `faults.py`."""
 
     title: str
+    # Whether any run can collect a job by its id, and not only the run that submitted it.
+    shares_jobs: bool
 
     @abstractmethod
-    def submit(self, order: Order) -> str:
-        """Queue an order and return its job's id."""
+    def submit(self, request: Request) -> str:
+        """Queue a request and return its job's id."""
 
     @abstractmethod
-    def find(self, order: Order) -> str | None:
-        """The job of an order whose submission may have gone through unacknowledged."""
+    def find(self, request: Request) -> str | None:
+        """The job of a request whose submission may have gone through unacknowledged."""
+
+    @abstractmethod
+    def can_collect(self, job: str) -> bool:
+        """False for a job that ends with the run that submitted it, if that is another."""
 
     @abstractmethod
     def collect(self, job: str, path: Path) -> bool:
@@ -31,4 +37,5 @@ class Provider(ABC):
         """Free the job's place, if that can be done."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connection, and stop any job that cannot outlive this run."""

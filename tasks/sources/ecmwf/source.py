@@ -13,8 +13,8 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.sources.ecmwf.contact import open_provider
 from tasks.sources.ecmwf.fetching import fetch
-from tasks.sources.ecmwf.ledger import Ledger
-from tasks.sources.ecmwf.orders import Order
+from tasks.sources.ecmwf.order_book import OrderBook
+from tasks.sources.ecmwf.orders import SETS_IN_A_REQUEST, Order
 from tasks.sources.ecmwf.plans import YEAR, Planner
 from tasks.sources.ecmwf.replies import LATEST_ANALYSIS
 from tasks.sources.ecmwf.trials import check_order, trial_orders
@@ -50,16 +50,14 @@ class Ecmwf(Source):
             open_provider(settings, service).close()
 
     def plan(self, *, quick: bool) -> list[Download]:
-        ledger = Ledger(self.store)
         orders = self.bootstrap_orders(quick=quick)[1]
-        pieces = [p for order in orders for p in ledger.pieces(order) if not ledger.has_arrived(p)]
-        if not pieces:
+        requests = OrderBook(self.settings, self.store).requests(orders, SETS_IN_A_REQUEST)
+        if not requests:
             return []
         title = " and ".join(SERVICES[service] for service in services_in_use(self.settings))
-        queued = sum(ledger.job(piece) is not None for piece in pieces)
-        size = sum(piece.size for piece in pieces)
-        note = f"with {queued} already queued"
-        return [Download(title[0].upper() + title[1:], len(pieces), size, note)]
+        size = sum(piece.size for _, pieces, _ in requests for piece in pieces)
+        note = f"with {sum(job is not None for *_, job in requests)} already queued"
+        return [Download(title[0].upper() + title[1:], len(requests), size, note)]
 
     def bootstrap_orders(self, *, quick: bool) -> tuple[list[Order], list[Order]]:
         """What a first bulletin needs, and all that is to be fetched, which begins with it."""
@@ -74,11 +72,11 @@ class Ecmwf(Source):
         needed, orders = self.bootstrap_orders(quick=quick)
         shortfall = fetch(self.settings, self.store, orders)
         faults = []
-        for order, words in shortfall.absent.items():
+        for order, message in shortfall.absent.items():
             if order in needed and not _may_yet_come(order):
-                faults.append(words)
+                faults.append(message)
             elif order in needed or not order.is_young:
-                log.warning("%s", words)
+                log.warning("%s", message)
         return faults + shortfall.faults
 
     def is_filled(self, *, quick: bool) -> bool:
@@ -86,7 +84,7 @@ class Ecmwf(Source):
         planner = Planner(self.settings, self.store)
         settled = clock.now().date() - RECENT
         return not any(
-            (order.set_date or order.days[0]) < settled and not planner.ledger.is_put_off(order)
+            (order.set_date or order.days[0]) < settled and not planner.book.is_put_off(order)
             for order in planner.analyses()[0] + ([] if quick else planner.year_of_sets())
         )
 
@@ -100,7 +98,7 @@ class Ecmwf(Source):
         wait = timedelta(minutes=settings.providers.wait_minutes)
         replay = any(start < planner.newest_start for start in starts)
         shortfall = fetch(settings, store, needed, wait * max(len(starts), 1), hurried=not replay)
-        faults = shortfall.words()
+        faults = shortfall.messages()
         if replay and (shortfall.abandoned or shortfall.queued):
             raise ServiceError(
                 f"{' '.join(faults)} Past starts wait for their data: try again later."
@@ -118,7 +116,7 @@ class Ecmwf(Source):
         later = fetch(settings, store, extra, min(GRACE, wait) if starts else wait, hurried=True)
         if later.queued:
             log.info("%d order(s) are left in the queues for a later run", len(later.queued))
-        gaps = [words for order, words in later.absent.items() if not order.is_young]
+        gaps = [message for order, message in later.absent.items() if not order.is_young]
         return faults + later.refusals + later.faults + gaps
 
     def checks(self, wait: timedelta) -> dict[str, Check]:

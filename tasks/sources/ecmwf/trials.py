@@ -15,7 +15,7 @@ from tasks.sources.ecmwf.calendars import reforecast_sets
 from tasks.sources.ecmwf.contact import open_provider
 from tasks.sources.ecmwf.faults import Outage
 from tasks.sources.ecmwf.orders import Order, forecast_order, reforecast_order
-from tasks.sources.ecmwf.replies import require_as_ordered
+from tasks.sources.ecmwf.replies import extract_piece
 from tasks.sources.source import Undecided
 
 AGE = timedelta(10)
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def trial_orders(settings: Settings, source: str) -> Iterator[Order]:
+    """A field or two from each of a service's datasets."""
     day, providers = clock.now().date() - AGE, settings.providers
     if source == "era5":
         yield Order("analysis", "height", (day,))
@@ -40,7 +41,7 @@ def trial_orders(settings: Settings, source: str) -> Iterator[Order]:
 
 def check_order(settings: Settings, source: str, order: Order, wait: timedelta) -> str:
     """Place an order for `doctor`, and say how it went."""
-    log.info("Asking for the %s", order.name)
+    log.info("Asking for the %s", order.title)
     try:
         arrived = _try_order(settings, source, order, clock.now() + wait)
     except Outage as fault:
@@ -49,7 +50,7 @@ def check_order(settings: Settings, source: str, order: Order, wait: timedelta) 
         ) from None
     except ServiceError as fault:
         raise ServiceError(
-            f"the {order.name} failed: {fault}. Try later. If it lasts, compare the request in "
+            f"the {order.title} failed: {fault}. Try later. If it lasts, compare the request in "
             "docs/providers.md with the dataset's own form."
         ) from None
     if not arrived:
@@ -63,7 +64,7 @@ def check_order(settings: Settings, source: str, order: Order, wait: timedelta) 
 def _try_order(settings: Settings, source: str, order: Order, deadline: datetime) -> bool:
     """Whether the reply came by the deadline. A fault is raised, and no job is left behind."""
     with closing(open_provider(settings, source)) as provider, TemporaryDirectory() as folder:
-        job, reply = provider.submit(order), Path(folder) / "reply"
+        job, reply = provider.submit((order,)), Path(folder) / "reply"
         try:
             while not provider.collect(job, reply):
                 if clock.now() >= deadline:
@@ -71,5 +72,5 @@ def _try_order(settings: Settings, source: str, order: Order, deadline: datetime
                 clock.sleep(POLL_SECONDS)
         finally:
             provider.cancel(job)
-        require_as_ordered(reply, order)
+        extract_piece(reply, (order,), order)
         return True
