@@ -81,7 +81,9 @@ def list_releases(config: Config = None) -> None:
 
 @releases.command()
 def rollback(
-    release: Annotated[str | None, typer.Argument(help="The release to make current; later ones are retired.")] = None,
+    release: Annotated[
+        str | None, typer.Argument(help="The release to make current; later ones are retired.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Undo the last training, or go back to a release. Published bulletins stay as they are."""

@@ -65,8 +65,7 @@ def test_a_killed_bootstrap_resumes_with_four_jobs_and_no_second_submission(
     assert max(most) == 4
     assert (len(live.cds.jobs), len(live.ecds.jobs)) == (1, 4)
     assert (
-        fill_archive(service.settings, service.store, quick=True) == []
-        and len(live.ecds.jobs) == 4
+        fill_archive(service.settings, service.store, quick=True) == [] and len(live.ecds.jobs) == 4
     )
 
 
