@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+# The tests start Python hundreds of times, and each start would compile every import again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test suite tools browser soak lint bench
 
 install: .venv/installed

@@ -1,8 +1,16 @@
-"""Prefect flows, and the command line that runs them."""
+"""Prefect flows, and the command line that runs them.
+
+issue.py  verify.py  train.py  bootstrap.py  watch.py     one flow for each job
+corrections.py                                            withdraw, roll back and forget
+evaluate.py  studies.py  demo.py  preview.py              work that a person asks for
+jobs.py  steps.py  mapping.py  runs.py                    what every flow is made with
+deployments.py  serve.py  servers.py  orchestration.py    Prefect's server and schedules
+"""
 
 import logging
 import os
 
+from flows.failures import log_failures_once
 from tasks.base.redaction import redact_logs
 
 # Prefect reads these when it is imported, so they are set before any flow module loads.
@@ -12,15 +20,14 @@ PREFECT_DEFAULTS = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
-    # The temporary server logs a harmless traceback when it is stopped.
-    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
     "PREFECT_LOGGING_EXTRA_LOGGERS": "tasks,flows",
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
 }
 for _name, _value in PREFECT_DEFAULTS.items():
     os.environ.setdefault(_name, _value)
 
+log_failures_once()
 redact_logs("tasks", "flows")
 for _name in ("tasks", "flows"):
     logging.getLogger(_name).setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """The deployments, defined once for `regimecast serve` and for a work pool."""
 
+import logging
 from datetime import timedelta
 from importlib.metadata import version
 from typing import Any
@@ -12,42 +13,55 @@ from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from flows import PREFECT_DEFAULTS, scheduled
+from flows import PREFECT_DEFAULTS
+from flows.bootstrap import bootstrap_flow
+from flows.corrections import rollback_flow, withdraw_flow
+from flows.issue import issue_flow
 from flows.jobs import jobs
-from flows.orchestration import server_explained, start_unless_running
+from flows.orchestration import existing_deployments, paused_jobs, start_unless_running
+from flows.servers import server_explained
+from flows.train import train_flow
+from flows.verify import verify_flow
 from flows.watch import watch_flow
 from postproc.errors import InputError
 from tasks.base.settings import Settings
 
-FLOWS: tuple[Flow[..., None], ...] = (
-    scheduled.scheduled_issue,
-    scheduled.scheduled_verify,
-    scheduled.scheduled_train,
-    scheduled.scheduled_bootstrap,
+FLOWS: tuple[Flow[..., Any], ...] = (
+    issue_flow,
+    verify_flow,
+    train_flow,
+    bootstrap_flow,
     watch_flow,
+    withdraw_flow,
+    rollback_flow,
 )
+# Each of their runs has work of its own. Of the other jobs, one run does for all.
+QUEUED = ("issue", "withdraw", "forget")
 # Three of Prefect's heartbeats.
 SILENCE = timedelta(seconds=540)
 # A host can die between taking a run and that run's first heartbeat.
 SIGNS_OF_LIFE = ("Pending", "Submitting", "InfrastructurePending", "Running", "heartbeat")
 
+log = logging.getLogger(__name__)
+
 
 def deployments(
     settings: Settings, config: str | None, pool: str | None = None
 ) -> list[RunnerDeployment]:
+    """One for each flow. What an operator has switched off stays off."""
     name = settings.operation.name
+    existing = existing_deployments(name)
     on_pool: dict[str, Any] = {"work_pool_name": pool, "job_variables": {"env": PREFECT_DEFAULTS}}
     return [
         RunnerDeployment.from_flow(
             flow,
             name,
             schedules=[Cron(cron, timezone="UTC", slug="regular")] if cron else [],
-            paused=False,
-            # Every start has its own run of `issue`; of the other jobs, one run does for all.
+            paused=flow.name in existing and existing[flow.name].paused,
             concurrency_limit=ConcurrencyLimitConfig(
                 limit=1,
                 collision_strategy=ConcurrencyLimitStrategy(
-                    "ENQUEUE" if flow.name == "issue" else "CANCEL_NEW"
+                    "ENQUEUE" if flow.name in QUEUED else "CANCEL_NEW"
                 ),
             ),
             parameters={"config": config},
@@ -77,7 +91,10 @@ def deploy_to_pool(settings: Settings, config: str | None, pool: str) -> None:
 def begin(name: str) -> None:
     """Once the deployments exist: look after dead runs, and do what is owed without waiting."""
     mark_silent_runs_crashed(name)
-    start_unless_running("watch", name)
+    if paused := paused_jobs(name):
+        log.warning("Paused until switched on in the Prefect UI: %s.", ", ".join(paused))
+    if "watch" not in paused:
+        start_unless_running("watch", name)
 
 
 def mark_silent_runs_crashed(name: str, silence: timedelta = SILENCE) -> None:

@@ -3,124 +3,122 @@
 import logging
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import partial
 
 from prefect import flow
 
-from flows.runs import name_run, reported, show_bulletin
+from flows import runs
+from flows.jobs import has_release, report_crash, running_job, start_if_owed
+from flows.preview import preview_bulletin
+from flows.publication import fetch_inputs, issue_start, issue_starts
+from flows.runs import child_run, name_run, show_bulletin, show_result
 from flows.service import Service
 from flows.steps import step
-from flows.verify import refresh_archive, verify_and_draw
+from flows.verify import verify_and_draw
 from postproc.cases.delays import ANALYSIS_DELAY
 from tasks.archive.reach import newest_start
 from tasks.base import clock
-from tasks.base.progress import track
-from tasks.bulletin.drafting import Draft, Forecaster
-from tasks.bulletin.published import read_bulletin
-from tasks.bulletin.publishing import point_to, publish
+from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.starts import named_starts
+from tasks.bulletin.starts import check_request, named_starts
+from tasks.bulletin.summary import summary
+from tasks.bulletin.verifying import ANALYSIS_LAG
 from tasks.operation import alerts
-from tasks.releases.index import read_releases
+from tasks.operation.backlog import gaps
 from tasks.sources import read_local_sources
-from tasks.sources.source import Refusal
+
+# How far this machine's clock may be behind the Prefect server's.
+CLOCK_SKEW = timedelta(minutes=5)
 
 log = logging.getLogger(__name__)
 
 
-@flow(name="issue")
+@flow(name="issue", on_crashed=[report_crash])
 def issue_flow(
     config: str | None = None,
     start: date | None = None,
     through: date | None = None,
     preview: bool = False,
-) -> Bulletin:
-    """Issue the newest start, a given one or a range, and return the last one's bulletin."""
-    with reported("issue", config) as service:
-        starts = choose_starts(service, start, through)
-        span = " to ".join(map(str, sorted({starts[0], starts[-1]})))
-        name_run(f"{'preview' if preview else 'issue'} {span}")
+) -> Bulletin | None:
+    """Forecast a start, publish its bulletin, and back-fill verification.
+
+    Args:
+        config: The settings file.
+        start: The start to issue. Without one, the newest is issued and gaps are filled.
+        through: Issue every scheduled start from `start` up to this day.
+        preview: Show the headline as an artifact, and publish nothing.
+    """
+    with running_job("issue", config) as service:
+        if runs.is_deployed() and not (start or through or preview):
+            return _issue_what_is_due(service)
+        check_request(service.settings, service.store, start, through, preview=preview)
         if preview:
-            _refresh(service, starts)
-            return _forecast(
-                Forecaster(service.settings, service.store, starts), starts[-1], preview=True
-            ).bulletin
-        bulletin = issue_starts(service, starts)
-        show_bulletin(service, bulletin)
-        verify_and_draw(service, starts[-1] - timedelta(ANALYSIS_DELAY), starts)
-        return bulletin
+            return _preview(service, start)
+        return _issue_as_asked(service, start, through)
 
 
-def choose_starts(service: Service, start: date | None, through: date | None) -> list[date]:
-    """The named starts, or else the newest, which depends on how far the local files reach."""
-    settings, store = service.settings, service.store
-    if start is None and through is None:
-        read_releases(store).current()
-        step("read the local files", read_local_sources)(settings, store)
-        start = newest_start(settings, store)
-    return step("choose the starts", named_starts)(settings, store, start, through)
-
-
-def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
-    """Publish those that are not out yet, and return the last one's bulletin."""
-    alerts.working_on(starts[0])
-    new = [start for start in starts if read_bulletin(service.store, start) is None]
-    for fault in _refresh(service, new):
-        # Until the deadline, a person can still save the bulletin.
-        if isinstance(fault, Refusal):
-            alerts.warn(fault, "refused")
-    forecaster = Forecaster(service.settings, service.store, new)
-    for start in track(starts, "Issuing"):
-        alerts.working_on(start)
-        if start not in new:
-            log.info("%s is published already, and stays as it is", start)
-        elif draft := _draft_when_ready(service, forecaster, start):
-            _warn_if_degraded(draft.bulletin)
-            _publish(service, start, draft)
-        bulletin = point_to(service.store, start)
+def _issue_what_is_due(service: Service) -> Bulletin | None:
+    """The newest start goes out first. Then come those that downtime left out."""
+    scheduled = _scheduled_start(service)
+    newest = service.settings.schedule.newest_start(clock.now())
+    name_run(f"issue {newest}")
+    if not has_release(service):
+        return None
+    bulletin = issue_starts(service, [newest])
+    show_bulletin(service, bulletin)
+    verify_and_draw(service, clock.now().date() - ANALYSIS_LAG)
+    if missed := step("find the gaps", gaps)(service.settings, service.store, scheduled):
+        _catch_up(service, missed, newest)
+    # A new service fetches the rest of its archive once its first bulletin is out.
+    start_if_owed(service, "bootstrap")
     return bulletin
 
 
-def _draft_when_ready(service: Service, forecaster: Forecaster, start: date) -> Draft | None:
-    """Wait for late data until the deadline, then go without. None if another run published."""
-    schedule = service.settings.schedule
-    deadline = schedule.deadline(start)
-    draft = _forecast(forecaster, start)
-    while draft.awaited and (left := (deadline - clock.now()).total_seconds()) > 0:
-        late = " and ".join(draft.awaited)
-        log.info("Waiting for %s of %s, until %s UTC", late, start, f"{deadline:%Y-%m-%d %H:%M}")
-        clock.sleep(min(left, 60 * schedule.retry_minutes))
-        if read_bulletin(service.store, start):
-            return None
-        _refresh(service, [start])
-        draft = _forecast(Forecaster(service.settings, service.store, [start]), start)
-    return draft
+def _issue_as_asked(service: Service, start: date | None, through: date | None) -> Bulletin:
+    settings, store = service.settings, service.store
+    if start is None:
+        # The newest start depends on how far the local files reach.
+        step("read the local files", read_local_sources)(settings, store)
+        start = newest_start(settings, store)
+    starts = step("choose the starts", named_starts)(settings, store, start, through)
+    name_run(f"issue {' to '.join(map(str, sorted({starts[0], starts[-1]})))}")
+    bulletin = issue_starts(service, starts)
+    show_bulletin(service, bulletin)
+    verify_and_draw(service, starts[-1] - timedelta(ANALYSIS_DELAY), starts)
+    return bulletin
 
 
-def _refresh(service: Service, starts: Sequence[date]) -> list[str]:
-    # No alert yet: a fault that matters ends in a degraded bulletin, which has its own.
-    for fault in (faults := refresh_archive(service, starts)):
-        log.warning("%s", fault)
-    return faults
+def _preview(service: Service, start: date | None) -> Bulletin:
+    bulletin = step("forecast", preview_bulletin)(service, start)
+    name_run(f"preview {bulletin.start}")
+    text = f"This is a preview: nothing was published.\n\n{summary(bulletin)}"
+    show_result(service, "preview", f"Preview of {bulletin.start}", text)
+    return bulletin
 
 
-def _warn_if_degraded(bulletin: Bulletin) -> None:
-    """Sent before publication, so that no death of the run can lose it."""
-    alerts.working_on(release=bulletin.provenance.release)
-    if bulletin.degraded:
-        message = (
-            f"The bulletin of {bulletin.start} goes out degraded. {' '.join(bulletin.degraded)}"
-        )
-        log.info("%s", message)
-        alerts.warn(message, "degraded", bulletin.start)
+def _catch_up(service: Service, missed: Sequence[date], newest: date) -> None:
+    """Give each missed start a run of its own, with one top-up before and one drawing after."""
+    log.info("Catching up on %d missed start(s), from %s.", len(missed), missed[0])
+    fetch_inputs(service, missed)
+    forecaster = Forecaster(service.settings, service.store, missed)
+    try:
+        for start in missed:
+            # The next live bulletin needs this job's only slot.
+            if service.settings.schedule.newest_start(clock.now()) != newest:
+                break
+            child_run("catch up", f"issue {start}", partial(_fill_gap, service, forecaster, start))
+    finally:
+        verify_and_draw(service, clock.now().date() - ANALYSIS_LAG)
 
 
-_forecast = step(
-    "forecast",
-    lambda forecaster, start, preview=False: forecaster.draft(start, preview=preview),
-    task_run_name="forecast {start}",
-)
-_publish = step(
-    "publish",
-    lambda service, start, draft: publish(service.store, draft.bulletin, draft.members),
-    task_run_name="publish {start}",
-)
+def _fill_gap(service: Service, forecaster: Forecaster, start: date) -> None:
+    show_bulletin(service, issue_start(service, forecaster, start))
+
+
+def _scheduled_start(service: Service) -> date:
+    """The start that this run was scheduled for, however late it has begun."""
+    schedule, now = service.settings.schedule, clock.now()
+    start = schedule.newest_start(min(runs.scheduled_time() or now, now + CLOCK_SKEW))
+    alerts.working_on(start)
+    clock.sleep(max(0, (schedule.issue_time(start) - now).total_seconds()))
+    return start

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from prefect.settings import get_current_settings
-
-from flows.steps import step
+from flows.runs import current_run
+from flows.steps import as_task, step
 from postproc.errors import InputError, ServiceError
 from tasks.base.progress import track
 from tasks.base.settings import Settings
@@ -26,15 +25,16 @@ def map_step(
 
     It may run on another machine, which has the store and nothing else of this one.
     """
-    task = step(name, _call, task_run_name=f"{name} {{number}} of {len(items)}")
+    run_name = f"{name} {{number}} of {len(items)}"
     # Prefect and Dask search plain arguments for futures, and rebuild them. A partial is opaque.
     calls: list[dict[str, Any]] = [
         {"number": number, "call": partial(function, settings, item)}
         for number, item in enumerate(items, start=1)
     ]
     if not (calls and (address := settings.operation.dask_address)):
-        return [task(**call) for call in calls]
-    if get_current_settings().api.url is None:
+        run_here = step(name, _call, task_run_name=run_name)
+        return [run_here(**call) for call in calls]
+    if current_run() is None:
         raise InputError(
             "operation.dask_address is set, and its workers need a Prefect server to report to. "
             "Set PREFECT_API_URL to an address that they can reach, or remove the setting."
@@ -53,6 +53,7 @@ def map_step(
             raise InputError(
                 f"operation.dask_address: {error}. Write it as tcp://host:8786."
             ) from None
+        task = as_task(name, _call, task_run_name=run_name)
         futures = [runner.submit(task, call) for call in calls]
         return [f.result() for f in track(futures, "Waiting for", lambda future: name)]
 

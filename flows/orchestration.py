@@ -1,46 +1,44 @@
-"""Questions and orders to the Prefect server."""
+"""Questions and orders to the Prefect server. `name` is the service's, `operation.name`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
-import httpx
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
-from prefect.settings import get_current_settings
 
-from postproc.errors import InputError, ServiceError
+from flows.servers import server_explained
 
 UNFINISHED = ["SCHEDULED", "PENDING", "RUNNING"]
 
 
-@contextmanager
-def server_explained() -> Iterator[None]:
-    url = get_current_settings().api.url
-    try:
-        yield
-    except httpx.HTTPStatusError as error:
-        status = error.response.status_code
-        raise (InputError if status < 500 else ServiceError)(
-            f"The Prefect server at {url} answered {status}. Check PREFECT_API_URL, which ends "
-            "in /api, and PREFECT_API_AUTH_STRING."
-        ) from None
-    except httpx.TransportError as error:
-        raise ServiceError(
-            f"The Prefect server at {url} cannot be reached: {error}. Start it, or correct "
-            "PREFECT_API_URL."
-        ) from None
-
-
 def start_unless_running(job: str, name: str) -> bool:
-    with get_client(sync_client=True) as client:
+    """Ask for a run of a job's deployment. False means that one is under way already."""
+    with server_explained(), get_client(sync_client=True) as client:
         if _newest_run(client, job, name, UNFINISHED):
             return False
         client.create_flow_run_from_deployment(client.read_deployment_by_name(f"{job}/{name}").id)
     return True
+
+
+def existing_deployments(name: str) -> dict[str, DeploymentResponse]:
+    """Those of this service that the server has, by job."""
+    named = DeploymentFilter.model_validate({"name": {"any_": [name]}})
+    with server_explained(), get_client(sync_client=True) as client:
+        jobs = {flow.id: flow.name for flow in client.read_flows(deployment_filter=named)}
+        return {jobs[d.flow_id]: d for d in client.read_deployments(deployment_filter=named)}
+
+
+def paused_jobs(name: str) -> list[str]:
+    """The jobs whose deployment, or whose every schedule, an operator has switched off."""
+    return sorted(
+        job
+        for job, deployment in existing_deployments(name).items()
+        if deployment.paused
+        or (deployment.schedules and not any(entry.active for entry in deployment.schedules))
+    )
 
 
 def last_run(job: str, name: str) -> FlowRun | None:

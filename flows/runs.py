@@ -1,40 +1,53 @@
-"""What a flow run tells its operator: its name, its artifacts and its failure."""
+"""What a flow run tells its operator. A flow that runs with no server has no one to tell."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
-from prefect import get_client
+import httpx
+from prefect import flow, get_client, get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
-from prefect.runtime import flow_run
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext
 
 from flows.service import Service
-from tasks.base.redaction import secrets_hidden
+from tasks.bulletin.published import read_index
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.summary import summary
 from tasks.operation import alerts, status
-from tasks.releases.index import read_releases
 
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def reported(flow: str, config: str | None) -> Iterator[Service]:
-    """A flow's service. Whatever ends the flow reaches Sentry once, and shows no secret."""
-    with alerts.reporting(flow), secrets_hidden():
-        yield open_service(config)
+def current_run() -> FlowRun | None:
+    """None if the flow's function was called without Prefect."""
+    context = FlowRunContext.get()
+    return context.flow_run if context else None
 
 
-def open_service(config: str | None) -> Service:
-    service = Service.open(config)
-    for release in read_releases(service.store).promoted()[-1:]:
-        alerts.working_on(release=release.id)
-    return service
+def scheduled_time() -> datetime | None:
+    """When a deployment's run was due, or None for a run that a command started."""
+    run = current_run()
+    return run.expected_start_time if run and run.deployment_id else None
+
+
+def is_deployed() -> bool:
+    """Whether a schedule, `watch` or the Prefect UI started this run."""
+    return scheduled_time() is not None
 
 
 def name_run(name: str) -> None:
-    with get_client(sync_client=True) as client:
-        client.update_flow_run(flow_run.id, name=name)
+    if run := current_run():
+        with _despite_outage(), get_client(sync_client=True) as client:
+            client.update_flow_run(run.id, name=name)
+
+
+def child_run(flow_name: str, run_name: str, work: Callable[[], None]) -> None:
+    """Do a piece of this run's work as a run with its own name, log and artifacts."""
+    if current_run():
+        flow(lambda: work(), name=flow_name, flow_run_name=run_name)()
+    else:
+        work()
 
 
 def warn(about: str, faults: Sequence[str]) -> None:
@@ -45,13 +58,33 @@ def warn(about: str, faults: Sequence[str]) -> None:
         alerts.warn(" ".join(faults), about)
 
 
+def show_result(service: Service, key: str, title: str, markdown: str) -> None:
+    """Put what a command would print in the run's log, and in an artifact."""
+    if current_run():
+        get_run_logger().info("%s", markdown)
+        with _despite_outage():
+            create_markdown_artifact(markdown, f"{service.settings.operation.name}-{key}", title)
+
+
+def show_table(service: Service, key: str, title: str, rows: status.Rows) -> None:
+    if rows and current_run():
+        with _despite_outage():
+            create_table_artifact(rows, f"{service.settings.operation.name}-{key}", title)
+
+
 def show_bulletin(service: Service, bulletin: Bulletin) -> None:
-    name, about = service.settings.operation.name, f"the bulletin of {bulletin.start}"
-    create_markdown_artifact(summary(bulletin), f"{name}-headline", f"Headline of {about}")
-    create_table_artifact(status.input_freshness(bulletin), f"{name}-inputs", f"Inputs of {about}")
+    """Older bulletins have keys of their own, so that `headline` stays the newest one's."""
+    newest = read_index(service.store).bulletins[0].start
+    past, about = "past-" * (bulletin.start < newest), f"the bulletin of {bulletin.start}"
+    headline = status.headline(service.store, bulletin)
+    show_result(service, f"{past}headline", f"Headline of {about}", headline)
+    show_table(service, f"{past}inputs", f"Inputs of {about}", status.input_freshness(bulletin))
 
 
-def show_scores(service: Service) -> None:
-    if rows := status.recent_scores(service.store):
-        name = service.settings.operation.name
-        create_table_artifact(rows, f"{name}-scores", status.scores_title(service.settings))
+@contextmanager
+def _despite_outage() -> Iterator[None]:
+    """A run's name or artifact is not worth its bulletin."""
+    try:
+        yield
+    except httpx.HTTPError as error:
+        log.warning("The Prefect server could not be told of this run's progress: %s", error)

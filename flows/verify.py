@@ -5,26 +5,33 @@ from datetime import date
 
 from prefect import flow
 
-from flows.runs import name_run, reported, show_scores, warn
+from flows.jobs import has_release, report_crash, running_job
+from flows.runs import is_deployed, name_run, show_table, warn
 from flows.service import Service
 from flows.steps import step
 from tasks.base import clock
 from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.verifying import ANALYSIS_LAG, verify
+from tasks.operation.status import recent_scores, scores_title
 from tasks.site import update_site
 from tasks.sources import top_up
 
 
-@flow(name="verify")
+@flow(name="verify", on_crashed=[report_crash])
 def verify_flow(config: str | None = None, as_of: date | None = None) -> list[date]:
-    with reported("verify", config) as service:
-        return top_up_and_verify(service, as_of or clock.now().date())
+    """Top up the archive, and back-fill every verification that has become possible.
 
-
-def top_up_and_verify(service: Service, as_of: date) -> list[date]:
-    name_run(f"verify as of {as_of}")
-    warn("top-up", refresh_archive(service))
-    return verify_and_draw(service, as_of - ANALYSIS_LAG)
+    Args:
+        config: The settings file.
+        as_of: Use only the analyses that had appeared by this day.
+    """
+    with running_job("verify", config) as service:
+        as_of = as_of or clock.now().date()
+        name_run(f"verify as of {as_of}")
+        if is_deployed() and not has_release(service):
+            return []
+        warn("top-up", refresh_archive(service))
+        return verify_and_draw(service, as_of - ANALYSIS_LAG)
 
 
 def refresh_archive(service: Service, starts: Sequence[date] = ()) -> list[str]:
@@ -46,5 +53,5 @@ def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = (
             ),
         )
     if verified:
-        show_scores(service)
+        show_table(service, "scores", scores_title(service.settings), recent_scores(service.store))
     return verified

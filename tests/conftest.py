@@ -5,11 +5,16 @@ import importlib
 import os
 import runpy
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# Without cached bytecode, each Python that a test starts takes several seconds longer.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 GUARD = Path(__file__).parent / "guard"
 SCRATCH = Path(tempfile.mkdtemp(prefix="regimecast-tests-"))

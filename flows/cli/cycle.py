@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flows.cli.options import Config, checked_config, config_path, day_option, open_service
-from postproc.errors import InputError
 
 if TYPE_CHECKING:
     from flows.service import Service
@@ -41,10 +40,12 @@ def train(
 ) -> None:
     """Fit a release on the archive, and promote it if it passes."""
     path = checked_config(config)
+    from flows.servers import run_flow
     from flows.train import train_flow
     from tasks.releases.summary import describe_release
 
-    print(describe_release(train_flow(path, until)))
+    if manifest := run_flow(train_flow, path, until):
+        print(describe_release(manifest))
 
 
 @app.command()
@@ -57,20 +58,22 @@ def issue(
     config: Config = None,
 ) -> None:
     """Forecast a start, publish its bulletin and back-fill verification."""
-    from tasks.bulletin.starts import named_starts
-    from tasks.bulletin.summary import summary
+    from tasks.bulletin.starts import check_request
 
-    if preview and through:
-        raise InputError("--preview shows one start. For a range, use `regimecast hindcast`.")
     service = open_service(config)
-    named_starts(service.settings, service.store, start, through)
-    from flows.issue import issue_flow
-
-    bulletin = issue_flow(config_path(config), start, through, preview)
+    check_request(service.settings, service.store, start, through, preview=preview)
     if preview:
-        print(f"{summary(bulletin)}\nThis is a preview: nothing was published.")
-    else:
-        _show(service, bulletin)
+        from flows.preview import preview_bulletin
+        from tasks.bulletin.summary import summary
+
+        print(summary(preview_bulletin(service, start)))
+        print("This is a preview: nothing was published.")
+        return
+    from flows.issue import issue_flow
+    from flows.servers import any_server
+
+    with any_server():
+        _show(service, issue_flow(config_path(config), start, through))
 
 
 @app.command()
@@ -82,15 +85,19 @@ def verify(
 ) -> None:
     """Back-fill every verification that has become possible."""
     path = checked_config(config)
+    from flows.servers import any_server
     from flows.verify import verify_flow
 
-    starts = verify_flow(path, as_of)
+    with any_server():
+        starts = verify_flow(path, as_of)
     span = f", from {starts[0]} to {starts[-1]}" if starts else ""
     print(f"{len(starts)} bulletin(s) gained verification{span}.")
 
 
-def _show(service: "Service", bulletin: "Bulletin") -> None:
+def _show(service: "Service", bulletin: "Bulletin | None") -> None:
     from tasks.bulletin.published import bulletin_key
-    from tasks.bulletin.summary import summary
+    from tasks.operation.status import headline
 
-    print(f"{summary(bulletin)}\nBulletin: {service.store.location(bulletin_key(bulletin.start))}")
+    if bulletin:
+        print(headline(service.store, bulletin))
+        print(f"Bulletin: {service.store.location(bulletin_key(bulletin.start))}")

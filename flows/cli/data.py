@@ -68,8 +68,9 @@ def bootstrap(
         return
     require_tokens(service.settings)
     from flows.bootstrap import bootstrap_flow
+    from flows.servers import run_flow
 
-    bootstrap_flow(config_path(config), quick)
+    run_flow(bootstrap_flow, config_path(config), quick)
     state = "has what a first bulletin needs" if quick else "is up to date"
     print(f"The archive {state}. Next: regimecast train")
 

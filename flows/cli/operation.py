@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flows.cli.options import Config, config_path, day_option, open_service
+from flows.cli.options import Config, checked_config, config_path, day_option, open_service
 from postproc.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def serve(
     """Run the schedules until stopped: issue, verify, retrain and watch."""
     from tasks.sources import require_tokens
 
-    settings, path = _fit_to_be_left(config)
+    settings, path = _checked_for_unattended_use(config)
     require_tokens(settings)
     from flows.serve import serve
 
@@ -40,7 +40,7 @@ def deploy(
     config: Config = None,
 ) -> None:
     """Put the schedules on a work pool of the server at PREFECT_API_URL."""
-    settings, path = _fit_to_be_left(config)
+    settings, path = _checked_for_unattended_use(config)
     from prefect.settings import get_current_settings
 
     from flows.deployments import deploy_to_pool
@@ -57,7 +57,6 @@ def deploy(
 def status(config: Config = None) -> None:
     """Show the service at a glance. Exits with 1 if readers lack something that is due."""
     from tasks.bulletin.published import read_bulletin, read_index
-    from tasks.bulletin.summary import summary
     from tasks.operation import status
     from tasks.operation.freshness import problems
 
@@ -65,18 +64,15 @@ def status(config: Config = None) -> None:
     for label, value in status.overview(service.settings, service.store).items():
         print(f"{label + ':':11}{value}")
     for listing in read_index(service.store).bulletins[:1]:
-        if listing.withdrawn:
-            print(f"\nThe bulletin of {listing.start} is withdrawn: {listing.withdrawn}")
-        elif bulletin := read_bulletin(service.store, listing.start):
-            print(f"\n{summary(bulletin)}")
+        if bulletin := read_bulletin(service.store, listing.start):
+            print(f"\n{status.headline(service.store, bulletin)}")
             _print_table("Its inputs", status.input_freshness(bulletin))
     _print_table(status.scores_title(service.settings), status.recent_scores(service.store))
     found = list(problems(service.settings, service.store).values())
-    if os.environ.get("PREFECT_API_URL"):
-        try:
-            _print_table("Prefect's last runs", _last_runs(service.settings))
-        except ServiceError as error:
-            found.append(str(error))
+    try:
+        _print_jobs(service.settings)
+    except ServiceError as error:
+        found.append(str(error))
     if found:
         raise ServiceError(" ".join(found))
     print("\nHealthy: readers have all that is due.")
@@ -89,18 +85,14 @@ def withdraw(
     config: Config = None,
 ) -> None:
     """Tell readers not to use a bulletin. It stays published, with the notice beside it."""
-    from tasks.bulletin.published import bulletin_key
-    from tasks.bulletin.withdrawal import withdraw
-    from tasks.site import update_site
+    path = checked_config(config)
+    from flows.corrections import withdraw_flow
+    from flows.servers import run_flow
 
-    service = open_service(config)
-    withdraw(service.store, start, reason)
-    for fault in update_site(service.settings, service.store, [start]):
-        print(f"Warning: {fault}", file=sys.stderr)
-    print(f"Withdrawn: {service.store.location(bulletin_key(start, 'withdrawal.json'))}")
+    print(run_flow(withdraw_flow, start, reason, path))
 
 
-def _fit_to_be_left(config: Path | None) -> tuple["Settings", str | None]:
+def _checked_for_unattended_use(config: Path | None) -> tuple["Settings", str | None]:
     """The settings and their file, once what would fail every run has been ruled out."""
     from tasks.base.settings.loading import FILE_NAME
     from tasks.operation import alerts
@@ -110,16 +102,23 @@ def _fit_to_be_left(config: Path | None) -> tuple["Settings", str | None]:
     alerts.connect()
     if not os.environ.get("SENTRY_DSN"):
         print("Warning: SENTRY_DSN is not set, so no one will be alerted.", file=sys.stderr)
-    usual = Path(FILE_NAME).absolute()
-    return service.settings, config_path(config) or (str(usual) if usual.exists() else None)
+    default = Path(FILE_NAME).absolute()
+    return service.settings, config_path(config) or (str(default) if default.exists() else None)
 
 
-def _last_runs(settings: "Settings") -> list[dict[str, str]]:
-    from flows.jobs import jobs
-    from flows.orchestration import last_run
+def _print_jobs(settings: "Settings") -> None:
+    """Each job's last run and what is paused, if a Prefect server is at hand."""
+    from flows.servers import existing_server
 
-    runs = {job: last_run(job, settings.operation.name) for job in jobs(settings)}
-    return [
+    with existing_server() as url:
+        if url is None:
+            return
+        from flows.orchestration import existing_deployments, last_run, paused_jobs
+
+        name = settings.operation.name
+        runs = {job: last_run(job, name) for job in sorted(existing_deployments(name))}
+        paused = paused_jobs(name)
+    rows = [
         {
             "job": job,
             "run": run.name if run else "none",
@@ -128,6 +127,9 @@ def _last_runs(settings: "Settings") -> list[dict[str, str]]:
         }
         for job, run in runs.items()
     ]
+    _print_table("Prefect's last runs", rows)
+    if paused:
+        print(f"\nPaused until switched on in the Prefect UI: {', '.join(paused)}.")
 
 
 def _print_table(title: str, rows: list[dict[str, str]]) -> None:

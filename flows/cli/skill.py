@@ -55,8 +55,9 @@ def evaluate(
 
     names, path = method_names(methods or []), checked_config(config)
     from flows.evaluate import evaluate_flow
+    from flows.servers import run_flow
 
-    print(evaluate_flow(str(out.absolute()), path, protocol, names))
+    print(run_flow(evaluate_flow, str(out.absolute()), path, protocol, names))
     print(f"Report: {out / 'report.html'}")
 
 
@@ -87,8 +88,8 @@ def rollback(
     config: Config = None,
 ) -> None:
     """Undo the last training, or go back to a release. Published bulletins stay as they are."""
-    from tasks.releases.index import read_releases, roll_back
-    from tasks.releases.summary import describe_rollback
+    path = checked_config(config)
+    from flows.corrections import rollback_flow
+    from flows.servers import run_flow
 
-    store = open_service(config).store
-    print(describe_rollback(roll_back(store, release), read_releases(store)))
+    print(run_flow(rollback_flow, release or "", path))

@@ -50,9 +50,10 @@ def windows(
 ) -> None:
     """Windows of opportunity after each driver state; for the ensemble, or else the LIM."""
     path = _checked(config, methods)
+    from flows.servers import run_flow
     from flows.studies import windows_flow
 
-    windows_flow(path, out, methods or [], protocol, season)
+    run_flow(windows_flow, path, out, methods or [], protocol, season)
     _done(out, "windows")
 
 
@@ -62,9 +63,10 @@ def onsets(
 ) -> None:
     """Forecasts around regime onsets; for every method in the settings by default."""
     path = _checked(config, methods)
+    from flows.servers import run_flow
     from flows.studies import onsets_flow
 
-    onsets_flow(path, out, methods or [], season)
+    run_flow(onsets_flow, path, out, methods or [], season)
     _done(out, "onsets")
 
 
@@ -107,9 +109,10 @@ def signal(
             signal_of_files(folder, files, resample, nao=nao, pna=pna)
     else:
         path = checked_config(config)
+        from flows.servers import run_flow
         from flows.studies import signal_flow
 
-        signal_flow(path, out, periods or [], resample, season)
+        run_flow(signal_flow, path, out, periods or [], resample, season)
     _done(out, "signal")
 
 
@@ -122,9 +125,10 @@ def interannual(
 ) -> None:
     """Six winter regimes: hard against sequential assignment, and their response to ENSO."""
     path = checked_config(config)
+    from flows.servers import run_flow
     from flows.studies import interannual_flow
 
-    interannual_flow(path, out, el_nino, la_nina)
+    run_flow(interannual_flow, path, out, el_nino, la_nina)
     _done(out, "interannual")
 
 
@@ -159,9 +163,10 @@ def weights(
             weights_of_files(folder, files, solver)
     else:
         path = checked_config(config)
+        from flows.servers import run_flow
         from flows.studies import weights_flow
 
-        weights_flow(path, out, periods or [], solver, season, stride)
+        run_flow(weights_flow, path, out, periods or [], solver, season, stride)
     _done(out, "weights")
 
 

@@ -36,6 +36,15 @@ def starts_between(settings: Settings, first: date, last: date) -> list[date]:
     return starts
 
 
+def check_request(
+    settings: Settings, store: Objects, start: date | None, through: date | None, *, preview: bool
+) -> None:
+    """Raise unless `issue` can be asked for this. It is quick, and fetches nothing."""
+    if preview and through:
+        raise InputError("--preview shows one start. For a range, use `regimecast hindcast`.")
+    named_starts(settings, store, start, through)
+
+
 def named_starts(
     settings: Settings, store: Objects, start: date | None, through: date | None
 ) -> list[date]:

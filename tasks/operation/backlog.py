@@ -8,7 +8,28 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import LATEST, read_index
 from tasks.bulletin.schema import Bulletin
+from tasks.operation.retraining import training_owed
 from tasks.releases.index import read_releases
+from tasks.sources.progress import backfill_complete
+
+
+def work_owed(settings: Settings, store: Objects) -> dict[str, str]:
+    """The jobs that should run before their next turn, each with the reason in words."""
+    owed = {}
+    if issue_owed(settings, store):
+        owed["issue"] = "a bulletin is missing"
+    if reason := training_owed(settings, store):
+        owed["train"] = reason
+    # The first bulletin goes ahead of the rest of the archive.
+    first_bulletin_is_next = owed and not read_index(store).bulletins
+    if not first_bulletin_is_next and not backfill_complete(settings, store):
+        owed["bootstrap"] = "the archive is incomplete"
+    return owed
+
+
+def needs_quick_archive(settings: Settings, store: Objects) -> bool:
+    """Whether the service still lacks what its first release is trained on."""
+    return not read_releases(store).releases and not backfill_complete(settings, store, quick=True)
 
 
 def gaps(settings: Settings, store: Objects, scheduled: date | None = None) -> list[date]:

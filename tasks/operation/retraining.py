@@ -24,16 +24,19 @@ def circumstances(settings: Settings, store: Objects) -> Circumstances:
     )
 
 
-def note_training(store: Objects, met: Circumstances) -> None:
-    store.write(KEY, met.encode())
+def note_training(store: Objects, offered: Circumstances) -> None:
+    store.write(KEY, offered.encode())
 
 
 def training_owed(settings: Settings, store: Objects) -> str | None:
     """The reason, in words. A release that was rejected or rolled back is not trained again."""
     now, then = circumstances(settings, store), read_record(store, KEY, Circumstances)
-    if now.backfill_complete and not then.backfill_complete:
+    releases, noted = read_releases(store), store.read(KEY) is not None
+    if not releases.releases and backfill_complete(settings, store, quick=True):
+        return "the archive has what a first bulletin needs"
+    if noted and now.backfill_complete and not then.backfill_complete:
         return "the archive is complete"
-    for release in read_releases(store).promoted()[-1:]:
+    for release in releases.promoted()[-1:]:
         known = {*then.cycles, *load_manifest(store, release.id).cycles}
         if new := sorted(set(now.cycles) - known):
             return f"the ensemble has a new model cycle, {', '.join(new)}"

@@ -6,8 +6,9 @@ from postproc.names import MAIN_WEEK
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.bulletin.published import read_index, read_verification
+from tasks.bulletin.published import read_index, read_verification, read_withdrawal
 from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.summary import summary
 from tasks.releases.index import read_releases
 
 Rows = list[dict[str, str]]
@@ -35,6 +36,15 @@ def overview(settings: Settings, store: Objects) -> dict[str, str]:
     }
 
 
+def headline(store: Objects, bulletin: Bulletin) -> str:
+    """A published bulletin's summary as Markdown, below its notice if it is withdrawn."""
+    if notice := read_withdrawal(store, bulletin.start):
+        # Indented text is shown as it is, whatever marks it has.
+        warning = f"The bulletin of {bulletin.start} is withdrawn. Do not use it."
+        return f"{warning}\n\n    {notice.reason}\n\n{summary(bulletin)}"
+    return summary(bulletin)
+
+
 def input_freshness(bulletin: Bulletin) -> Rows:
     return [
         {
@@ -53,16 +63,16 @@ def recent_scores(store: Objects) -> Rows:
     scores = [week.scores for v in verifications for week in v.weeks if week.week == MAIN_WEEK]
     rows = []
     for method in sorted({method for week in scores for method in week}):
-        own = [week for week in scores if method in week]
-        error, usual = (
-            fmean(w[name]["share_active"] for w in own) for name in (method, "climatology")
+        scored = [week for week in scores if method in week]
+        error, reference = (
+            fmean(w[name]["share_active"] for w in scored) for name in (method, "climatology")
         )
         rows.append(
             {
                 "method": method,
-                "bulletins": str(len(own)),
+                "bulletins": str(len(scored)),
                 "squared error": f"{error:.4f}",
-                "climatology's": f"{usual:.4f}",
+                "climatology's": f"{reference:.4f}",
             }
         )
     return rows

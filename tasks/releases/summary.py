@@ -5,10 +5,12 @@ from tasks.releases.index import ReleaseEntry, ReleaseIndex
 from tasks.releases.stored import Manifest
 
 
-def describe_release(manifest: Manifest) -> str:
+def describe_release(manifest: Manifest, rejected_because: str = "") -> str:
+    """The release's id, its verdict, its methods and its skill, as Markdown."""
+    verdict = f"is rejected: {rejected_because}" if rejected_because else "is promoted"
     data = "SIMULATED data" if manifest.simulated else "data"
     lines = [
-        f"Release {manifest.id} is promoted. It saw {data} up to {manifest.cut_off}.",
+        f"Release {manifest.id} {verdict}. It saw {data} up to {manifest.cut_off}.",
         f"- Methods: {', '.join(manifest.methods)}",
         *(f"- Left out: {method}, since {reason}" for method, reason in manifest.left_out.items()),
         f"- Climatology follows a change in height of {manifest.height_trend:+.1f} m a year",

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from prefect.logging.handlers import APILogHandler
 
 from flows.issue import issue_flow
-from flows.scheduled import scheduled_issue
 from postproc.errors import InputError, ServiceError
 from tasks.base.redaction import redact
 from tasks.releases.index import read_releases
@@ -33,12 +32,15 @@ FILES = {
 }
 
 
-def test_a_failure_is_reported_once_with_its_tags_and_a_check_in(world, prefect_server, sentry):
+def test_a_failure_is_reported_once_with_its_tags_and_a_check_in(
+    world, prefect_server, run, sentry, monkeypatch
+):
+    monkeypatch.setenv("REGIMECAST_OPERATION__MONITORS", '["issue", "watch"]')
     with (
-        patch("flows.issue.publish", side_effect=ZeroDivisionError("a bug")),
+        patch("flows.publication.publish", side_effect=ZeroDivisionError("a bug")),
         pytest.raises(ZeroDivisionError),
     ):
-        scheduled_issue()
+        issue_flow()
     (event,) = sentry.events
     release = read_releases(world.store).current().id
     assert event["tags"] == {"flow": "issue", "start": str(STARTS[0]), "model_release": release}
@@ -74,7 +76,7 @@ def test_planted_secrets_reach_nothing(world, cli, prefect_server, sentry, tmp_p
     url = f"https://me:{next(unused)}@127.0.0.1/mjo.txt?token={next(unused)}"
     leak = f"A provider said {' '.join([*secrets[:-2], sentry.key, url])} today."
 
-    def leaky_top_up(service, starts):
+    def leaky_top_up(*arguments):
         logging.getLogger("tasks.sources").info("%s", leak)
         return [leak]
 

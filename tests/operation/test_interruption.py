@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import pytest
 
-from flows.issue import issue_starts
-from flows.scheduled import scheduled_issue
+from flows.issue import issue_flow
+from flows.publication import issue_starts
 from flows.service import Service
 from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
@@ -26,7 +26,7 @@ def test_after_an_interruption_at_any_write_the_next_run_ends_the_same(
     world, time, run, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("REGIMECAST_OPERATION__CATCH_UP_DAYS", "0")
-    scheduled_issue.fn()
+    issue_flow.fn()
     # By then the first bulletin has a week to verify, so the cycle makes every kind of write.
     time.moment = issue_time(STARTS[8])
     interrupted, draft = [], Folder._draft
@@ -36,7 +36,7 @@ def test_after_an_interruption_at_any_write_the_next_run_ends_the_same(
         return draft(store, key)
 
     with patch.object(Folder, "_draft", keep_the_store_as_it_is):
-        scheduled_issue.fn()
+        issue_flow.fn()
     expected = snapshot(tmp_path / "store" / "public")
     written = " ".join(key for key, _ in interrupted)
     for kind in ("archive/", "state/", "members/", "/bulletin.json", "verification.json", LATEST):
@@ -45,7 +45,7 @@ def test_after_an_interruption_at_any_write_the_next_run_ends_the_same(
     for key, service in interrupted:
         reader = Reader(service.store)
         reader.look()
-        scheduled_issue.fn(str(service.store.root.with_name("regimecast.toml")))
+        issue_flow.fn(str(service.store.root.with_name("regimecast.toml")))
         reader.look()
         assert snapshot(service.store.root / "public") == expected, f"interrupted at {key}"
         assert read_members(service.store, STARTS[8]) is not None
@@ -75,7 +75,7 @@ def test_two_workers_on_one_start_publish_one_bulletin(service, run):
         turn.acquire()
         return issue_starts(Service(service.settings), STARTS[:1])
 
-    with patch("flows.issue.publish", publish_together), ThreadPoolExecutor(2) as pool:
+    with patch("flows.publication.publish", publish_together), ThreadPoolExecutor(2) as pool:
         returned = list(pool.map(work, range(2)))
     (winner,) = (bulletin for created, bulletin in outcomes if created)
     assert len(outcomes) == 2 and returned == [winner, winner]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from flows.issue import issue_flow
-from flows.scheduled import scheduled_issue
 from postproc.errors import InputError
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.published import INDEX, LATEST
@@ -15,7 +14,7 @@ from tests.worlds import snapshot
 
 
 def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tmp_path):
-    scheduled_issue.fn()
+    issue_flow.fn()
     versions = {}
     for key in world.store.keys(""):
         if key.endswith(".npz"):
@@ -34,7 +33,7 @@ def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tm
 
     world.store.write(LATEST, newer := b'{"schema_version": 2}')
     with pytest.raises(InputError, match=r"version 2.*Upgrade"):
-        scheduled_issue.fn()
+        issue_flow.fn()
     assert world.store.read(LATEST) == newer
 
 
@@ -46,7 +45,7 @@ def test_what_is_said_to_be_rebuilt_comes_back_the_same(world, run, offline_cli,
             .bulletin
         )
 
-    scheduled_issue.fn()
+    issue_flow.fn()
     public, bulletin = snapshot(tmp_path / "store" / "public"), forecast()
     for key in world.store.keys(""):
         drawn = key.startswith("public/") and not key.endswith("/bulletin.json")

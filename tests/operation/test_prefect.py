@@ -19,7 +19,7 @@ from tasks.base.store.objects import StoreUnavailable
 from tests.commands import wait_until
 from tests.operation.world import SETTINGS
 
-JOBS = ("issue", "verify", "train", "bootstrap", "watch")
+JOBS = ("issue", "verify", "train", "bootstrap", "watch", "withdraw", "rollback")
 
 
 @pytest.fixture

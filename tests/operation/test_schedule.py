@@ -10,8 +10,11 @@ from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flows.bootstrap import bootstrap_flow
+from flows.issue import issue_flow
 from flows.jobs import Job, jobs
-from flows.scheduled import scheduled_bootstrap, scheduled_issue, scheduled_train, scheduled_verify
+from flows.train import train_flow
+from flows.verify import verify_flow
 from flows.watch import watch_flow
 from postproc.errors import ServiceError
 from tasks.base.settings import Settings
@@ -19,6 +22,7 @@ from tasks.base.settings.schedule import WEEKDAYS, ScheduleSettings
 from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import publish
+from tasks.operation.retraining import Circumstances, note_training
 from tasks.releases.index import read_releases
 from tasks.sources.simulated.source import _Provider
 from tasks.sources.source import Refusal
@@ -68,8 +72,8 @@ def test_after_downtime_the_newest_goes_first_and_the_gaps_are_replays(real_reco
         return publish(store, bulletin, members)
 
     run.scheduled_start_time = issue_time(starts[0])
-    with clock_at(issue_time(starts[2]) + HOUR), patch("flows.issue.publish", note):
-        scheduled_issue.fn(config)
+    with clock_at(issue_time(starts[2]) + HOUR), patch("flows.publication.publish", note):
+        issue_flow.fn(config)
     assert order == [(starts[2], "live"), (starts[0], "replay"), (starts[1], "replay")]
     assert Reader(real_record.store).json("latest.json")["start"] == str(starts[2])
 
@@ -77,7 +81,7 @@ def test_after_downtime_the_newest_goes_first_and_the_gaps_are_replays(real_reco
 def test_a_clock_behind_the_servers_does_not_lose_the_start(world, time, run):
     run.scheduled_start_time = issue_time(STARTS[1])
     time.moment = run.scheduled_start_time - timedelta(seconds=20)
-    scheduled_issue.fn()
+    issue_flow.fn()
     assert Reader(world.store).look() == [str(STARTS[1])]
 
 
@@ -93,7 +97,7 @@ def test_late_data_is_awaited_until_the_deadline(
         return (offer for offer in offers(provider) if not (late and offer[0].kind == "forecast"))
 
     with patch.object(_Provider, "offers", held_back):
-        scheduled_issue.fn()
+        issue_flow.fn()
     bulletin = read_bulletin(world.store, STARTS[1])
     assert bulletin.issued_at == due + published_after * HOUR
     if hours_late < 12:
@@ -106,7 +110,7 @@ def test_late_data_is_awaited_until_the_deadline(
 
 def test_a_refusal_alerts_at_once(world, run, sentry):
     with patch("flows.verify.top_up", return_value=[Refusal("Accept it."), "It is slow."]):
-        scheduled_issue.fn()
+        issue_flow.fn()
     assert [told(event).strip() for event in sentry.events] == ["Accept it."]
 
 
@@ -118,13 +122,13 @@ def test_gaps_give_way_to_the_next_live_bulletin(world, time, run):
             time.moment = issue_time(STARTS[3])
         return publish(store, bulletin, members)
 
-    with patch("flows.issue.publish", slow):
-        scheduled_issue.fn()
+    with patch("flows.publication.publish", slow):
+        issue_flow.fn()
     assert Reader(world.store).look() == [str(STARTS[2]), str(STARTS[0])]
 
 
 def test_the_watch_starts_a_missed_cycle_and_alerts_once_it_is_overdue(world, time, run, sentry):
-    scheduled_issue.fn()
+    issue_flow.fn()
     watch_flow.fn()
     assert run.asked == []
     time.moment = issue_time(STARTS[1]) + 12 * HOUR
@@ -143,41 +147,42 @@ def test_an_empty_service_asks_for_its_archive_and_raises_no_alarm(
 ):
     monkeypatch.chdir(tmp_path)
     service = deploy(tmp_path, SETTINGS)
-    for job in (scheduled_issue, scheduled_verify, scheduled_train, watch_flow):
+    for job in (issue_flow, verify_flow, train_flow, watch_flow):
         job.fn()
     assert (run.asked, sentry.events) == (["bootstrap"], [])
     assert read_releases(service.store).releases == []
     with patch("flows.bootstrap.fill_archive", return_value=["No."]), pytest.raises(ServiceError):
-        scheduled_bootstrap.fn()
+        bootstrap_flow.fn()
     assert len(sentry.events) == 1
 
 
 def test_a_training_is_owed_from_the_bootstraps_end_until_it_has_a_verdict(world, time, run):
     time.moment = issue_time(STARTS[1])
-    world.store.delete("operation/training.json")
-    scheduled_bootstrap.fn()
+    note_training(world.store, Circumstances(backfill_complete=False))
+    bootstrap_flow.fn()
     assert run.asked == ["train"]
     with (
         patch("tasks.releases.training.save_release", side_effect=StoreUnavailable("Away.")),
         pytest.raises(StoreUnavailable),
     ):
-        scheduled_train.fn()
+        train_flow.fn()
     watch_flow.fn()
     assert run.asked[1:] == ["issue", "train"]
     with (
         patch("tasks.releases.training.skill_fault", return_value="it is worse"),
         pytest.raises(ServiceError, match="it is worse"),
     ):
-        scheduled_train.fn()
+        train_flow.fn()
     watch_flow.fn()
     assert run.asked[3:] == ["issue"]
 
 
-def test_a_run_that_hangs_is_ended_and_reported(world, run, sentry):
+def test_a_run_that_hangs_is_ended_and_reported(world, run, sentry, monkeypatch):
+    monkeypatch.setenv("REGIMECAST_OPERATION__MONITORS", '["verify"]')
     with (
         patch("flows.jobs.jobs", return_value={"verify": Job("0 0 * * *", timedelta(seconds=1))}),
         patch("flows.verify.top_up", lambda *arguments: sleep(60)),
         pytest.raises(TimeoutError),
     ):
-        scheduled_verify.fn()
+        verify_flow.fn()
     assert (len(sentry.events), sentry.received("check_in")[-1]["status"]) == (1, "error")

@@ -128,8 +128,7 @@ def test_it_publishes_verifies_and_survives_a_crash_with_no_help(
         assert any(f"issue {STARTS[1]}" in s and "Completed" in s for s in status.out.splitlines())
 
         check_ins = [(c["monitor_slug"], c["status"]) for c in sentry.received("check_in")]
-        for job in ("watch", "issue", "verify"):
-            assert (f"regimecast-{job}", "ok") in check_ins
+        assert set(check_ins) == {("regimecast-watch", "in_progress"), ("regimecast-watch", "ok")}
         assert len(sentry.events) == 1
     assert process.returncode == 0
     assert not answers(f"{served.url}/health")

@@ -4,8 +4,9 @@ import json
 from datetime import timedelta
 from unittest.mock import patch
 
-from flows.issue import issue_flow
 from flows.scheduled import scheduled_issue, scheduled_verify
+
+from flows.issue import issue_flow
 from tasks.bulletin.published import bulletin_key
 from tests.operation.reader import Reader
 from tests.operation.servers import BUCKET

@@ -2,12 +2,10 @@
 
 import os
 import shutil
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
-
-from prefect import Task
 
 from flows.service import Service
 from tasks.base import clock
@@ -84,31 +82,15 @@ def in_bucket(folder, destination, endpoint, address):
 
 @contextmanager
 def without_prefect():
-    """Let a flow's own code (`flow.fn`) run with plain calls in place of Prefect's engine.
+    """Let a flow's own code (`flow.fn`) run as a deployment's would, with no server.
 
-    Yields the run's stand-in: its scheduled time, and the jobs that `watch` has asked for.
+    Yields the run's stand-in: its scheduled time, the jobs it has asked for, and those paused.
     """
-    run = SimpleNamespace(scheduled_start_time=datetime.max.replace(tzinfo=UTC), asked=[])
-
-    def call(task, *arguments, **keywords):
-        return task.fn(*arguments, **keywords)
-
-    def nothing(*arguments, **keywords):
-        pass
-
-    replacements = {
-        "flows.scheduled.flow_run": run,
-        "flows.watch.start_unless_running": lambda job, name: run.asked.append(job),
-        "flows.watch.create_table_artifact": nothing,
-        "flows.runs.create_table_artifact": nothing,
-        "flows.runs.create_markdown_artifact": nothing,
-        **{
-            f"flows.{module}.name_run": nothing
-            for module in ("issue", "verify", "train", "scheduled", "watch")
-        },
-    }
-    with ExitStack() as stack:
-        for target, replacement in replacements.items():
-            stack.enter_context(patch(target, replacement))
-        stack.enter_context(patch.object(Task, "__call__", call))
+    never = datetime.max.replace(tzinfo=UTC)
+    run = SimpleNamespace(scheduled_start_time=never, asked=[], paused=[])
+    with (
+        patch("flows.runs.scheduled_time", lambda: run.scheduled_start_time),
+        patch("flows.orchestration.start_unless_running", lambda job, name: run.asked.append(job)),
+        patch("flows.orchestration.paused_jobs", lambda name: run.paused),
+    ):
         yield run

@@ -51,3 +51,7 @@ class OperationSettings(Section):
     verify_cron: Cron = "0 21 * * *"
     train_cron: Cron = "0 22 1 * *"
     watch_cron: Cron = "30 * * * *"
+    # The jobs that check in with Sentry, whose plans include one cron monitor.
+    monitors: tuple[Annotated[Literal["issue", "verify", "train", "watch"], AnyCase], ...] = (
+        "watch",
+    )

@@ -1,0 +1,209 @@
+"""Find or start the Prefect server that a command reports to."""
+
+import logging
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
+
+import httpx
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from postproc.errors import InputError, ServiceError
+
+if TYPE_CHECKING:
+    from prefect import Flow
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+LOOPBACK = "127.0.0.1"
+# It has no UI and no scheduler, which makes it quicker to start than `prefect server start`.
+TEMPORARY_SERVER = """
+import sys, uvicorn
+from prefect.server.api.server import create_app
+app = create_app(ephemeral=True, final=True)
+uvicorn.run(app, host=sys.argv[1], port=int(sys.argv[2]), log_level="error", lifespan="on")
+"""
+
+log = logging.getLogger(__name__)
+
+
+def run_flow(
+    flow: "Flow[Arguments, Result]", *arguments: Arguments.args, **keywords: Arguments.kwargs
+) -> Result:
+    """Run a flow that needs no server. If one is at hand, the run is recorded there."""
+    run: Callable[Arguments, Result] = flow.fn
+    with ExitStack() as stack:
+        try:
+            if stack.enter_context(existing_server()):
+                run = flow
+        except (InputError, ServiceError) as fault:
+            log.warning("%s Meanwhile this run is not recorded in Prefect.", fault)
+        return run(*arguments, **keywords)
+
+
+@contextmanager
+def any_server() -> Iterator[None]:
+    """Within this, flows report to the server at hand, or else to a temporary one."""
+    with existing_server() as url, ExitStack() as stack:
+        if url is None:
+            stack.enter_context(_temporary_server())
+        yield
+
+
+@contextmanager
+def existing_server() -> Iterator[str | None]:
+    """Use the server at PREFECT_API_URL, or else that of a running `serve`. Yields its address."""
+    if url := get_current_settings().api.url:
+        require_server()
+        yield url
+    elif _address_file().exists() and _is_healthy(url := _address_file().read_text()):
+        with _reporting_to(url):
+            yield url
+    else:
+        yield None
+
+
+def require_server() -> None:
+    """Raise unless the server at PREFECT_API_URL answers, and accepts our credentials."""
+    from prefect import get_client
+
+    with server_explained(), get_client(sync_client=True) as client:
+        client.read_flows(limit=1)
+
+
+@contextmanager
+def server_explained() -> Iterator[None]:
+    url = get_current_settings().api.url
+    try:
+        yield
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        raise (InputError if status < 500 else ServiceError)(
+            f"The Prefect server at {url} answered {status}. Check PREFECT_API_URL, which ends "
+            "in /api, and PREFECT_API_AUTH_STRING."
+        ) from None
+    except httpx.TransportError as error:
+        raise ServiceError(
+            f"The Prefect server at {url} cannot be reached: {error}. Start it, or correct "
+            "PREFECT_API_URL."
+        ) from None
+
+
+@contextmanager
+def full_server(port: int) -> Iterator[None]:
+    """A server with a scheduler and a UI, which other commands on this machine find too."""
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise InputError(
+            f"--port {port} cannot be used: {error.strerror}. Choose another, or set "
+            "PREFECT_API_URL if a Prefect server runs there."
+        ) from None
+    log.info("Starting a Prefect server, with its records in %s", get_current_settings().home)
+    defaults = {
+        # The page asks the address that it came from, whichever port or tunnel that is.
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
+            "prefect.server.concurrency.lease_storage.filesystem"
+        ),
+    }
+    command = ["-m", "prefect", "server", "start", "--host", LOOPBACK, "--port", str(port)]
+    with _started(command, port, defaults) as url:
+        _address_file().write_text(url)
+        try:
+            yield
+        finally:
+            _address_file().unlink(missing_ok=True)
+
+
+@contextmanager
+def _temporary_server() -> Iterator[None]:
+    if not get_current_settings().server.ephemeral.enabled:
+        raise InputError(
+            "This command needs a Prefect server, and PREFECT_SERVER_EPHEMERAL_ENABLED forbids a "
+            "temporary one. Set PREFECT_API_URL, or unset that variable."
+        )
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["-c", TEMPORARY_SERVER, LOOPBACK, str(port)]
+    with _started(command, port, {"PREFECT_SERVER_UI_ENABLED": "false"}):
+        yield
+
+
+@contextmanager
+def _started(arguments: list[str], port: int, defaults: dict[str, str]) -> Iterator[str]:
+    """Run a server in another Python, and report to it once it answers. Yields its address."""
+    url, settings = f"http://{LOOPBACK}:{port}/api", get_current_settings()
+    seconds = settings.server.ephemeral.startup_timeout_seconds
+    with (
+        TemporaryFile("a+", errors="replace") as output,
+        subprocess.Popen(
+            [sys.executable, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=output,
+            env=defaults | dict(os.environ),
+        ) as server,
+    ):
+        try:
+            deadline = time.monotonic() + seconds
+            while not _is_healthy(url):
+                if server.poll() is not None:
+                    output.seek(0)
+                    raise ServiceError(
+                        f"The Prefect server did not start: {_last_error(output.read())} Check "
+                        f"its records in {settings.home} (PREFECT_HOME), or set PREFECT_API_URL "
+                        "to a server that runs."
+                    )
+                if time.monotonic() > deadline:
+                    raise ServiceError(
+                        f"The Prefect server did not start within {seconds} seconds. Try again "
+                        "when this machine is less busy, set PREFECT_API_URL to a server that "
+                        "runs, or raise PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS."
+                    )
+                time.sleep(0.1)
+            with _reporting_to(url):
+                yield url
+        finally:
+            server.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(20)
+            server.kill()
+
+
+@contextmanager
+def _reporting_to(url: str) -> Iterator[None]:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    with temporary_settings({PREFECT_API_URL: url}):
+        try:
+            yield
+        finally:
+            # Logs and task runs are sent in the background, and the server may be about to stop.
+            APILogWorker.drain_all(timeout=30)
+            EventsWorker.drain_all(timeout=30)
+
+
+def _is_healthy(url: str) -> bool:
+    try:
+        # Plain HTTP on loopback needs no certificates, which are slow to load.
+        return httpx.get(f"{url}/health", trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _last_error(output: str) -> str:
+    errors = [line.strip() for line in output.splitlines() if "Error" in line.partition(":")[0]]
+    return f"{errors[-1].rstrip('.')}." if errors else "it ended with no message."
+
+
+def _address_file() -> Path:
+    return get_current_settings().home / "regimecast-server-address"
