@@ -15,9 +15,11 @@ from postproc.names import REGIMES
 
 MIN_YEARS, MIN_DAYS_A_YEAR = 5, 270
 # The rise may have begun with the record or later, but has lasted this many years at least.
-SHORTEST_RISE, ONSET_STEP = 15, 5
+SHORTEST_RISE, ONSET_STEP = 20, 5
 # Prior standard deviation of its rate, in metres a year. The real rate is about 1.
 RATE_STD = 1.5
+# Prior odds of any rise. They are low so that a record without one is given next to none.
+RISE_ODDS = 0.25
 # Equally likely sizes of the departure from a uniform rise's response, in standard deviations of
 # the index per metre. A uniform rise itself moves the summer's blocking indices by about 0.02.
 DEPARTURE_STDS = np.array([0.0, 0.0025, 0.005, 0.01, 0.02])
@@ -113,10 +115,7 @@ def _log_density(values: np.ndarray, variance: np.ndarray) -> np.ndarray:
 
 
 def _fit_rise(years: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Onsets, rates and level: the average over no rise and each onset, by their evidence.
-
-    Half of the prior is on no rise, so that a record without one is given next to none.
-    """
+    """Onsets, rates and level: the average over no rise and each onset, by their evidence."""
     later = np.arange(years[0] + ONSET_STEP, years[-1] - SHORTEST_RISE, ONSET_STEP)
     onsets = np.r_[years[0] - 0.5, later]
     ramps = _ramps(years, onsets)
@@ -131,7 +130,7 @@ def _fit_rise(years: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.nd
     variances = squares / (len(years) - 2) * (1 + persistence) / (1 - persistence) / information
 
     evidence = _log_density(rates, variances + RATE_STD**2) - _log_density(rates, variances)
-    probability = softmax(np.r_[0, evidence - np.log(len(onsets))])[1:]
+    probability = softmax(np.r_[0, evidence + np.log(RISE_ODDS / len(onsets))])[1:]
     rates = probability * rates * RATE_STD**2 / (variances + RATE_STD**2)
     return onsets, rates, np.asarray(heights.mean() - ramps.mean(axis=0) @ rates)
 
