@@ -18,7 +18,7 @@ from tasks.base.store.formats import decode_arrays, encode_arrays, require_array
 from tasks.base.store.objects import Objects
 
 KEPT = ("day", "values", "hour", "preliminary")
-ERA5_SOURCES = ("era5",)
+ERA5_SOURCES = ("era5", "open")
 
 log = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ class Delivery(BaseModel):
     """One file from a source. A later one with the same name is a newer version of it."""
 
     name: str  # a path, a URL without its query, or a provider's request in a few words
-    source: Literal["era5", "ecds", "mars", "url", "files", "simulated"]
+    source: Literal["era5", "open", "ecds", "mars", "gefs", "url", "files", "simulated"]
     kind: Literal["analysis", "forecast", "reforecast", "driver"]
     driver: str | None = None
     # The ensemble that its runs belong to. By default, and in version 1, the source's own name.
@@ -31,6 +31,7 @@ class Delivery(BaseModel):
     cycle: str | None = None
     set_date: date | None = None
     names: DimensionNames = DimensionNames()
+    members: list[int] = []  # for GEFS, whose runs arrive a few members at a time
     # The rest is found when the file is examined.
     sha256: str = ""
     fields: list[Variable] = []

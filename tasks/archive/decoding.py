@@ -9,6 +9,7 @@ from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.gridded import GRIDDED_SOURCES, read_gridded
 from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
 
 HOUR = np.timedelta64(1, "h")
@@ -22,6 +23,9 @@ def batches(
 
     `day` and `start_hour` give the start. The field is valid `lead` days later, at `hour` UTC.
     """
+    if delivery.source in GRIDDED_SOURCES:
+        yield from read_gridded(path, delivery, variable)
+        return
     read = read_heights if variable == "height" else read_vortex_wind
     names = Names(**delivery.names.model_dump())
     forecast = delivery.kind != "analysis"

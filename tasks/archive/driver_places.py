@@ -23,7 +23,7 @@ def driver_places(settings: Settings) -> dict[str, str | None]:
         chosen = {name: place for name, place in settings.drivers if place}
     elif settings.simulated:
         return dict.fromkeys(SIMULATED_DRIVERS, "simulated")
-    elif settings.analysis.source == "era5":
+    elif settings.analysis.source in ("era5", "open"):
         chosen = dict.fromkeys(DRIVERS, PROVIDER)
     else:
         # Local files may have no wind, and a deployment on files alone stays off the network.

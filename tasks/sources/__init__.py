@@ -3,6 +3,9 @@
     files.py      the user's own GRIB, netCDF and tables
     simulated/    the demo's world
     ecmwf/        ERA5 from CDS, and the ECMWF ensemble from ECDS or MARS
+    open_era5/    ERA5 from WeatherBench 2 and ARCO, with no account
+    gefs/         NOAA's ensemble, and its step 0 for the days that ERA5 lacks
+    buckets/      the byte-range client that those two share
     drivers.py    driver indices from the web
     patterns.py   the official regime patterns
 
@@ -18,7 +21,10 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.drivers import DriverIndices
 from tasks.sources.ecmwf.source import Ecmwf
+from tasks.sources.gefs.fresh import FreshAnalysis
+from tasks.sources.gefs.source import Gefs
 from tasks.sources.local import LocalFiles
+from tasks.sources.open_era5.source import OpenEra5
 from tasks.sources.patterns import OfficialPatterns
 from tasks.sources.simulated.source import Simulation
 from tasks.sources.source import Source
@@ -31,8 +37,18 @@ __all__ = [
     "top_up",
 ]
 
-# In the order of a top-up. The drivers follow the queues, which may have taken an hour.
-SOURCES: tuple[type[Source], ...] = (LocalFiles, Simulation, Ecmwf, DriverIndices, OfficialPatterns)
+# In the order of a top-up. The fresh analysis needs ERA5, and the drivers follow the queues, which
+# may have taken an hour.
+SOURCES: tuple[type[Source], ...] = (
+    LocalFiles,
+    Simulation,
+    OpenEra5,
+    Gefs,
+    Ecmwf,
+    FreshAnalysis,
+    DriverIndices,
+    OfficialPatterns,
+)
 
 
 def sources_in_use(settings: Settings, store: Objects) -> list[Source]:

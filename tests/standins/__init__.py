@@ -7,10 +7,14 @@
 They follow `tasks.base.clock`, so a test that moves the clock sees new data appear.
 """
 
+import json
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from tests.standins.datastore import TOKEN, Cds, Ecds
+from tests.standins.era5_copies import Arco, WeatherBench
+from tests.standins.gefs import GefsForecasts, GefsReforecasts
+from tests.standins.globe import GlobalWeather
 from tests.standins.mars import EMAIL, KEY, Mars
 from tests.standins.sites import Sites
 from tests.standins.weather import Weather
@@ -23,6 +27,10 @@ class StandIns:
     ecds: Ecds
     mars: Mars
     sites: Sites
+    weatherbench: WeatherBench
+    arco: Arco
+    gefs: GefsForecasts
+    gefs_reforecasts: GefsReforecasts
 
     @property
     def environment(self):
@@ -34,6 +42,12 @@ class StandIns:
             "cpc_daily_url": self.sites.url,
             "patterns_url": f"{self.sites.url}/wr_data_package_V1.1.zip",
             "patterns_sha256": self.sites.package_hash,
+            "weatherbench_url": self.weatherbench.store_url,
+            "arco_url": self.arco.store_url,
+            "gefs_urls": json.dumps([self.gefs.url]),
+            "gefs_reforecast_urls": json.dumps([self.gefs_reforecasts.url]),
+            "gefs_members": self.weather.members,
+            "gefs_reforecast_members": self.weather.reforecast_members,
             "first_year": self.weather.first_day.year,
             "forecast_members": self.weather.members,
             "reforecast_members": self.weather.reforecast_members,
@@ -52,4 +66,5 @@ def stand_ins(**weather):
     world = Weather(**weather)
     with ExitStack() as stack:
         servers = [stack.enter_context(kind(world)) for kind in (Cds, Ecds, Mars, Sites)]
-        yield StandIns(world, *servers)
+        globe, kinds = GlobalWeather(world), (WeatherBench, Arco, GefsForecasts, GefsReforecasts)
+        yield StandIns(world, *servers, *(stack.enter_context(kind(globe)) for kind in kinds))

@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -77,6 +78,10 @@ class Bucket:
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
+
+            def handle(self):
+                with suppress(ConnectionError):  # the client hung up, or was killed
+                    super().handle()
 
             def do_GET(self):
                 key = unquote(urlsplit(self.path).path).lstrip("/")

@@ -14,9 +14,13 @@ ROUGHNESS = 0.12
 
 class GlobalWeather:
     def __init__(self, weather: Weather):
-        self.first_day, self.world = weather.first_day, weather.world
+        self._weather, self.first_day = weather, weather.first_day
         self._block = lru_cache(4)(self._days)
         self._members = lru_cache(4)(self._run)
+
+    @property
+    def world(self):
+        return self._weather.world
 
     def globe(self, day, latitudes, longitudes, *, is_wind=False):
         """The analysis at 00 UTC: the 500 hPa height in metres, or the wind at 10 hPa."""

@@ -13,6 +13,7 @@ from tasks.base.settings.section import Place
 from tasks.base.settings.site import ImpactSettings, SiteSettings
 from tasks.base.settings.sources import (
     ANY_MODEL,
+    STEP_ZERO_HOUR,
     AnalysisSettings,
     DriverSettings,
     EnsembleSettings,
@@ -119,8 +120,16 @@ class Settings(BaseSettings):
         return next((table for table in self.ensembles if table.source in sources), None)
 
     @property
+    def has_fresh_analysis(self) -> bool:
+        """Whether GEFS's step 0 stands in for the days that ERA5 lacks at an issue time."""
+        source = self.analysis.source
+        return source == "open" or (source == "era5" and self.ensemble_from("gefs") is not None)
+
+    @property
     def analysis_delay(self) -> int:
         """The days from the newest analysis that a case may use to its start."""
+        if self.has_fresh_analysis:
+            return -((self.schedule.delay_hours - STEP_ZERO_HOUR) // 24)
         return ANALYSIS_DELAY if self.analysis.delay_days is None else self.analysis.delay_days
 
     def run_offset(self, ensemble: EnsembleSettings) -> int:

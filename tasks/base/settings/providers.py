@@ -71,8 +71,8 @@ class ProviderSettings(Section):
     @field_validator("gefs_path")
     @classmethod
     def _names_one_file(cls, path: str) -> str:
-        first = {"start": date(2026, 1, 1), "member": "c00", "hours": 0}
-        changes = ({}, {"start": date(2026, 1, 2)}, {"member": "p01"}, {"hours": 24})
+        first: dict[str, object] = {"start": date(2026, 1, 1), "member": "c00", "hours": 0}
+        changes = (first, {"start": date(2026, 1, 2)}, {"member": "p01"}, {"hours": 24})
         try:
             if len({path.format(**first | change) for change in changes}) == len(changes):
                 return path.strip("/")

@@ -19,7 +19,12 @@ ANY_MODEL = ("files", "simulated")
 
 # The hours from a run's start until a source has it. Runs from any other source are due with the
 # bulletin of their own start.
-RUN_DELAY_HOURS: dict[str, int] = {}
+RUN_DELAY_HOURS: dict[str, int] = {
+    # Its last batch of members is complete 26 to 28 hours after the start.
+    "gefs": 29,
+}
+# The hour by which GEFS's step 0 of 00 UTC has arrived.
+STEP_ZERO_HOUR = 5
 
 
 def default_model(source: str) -> str:
@@ -37,7 +42,7 @@ class DimensionNames(Section):
 
 
 class AnalysisSettings(Section):
-    source: Annotated[Literal["era5", "files", "simulated"], AnyCase] = "era5"
+    source: Annotated[Literal["era5", "open", "files", "simulated"], AnyCase] = "era5"
     files: Places = ()
     names: DimensionNames = DimensionNames()
     # The newest heights that a case may use are from this many days before its start.
@@ -56,7 +61,9 @@ class AnalysisSettings(Section):
 class EnsembleSettings(Section):
     """One model."""
 
-    source: Annotated[Literal["ecds", "mars", "files", "simulated", "none"], AnyCase] = "ecds"
+    source: Annotated[Literal["ecds", "mars", "gefs", "files", "simulated", "none"], AnyCase] = (
+        "ecds"
+    )
     files: Places = ()
     reforecasts: Places = ()
     names: DimensionNames = DimensionNames()

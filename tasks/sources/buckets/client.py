@@ -8,7 +8,13 @@ from importlib.metadata import version
 from typing import Self
 
 import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential_jitter
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random,
+)
 
 from postproc.errors import ServiceError
 from tasks.base import clock
@@ -90,7 +96,7 @@ class Client:
 
         retrying = Retrying(
             retry=retry_if_exception_type(_PassingFault),
-            wait=wait_exponential_jitter(0.5, max=30, jitter=0.5),
+            wait=wait_exponential(0.5, max=30) + wait_random(0, 0.5),
             stop=is_spent,
             sleep=clock.sleep,
             reraise=True,
@@ -173,3 +179,8 @@ def _checked_range(reply: httpx.Response, first: int, stop: int | None) -> tuple
     if (begins, last + 1) != (first, min(stop or object_size, object_size)):
         raise WrongReply(f"the server sent {stated[0]}, which is another range")
     return last + 1 - begins, object_size
+
+
+def impatient_client() -> Client:
+    """For `doctor`, which must answer in seconds."""
+    return Client(tries=2, silence_seconds=5)

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 def in_parallel(
     title: str, client: Client, jobs: Iterable[Callable[[], Result]], count: int, connections: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """The results of `count` jobs, in order. Close it to abandon those not yet begun."""
     progress = _Progress(title, client, count)
     waiting = iter(jobs)

@@ -1,0 +1,57 @@
+"""Which days of ERA5 the archive lacks, and what they will cost."""
+
+from datetime import date, timedelta
+
+from tasks.archive.analyses import archived_years
+from tasks.archive.catalogue import Variable
+from tasks.base import clock
+from tasks.base.store.objects import Objects
+from tasks.sources.source import Download
+
+# Plans contact nobody, so they go by these. Fetching goes by what the stores state.
+WEATHERBENCH_DAYS = date(1959, 1, 1), date(2023, 1, 10)
+ARCO_DELAY = timedelta(6)
+FINAL_AFTER = timedelta(90)
+# The bytes of the Blosc blocks that one day needs.
+WEATHERBENCH_BYTES = 340_000
+ARCO_BYTES: dict[Variable, int] = {"height": 1_070_000, "wind": 400_000}
+SUBJECTS: dict[Variable, str] = {"height": "ERA5 heights", "wind": "ERA5 vortex wind"}
+
+
+def gap_name(variable: Variable, day: date) -> str:
+    return f"ERA5 {variable} {day}"
+
+
+def days_to_fetch(
+    store: Objects, variable: Variable, first: date, last: date, last_final: date, gaps: set[str]
+) -> list[date]:
+    """The days in a span that are missing, or are preliminary though final by now, in order."""
+    days = {first + timedelta(number) for number in range((last - first).days + 1)}
+    for year in archived_years(store, variable, first.year):
+        outdated = year["preliminary"] & (year["day"] <= last_final)
+        days -= set(year["day"][(year["hour"] == 0) & ~outdated].tolist())
+    return sorted(day for day in days if gap_name(variable, day) not in gaps)
+
+
+def expected_ends() -> tuple[date, date]:
+    """The last day, and the last final day, that ARCO should have by now."""
+    today = clock.now().date()
+    return today - ARCO_DELAY, (today - FINAL_AFTER).replace(day=1) - timedelta(1)
+
+
+def is_in_weatherbench(variable: Variable, day: date) -> bool:
+    return variable == "height" and WEATHERBENCH_DAYS[0] <= day <= WEATHERBENCH_DAYS[1]
+
+
+def downloads(variable: Variable, days: list[date]) -> list[Download]:
+    """A line for each copy. A day takes two requests: its chunk's header, then its blocks."""
+    early = sum(is_in_weatherbench(variable, day) for day in days)
+    copies = (
+        ("WeatherBench 2", early, WEATHERBENCH_BYTES),
+        ("ARCO", len(days) - early, ARCO_BYTES[variable]),
+    )
+    return [
+        Download(f"{SUBJECTS[variable]} from {name}", 2 * count, count * size, f"{count:,} day(s)")
+        for name, count, size in copies
+        if count
+    ]
