@@ -8,10 +8,12 @@ Arrays = dict[str, np.ndarray]
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays with `prefix/` put before each name."""
     return {f"{prefix}/{name}": values for name, values in arrays.items()}
 
 
 def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays whose names begin with `prefix/`, with that taken off."""
     start = f"{prefix}/"
     return {name.removeprefix(start): v for name, v in arrays.items() if name.startswith(start)}
 

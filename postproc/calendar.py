@@ -17,10 +17,12 @@ WINTER_MONTHS = (11, 12, 1, 2, 3)
 
 
 def as_days(times: Days) -> np.ndarray:
+    """Dates or times of any kind, as `datetime64[D]`."""
     return np.asarray(times).astype("datetime64[D]")
 
 
 def as_date(day: np.datetime64 | np.ndarray) -> date:
+    """One day, as a Python date."""
     return as_days(day).item()
 
 
@@ -47,6 +49,7 @@ def calendar_offset(position: ArrayLike, reference: ArrayLike) -> np.ndarray:
 
 
 def month(days: Days) -> np.ndarray:
+    """The month of each day, 1 to 12."""
     return as_days(days).astype("datetime64[M]").astype(int) % 12 + 1
 
 
@@ -66,6 +69,7 @@ def season_centres(count: int) -> np.ndarray:
 
 
 def nearest_centre(position: np.ndarray, count: int) -> np.ndarray:
+    """For each calendar day, which of the `count` season centres is nearest."""
     return np.abs(calendar_offset(position[:, None], season_centres(count))).argmin(axis=1)
 
 
@@ -86,7 +90,7 @@ def calendar_mean(values: np.ndarray, position: np.ndarray, *, window: int) -> n
 
 
 def case_weights(days: Days) -> np.ndarray:
-    """What each of these sorted starts is worth as an independent case.
+    """Each sorted start's weight. The weights sum to the number of independent cases.
 
     Regimes last about a fortnight, so starts within a week of one another share one case.
     """

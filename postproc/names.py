@@ -10,7 +10,7 @@ REGIME_NAMES = {
     "ScBL": "Scandinavian blocking",
     "GL": "Greenland blocking",
 }
-# The seven regimes overlap, and a case is worth about this many independent outcomes.
+# The seven regimes overlap, so a case holds about this many independent outcomes.
 INDEPENDENT_REGIMES = 4
 WEEKS = (2, 3, 4)
 MAIN_WEEK = 3

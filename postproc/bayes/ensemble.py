@@ -26,15 +26,15 @@ def update_transition(transition: np.ndarray, mean: np.ndarray) -> np.ndarray:
     ratio = np.divide(mean @ transition, mean, out=np.full(mean.shape, np.inf), where=mean > 0)
     new_stay = np.clip(stay + 1 - ratio, 0, 1)
 
-    # The other entries of a row pay equal shares; one that cannot pay drops out at zero.
-    paying = np.broadcast_to(~np.eye(regimes, dtype=bool), (*mean.shape, regimes))
+    # The other entries of a row are lowered equally. One that would go negative stays at zero.
+    lowered = np.broadcast_to(~np.eye(regimes, dtype=bool), (*mean.shape, regimes))
     for _ in range(regimes - 1):
-        excess = (transition * paying).sum(axis=-1) - (1 - new_stay)
-        share = excess / np.maximum(paying.sum(axis=-1), 1)
-        others = np.where(paying, transition - share[..., None], 0)
+        excess = (transition * lowered).sum(axis=-1) - (1 - new_stay)
+        share = excess / np.maximum(lowered.sum(axis=-1), 1)
+        others = np.where(lowered, transition - share[..., None], 0)
         if (others >= 0).all():
             break
-        paying = paying & (others > 0)
+        lowered = lowered & (others > 0)
     return np.maximum(others, 0) + new_stay[..., None] * np.eye(regimes)
 
 
@@ -70,5 +70,5 @@ def filter_members(
 
 
 def informed_transition(counts: np.ndarray, transition: np.ndarray, strength: float) -> np.ndarray:
-    """Transitions counted under one driver state, with `strength` days of the usual ones."""
+    """The matrix of one driver state: its counts, plus `strength` days of the plain matrix."""
     return normalise(counts + strength * transition)

@@ -23,17 +23,21 @@ def hard_labels(distances: np.ndarray) -> np.ndarray:
 
 
 def count_transitions(today: np.ndarray, tomorrow: np.ndarray, regimes: int) -> np.ndarray:
+    """Counts by today's label and tomorrow's. A pair with a missing label is left out."""
     known = (today != MISSING) & (tomorrow != MISSING)
     pairs = today[known] * regimes + tomorrow[known]
     return np.bincount(pairs, minlength=regimes**2).reshape(regimes, regimes).astype(float)
 
 
 def normalise(weights: np.ndarray) -> np.ndarray:
+    """The weights, scaled to sum to 1 along the last axis."""
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
 class RegimeFilter:
+    """The regimes' frequencies and transitions, and the distances that each one gives."""
+
     frequency: np.ndarray  # regime
     transition: np.ndarray  # regime today, regime tomorrow
     mean: np.ndarray  # regime, distance
@@ -45,7 +49,7 @@ class RegimeFilter:
         regimes = distances.shape[1]
         labels = hard_labels(distances)
         groups = [distances[labels == regime] for regime in range(regimes)]
-        # A pattern that is hardly ever the nearest has no covariance of its own to estimate.
+        # A pattern that is hardly ever the nearest has too few days for a covariance.
         usable = [g if len(g) > 2 * regimes else distances[labels != MISSING] for g in groups]
         covariance = np.array([np.cov(group, rowvar=False) for group in usable])
         jitter = 1e-6 * np.trace(covariance, axis1=1, axis2=2) / regimes

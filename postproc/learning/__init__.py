@@ -1,1 +1,4 @@
-"""The numerical engines that methods are trained with."""
+"""The numerical kernels that methods are trained with.
+
+They work on plain arrays, whose axes each docstring gives. Their callers keep the names.
+"""

@@ -15,9 +15,12 @@ from postproc.learning.scaling import expected_signal, fit_signal, reliability
 PRIOR_STRENGTH = 2.0
 # a0, a1, b0 and b1, on observations of unit variance.
 FIRST_GUESS = np.array([0.0, 1.0, 0.1, 1.0])
+# The name under which a release stores the share of the members' mean that is not sampling noise.
+SIGNAL_SHARE = "trust"
 
 
 def normal_crps(mean: np.ndarray, std: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """The continuous ranked probability score of a normal distribution."""
     z = (observed - mean) / std
     return std * (z * (2 * ndtr(z) - 1) + 2 * _density(z) - 1 / np.sqrt(np.pi))
 
@@ -28,7 +31,7 @@ def fit_emos(members: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> 
     Args:
         members: (case, member, ..., regime); NaN where a member is absent.
         observed: (case, ..., regime), of about unit variance.
-        weights: Each case's worth as an independent one.
+        weights: Each case's weight; they sum to the number of independent cases.
     """
     mean, variance, size = _statistics(members)
     typical = known_mean(variance, axis=0)
@@ -36,7 +39,7 @@ def fit_emos(members: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> 
         "mean_signal": fit_signal(mean, np.broadcast_to(typical / size, mean.shape)),
         "variance_signal": fit_signal(variance, 2 * typical**2 / (size - 1)),
     }
-    centre, spread, trust = _predictors(fitted, members)
+    centre, spread, signal_share = _predictors(fitted, members)
     known = np.isfinite(centre + spread + observed)
     weight = np.where(known, weights.reshape(-1, *[1] * (observed.ndim - 1)), 0)
     centre, spread, observed = (np.where(known, x, 0) for x in (centre, spread, observed))
@@ -52,9 +55,8 @@ def fit_emos(members: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> 
         by_variance = by_std / (2 * std)
         slopes = np.sum([by_mean, by_mean * centre, by_variance, by_variance * spread], axis=1)
         pull = PRIOR_STRENGTH * 0.1 * (parameters - guess)
-        value = (std * (by_std - z * by_mean)).sum(axis=0) + (pull * (parameters - guess)).sum(
-            0
-        ) / 2
+        crps = (std * (by_std - z * by_mean)).sum(axis=0)
+        value = crps + (pull * (parameters - guess)).sum(axis=0) / 2
         return (value / total).sum(), ((slopes + pull) / total).ravel()
 
     lowest = np.repeat([-np.inf, 0, 1e-4, 0], total.size)
@@ -62,15 +64,15 @@ def fit_emos(members: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> 
     options = {"maxiter": 60, "ftol": 1e-5}
     best = minimize(loss, guess.ravel(), jac=True, bounds=bounds, options=options).x
     coefficients = np.where(known.any(axis=0), best.reshape(guess.shape), np.nan)
-    return fitted | {"coefficients": coefficients, "trust": known_mean(trust, axis=0)}
+    return fitted | {"coefficients": coefficients, SIGNAL_SHARE: known_mean(signal_share, axis=0)}
 
 
 def predict_emos(fitted: Arrays, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The calibrated mean and standard deviation, right for any number of members."""
     a0, a1, b0, b1 = fitted["coefficients"]
-    centre, spread, trust = _predictors(fitted, members)
+    centre, spread, signal_share = _predictors(fitted, members)
     # More members than in training reveal more of the signal, which leaves less to the spread.
-    revealed = a1**2 * fitted["mean_signal"][1] * (trust - fitted["trust"])
+    revealed = a1**2 * fitted["mean_signal"][1] * (signal_share - fitted[SIGNAL_SHARE])
     variance = b0 + b1 * spread
     return a0 + a1 * centre, np.sqrt(np.maximum(variance - revealed, variance / 4))
 

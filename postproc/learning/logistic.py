@@ -34,9 +34,9 @@ def fit_map(
         logs = log_softmax(score, axis=1) if exclusive else log_expit(score)
         fit = happened * logs if exclusive else logs - (1 - happened) * score
         excess = weights[:, None] * (np.exp(logs) - happened)
-        pull = precision * (parameters - prior)
-        value = pull @ (parameters - prior) / 2 - weights @ fit.sum(axis=1)
-        return value, pull + np.r_[(excess * predictor).sum(), excess.sum(axis=0)]
+        prior_gradient = precision * (parameters - prior)
+        value = prior_gradient @ (parameters - prior) / 2 - weights @ fit.sum(axis=1)
+        return value, prior_gradient + np.r_[(excess * predictor).sum(), excess.sum(axis=0)]
 
     bounds = [(0, None)] + [(None, None)] * regimes
     return minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds).x

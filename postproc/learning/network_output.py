@@ -25,10 +25,10 @@ def predict_networks(weights: dict[str, np.ndarray], inputs: np.ndarray) -> np.n
         )
     forecasts = np.empty(inputs.shape[:2])
     for problem in range(problems):
-        own = {name: values[problem] for name, values in weights.items()}
+        layers = {name: values[problem] for name, values in weights.items()}
         for start in range(0, inputs.shape[1], _ROWS_AT_ONCE):
             block = problem, slice(start, start + _ROWS_AT_ONCE)
-            forecasts[block] = _outputs(own, inputs[block].astype(np.float32)).mean(axis=0)
+            forecasts[block] = _outputs(layers, inputs[block].astype(np.float32)).mean(axis=0)
     return forecasts
 
 

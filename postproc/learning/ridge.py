@@ -23,7 +23,7 @@ def bayesian_ridge(
     Args:
         predictors: (case, predictor), centred and of unit variance.
         target: Centred and of unit variance, nearly all of it noise.
-        weights: What each case is worth as an independent one.
+        weights: Each case's weight; they sum to the number of independent cases.
         groups: The group of each predictor. A group's predictors share one prior variance.
         known_shares: For groups that are known to matter, the share expected of them.
     """
@@ -36,20 +36,20 @@ def bayesian_ridge(
     # The largest group is eliminated first, which leaves small systems for the many combinations.
     largest = sizes.argmax()
     big, rest = member == largest, member != largest
-    own_variances = np.array(choices[largest]) / sizes[largest]
+    big_variances = np.array(choices[largest]) / sizes[largest]
     choices[largest] = (1.0,)
     variances = (np.array(list(product(*choices))) / sizes)[:, member[rest]]
-    block = gram[np.ix_(big, big)] + np.eye(big.sum()) / own_variances[:, None, None]
+    block = gram[np.ix_(big, big)] + np.eye(big.sum()) / big_variances[:, None, None]
     cross = gram[np.ix_(big, rest)]
-    alone, taken_over = np.linalg.solve(block, evidence[big]), np.linalg.solve(block, cross)
-    left = (evidence[rest] - alone @ cross)[:, None, :, None]
-    precision = (gram[np.ix_(rest, rest)] - cross.T @ taken_over)[:, None]
+    big_alone, big_on_rest = np.linalg.solve(block, evidence[big]), np.linalg.solve(block, cross)
+    rest_evidence = (evidence[rest] - big_alone @ cross)[:, None, :, None]
+    precision = (gram[np.ix_(rest, rest)] - cross.T @ big_on_rest)[:, None]
     precision = precision + np.eye(rest.sum()) / variances[:, None, :]
-    small = np.linalg.solve(precision, left)
+    small = np.linalg.solve(precision, rest_evidence)
 
     coefficients = np.empty((*small.shape[:2], len(groups)))
     coefficients[..., rest] = small[..., 0]
-    coefficients[..., big] = alone[:, None] - (taken_over[:, None] @ small)[..., 0]
+    coefficients[..., big] = big_alone[:, None] - (big_on_rest[:, None] @ small)[..., 0]
     complexity = np.linalg.slogdet(precision).logabsdet + np.log(variances).sum(axis=1)
-    complexity += (np.linalg.slogdet(block).logabsdet + big.sum() * np.log(own_variances))[:, None]
+    complexity += (np.linalg.slogdet(block).logabsdet + big.sum() * np.log(big_variances))[:, None]
     return np.tensordot(softmax((coefficients @ evidence - complexity) / 2), coefficients, 2)

@@ -32,6 +32,7 @@ def fit_signal(estimate: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 
 def reliability(noise: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    """The share of a statistic's variance that is signal, given its sampling variance."""
     return signal[1] / (signal[1] + noise)
 
 

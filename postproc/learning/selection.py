@@ -29,8 +29,10 @@ def select_stepwise(score: Scorer, problems: int, candidates: int) -> list[list[
         sets = np.array(
             [[[*paths[p], c] for c in range(candidates) if c not in paths[p]] for p in searching]
         )
-        for problem, own, errors in zip(searching, sets, score(searching, sets), strict=True):
-            paths[problem] = own[errors.argmin()].tolist()
+        for problem, candidate_sets, errors in zip(
+            searching, sets, score(searching, sets), strict=True
+        ):
+            paths[problem] = candidate_sets[errors.argmin()].tolist()
             if errors.min() < best_error[problem]:
                 best_error[problem], best_size[problem] = errors.min(), size
     return [path[:size] for path, size in zip(paths, best_size, strict=True)]
@@ -44,7 +46,7 @@ def ridge_scorer(
     Args:
         inputs: (problem, row, candidate), standardised.
         targets: (problem, row).
-        weights: (problem, row): each row's worth as an independent case, 0 for an unused one.
+        weights: (problem, row): each row's weight, 0 for an unused one.
         folds: The fold of each row.
     """
     columns = np.concatenate([inputs, np.ones_like(inputs[..., :1]), targets[..., None]], axis=-1)

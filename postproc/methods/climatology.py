@@ -19,6 +19,8 @@ RECENT_YEARS = 10
 
 @dataclass(frozen=True)
 class Climatology(Method):
+    """The mean outcome of the past starts within 45 calendar days."""
+
     shrunk: bool = False
 
     def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
@@ -59,6 +61,7 @@ class RecentClimatology(Method):
 
 
 def with_climatology(cases: xr.Dataset, fitted: Arrays) -> xr.Dataset:
+    """The cases with the `climatology` and `smooth_climatology` of their `share_active`."""
     position = cases["calendar_day"].values
     return cases.assign(
         climatology=(FORECAST_DIMS, fitted["share_active"][position]),

@@ -38,7 +38,7 @@ def nearest_values(today: np.ndarray, pool: np.ndarray, allowed: np.ndarray) -> 
 
 @dataclass(frozen=True)
 class ConditionedClimatology(Method):
-    """Its one need is the driver. Sliding takes the nearest days, categorical the same state."""
+    """It needs one driver. Similar days are the nearest if `sliding`, else those in its state."""
 
     sliding: bool = True
 

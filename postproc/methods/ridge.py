@@ -22,6 +22,8 @@ FOLDS = 10
 
 @dataclass(frozen=True)
 class Ridge(Method):
+    """The smooth climatology plus a linear effect of the recent index and the drivers."""
+
     needs: tuple[str, ...] = ("analysis",)
     shrunk: bool = False
 
@@ -29,11 +31,11 @@ class Ridge(Method):
         anomaly = outcomes["share_active"].values - cases["smooth_climatology"].values
         fitted: Arrays = {}
         for number, name in enumerate(SEASONS):
-            own = cases.isel(start=(rows := cases["season"].values == number))
-            if len(np.unique(own["year"])) < 2:
+            in_season = cases.isel(start=(rows := cases["season"].values == number))
+            if len(np.unique(in_season["year"])) < 2:
                 raise InsufficientData(f"it has under two years of {name}")
-            scale = fit_scale(raw := _predictors(own), least=len(raw) // 10)
-            slopes = _slopes(standardise(raw, scale), anomaly[rows], own)
+            scale = fit_scale(raw := _predictors(in_season), least=len(raw) // 10)
+            slopes = _slopes(standardise(raw, scale), anomaly[rows], in_season)
             fitted |= nest(name, {"scale": scale, "slopes": slopes})
         return fitted
 
@@ -55,9 +57,9 @@ def _slopes(predictors: np.ndarray, anomaly: np.ndarray, cases: xr.Dataset) -> n
     """(predictor, week, regime), averaged over penalties by how well they predict other years."""
 
     def solve(rows: np.ndarray) -> np.ndarray:
-        own = predictors[rows]
-        gram = own.T @ own + len(own) * PENALTIES[:, None, None] * np.eye(own.shape[1])
-        slopes = np.linalg.solve(gram, own.T @ anomaly[rows].reshape(len(own), -1))
+        chosen = predictors[rows]
+        gram = chosen.T @ chosen + len(chosen) * PENALTIES[:, None, None] * np.eye(chosen.shape[1])
+        slopes = np.linalg.solve(gram, chosen.T @ anomaly[rows].reshape(len(chosen), -1))
         return slopes.reshape(*slopes.shape[:2], *anomaly.shape[1:])
 
     fold = year_fold(cases["year"].values, FOLDS)
@@ -66,5 +68,5 @@ def _slopes(predictors: np.ndarray, anomaly: np.ndarray, cases: xr.Dataset) -> n
         forecasts = np.tensordot(predictors[test], solve(~test), (1, 1))
         errors += ((forecasts - anomaly[test, None]) ** 2).sum(axis=(0, 3))
     outcomes = INDEPENDENT_REGIMES * case_weights(cases["start"].values).sum()
-    belief = softmax(-outcomes / 2 * np.log(errors + 1e-12), axis=0)
-    return np.einsum("aw,apwr->pwr", belief, solve(fold >= 0))
+    posterior = softmax(-outcomes / 2 * np.log(errors + 1e-12), axis=0)
+    return np.einsum("aw,apwr->pwr", posterior, solve(fold >= 0))

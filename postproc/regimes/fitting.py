@@ -26,6 +26,7 @@ class OfficialScale:
 
 
 def require_long_record(days: int, description: str) -> None:
+    """Refuse a record of under eight years, naming it by `description`."""
     if days < MIN_YEARS * 365:
         raise InputError(
             f"{description} holds {days / 365.25:.1f} years of days ({days}), and at least "

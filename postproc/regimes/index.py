@@ -55,6 +55,7 @@ class Definition:
 
     @cached_property
     def id(self) -> str:
+        """A short name that depends only on the definition's contents."""
         return fingerprint(self.to_arrays())
 
     @property

@@ -8,6 +8,7 @@ CUTOFF = 0.1
 
 
 def lanczos_weights() -> np.ndarray:
+    """The filter's 21 daily weights, which sum to 1."""
     offsets = np.arange(-HALF_WIDTH, HALF_WIDTH + 1)
     weights = np.sinc(2 * CUTOFF * offsets) * np.sinc(offsets / HALF_WIDTH)
     return weights / weights.sum()

@@ -34,6 +34,7 @@ class Axis:
         return cls(positions, degrees, below, above, place - below)
 
     def interpolate(self, values: np.ndarray, axis: int) -> np.ndarray:
+        """The values at the targets, interpolated linearly along one axis."""
         below = values.take(self.below, axis)
         if not self.share_above.any():
             return below
@@ -44,7 +45,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Window:
+class GridWindow:
     """The rows and columns to read from a source grid."""
 
     rows: Axis
@@ -64,13 +65,13 @@ class Window:
         return np.einsum("...ij,ij->...", values, weights / weights.sum())
 
 
-def box_window(latitudes: np.ndarray, longitudes: np.ndarray) -> Window:
+def box_window(latitudes: np.ndarray, longitudes: np.ndarray) -> GridWindow:
     """The source points in the regime box, and those just outside that interpolation needs.
 
     Raises:
         InputError: If the grid is irregular, or stops more than one step short of an edge.
     """
-    return Window(
+    return GridWindow(
         _box_axis("latitude", *ascending(latitudes), SOUTH, NORTH, LATITUDES),
         _box_axis("longitude", *ascending(wrapped(longitudes)), WEST, EAST, LONGITUDES),
     )
@@ -78,7 +79,7 @@ def box_window(latitudes: np.ndarray, longitudes: np.ndarray) -> Window:
 
 def circle_window(
     latitudes: np.ndarray, longitudes: np.ndarray, *, latitude: float, whole: bool = True
-) -> Window:
+) -> GridWindow:
     """Every longitude of the one or two source rows that give the circle at `latitude`.
 
     Raises:
@@ -101,13 +102,14 @@ def circle_window(
             f"the grid lacks the whole circle at {latitude:g}N (a gap of {steps.max():g} degrees), "
             "so it gives no zonal mean. Supply all longitudes, evenly spaced."
         )
-    return Window(
+    return GridWindow(
         Axis.between(positions[rows], degrees[rows], np.array([latitude])),
         Axis.between(columns, circle, circle),
     )
 
 
 def wrapped(longitudes: np.ndarray) -> np.ndarray:
+    """Longitudes in degrees from -180 up to 180."""
     return (np.asarray(longitudes, dtype=float) + 180) % 360 - 180
 
 

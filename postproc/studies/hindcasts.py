@@ -45,7 +45,7 @@ class Sample:
         area = np.cos(np.deg2rad(latitude.transpose(*self.kept.dims).values[self.kept.values]))
         return area / area.sum()
 
-    def spread_out(self, columns: Arrays) -> xr.Dataset:
+    def on_places(self, columns: Arrays) -> xr.Dataset:
         """Values by place, back on the hindcast's own places, with NaN at the others."""
         whole = np.full((len(columns), *self.kept.shape), np.nan)
         whole[:, self.kept.values] = list(columns.values())
@@ -112,15 +112,15 @@ def _sample(period: xr.Dataset) -> Sample:
     for name in (n for n in ("forecast", "experiment") if n in period):
         members = period[name].transpose("start", ..., *places.dims).values
         members = members.reshape(*members.shape[:2], places.size)
-        there = np.isfinite(members).any(axis=2)
-        usual = there.sum(axis=0) >= (1 - MAX_ABSENT) * there.any(axis=1).sum()
-        if usual.sum() < 2:
+        has_values = np.isfinite(members).any(axis=2)
+        regular = has_values.sum(axis=0) >= (1 - MAX_ABSENT) * has_values.any(axis=1).sum()
+        if regular.sum() < 2:
             raise InputError(
                 f"The {name} has a single member, or none, at most starts, and this study "
                 "compares members. Supply an ensemble of two or more."
             )
-        ensembles.append(members[:, usual])
-        labels.append(usual)
+        ensembles.append(members[:, regular])
+        labels.append(regular)
         whole &= np.isfinite(ensembles[-1]).all(axis=1)
     counts = whole.sum(axis=1)
     rows = counts >= (np.median(counts[counts > 0]) if counts.any() else 1)

@@ -28,7 +28,7 @@ LEADS = np.arange(15, 47)
 
 
 def winter_means(probability: xr.DataArray) -> pd.DataFrame:
-    """(winter, regime) from probabilities by day and regime."""
+    """Mean probabilities by winter and regime, from probabilities by day and regime."""
     return pd.DataFrame(probability.to_pandas()).groupby(winter_year(probability["day"])).mean()
 
 
@@ -41,11 +41,13 @@ def winter_enso(series: xr.DataArray) -> pd.Series:
 
 
 def enso_classes(enso: pd.Series, el_nino: float, la_nina: float) -> pd.Series:
+    """Each winter's class: EL_NINO or LA_NINA where its index reaches that limit, else OTHER."""
     classes = np.select([enso >= el_nino, enso <= la_nina], [EL_NINO, LA_NINA], OTHER)
     return pd.Series(classes, enso.index)
 
 
 def paper_classes() -> pd.Series:
+    """The ENSO class that the paper gives each of its winters."""
     events = {winter: name for name, winters in PAPER_EVENTS.items() for winter in winters}
     return pd.Series(events).reindex(PAPER_WINTERS, fill_value=OTHER)
 
@@ -166,7 +168,8 @@ class WinterEnsemble:
         return winters.mean()[winters.size() >= winters.size().median() / 2]
 
     def subsets(self, seed: int = 0) -> list[pd.DataFrame]:
+        """The `frequencies` of each of 50 random subsets of ten members."""
         rng, size = np.random.default_rng(seed), self.evidence.shape[1]
         draws = [tuple(np.sort(rng.permutation(size)[:SUBSET_MEMBERS])) for _ in range(SUBSETS)]
-        found = {own: self.frequencies(update=True, members=np.array(own)) for own in set(draws)}
-        return [found[own] for own in draws]
+        found = {draw: self.frequencies(update=True, members=np.array(draw)) for draw in set(draws)}
+        return [found[draw] for draw in draws]

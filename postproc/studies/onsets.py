@@ -82,17 +82,19 @@ def onset_composites(
         for regime, days in onsets.items():
             wanted = days[:, None] + shifts - LEAD
             rows = _nearest(starts, wanted)
-            said = forecast.sel(regime=regime).values[rows, columns]
-            came = values_on(
+            predicted = forecast.sel(regime=regime).values[rows, columns]
+            outcome = values_on(
                 observed.sel(regime=regime).values, first_day, starts[rows] + leads[columns]
             )
-            usable = (np.abs(starts[rows] - wanted) <= NEAR) & np.isfinite(said + came)
-            pairs[regime] = np.where(usable[..., None], np.stack([said, came, usable], -1), 0)
+            usable = (np.abs(starts[rows] - wanted) <= NEAR) & np.isfinite(predicted + outcome)
+            pairs[regime] = np.where(
+                usable[..., None], np.stack([predicted, outcome, usable], -1), 0
+            )
         pairs[POOLED] = np.concatenate(list(pairs.values()))
         all_days = onsets | {POOLED: np.concatenate(list(onsets.values()))}
-        for regime, own in pairs.items():
+        for regime, regime_pairs in pairs.items():
             labels = {"composite": composite, "regime": regime, "day": lags}
-            parts.append(pd.DataFrame(labels | _means(own, winter_year(all_days[regime]))))
+            parts.append(pd.DataFrame(labels | _means(regime_pairs, winter_year(all_days[regime]))))
     table = pd.concat(parts, ignore_index=True)
     return table[table["onsets"] >= MIN_ONSETS]
 
@@ -107,14 +109,14 @@ def _nearest(starts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def _means(pairs: np.ndarray, years: np.ndarray) -> dict[str, np.ndarray]:
-    """From (onset, lag, forecast and observed and count)."""
+    """Means by lag, from `pairs` by onset, lag and term: forecast, observed and count."""
     used = pairs[..., 2].any(axis=1)
     low, high = year_interval(pairs[used], years[used], lambda sums: sums[..., 0] / sums[..., 2])
-    said, came, count = pairs.sum(axis=0).T
+    forecast, observed, count = pairs.sum(axis=0).T
     return {
         "onsets": count.astype(int),
-        "forecast": said / np.maximum(count, 1),
+        "forecast": forecast / np.maximum(count, 1),
         "forecast_low": low,
         "forecast_high": high,
-        "observed": came / np.maximum(count, 1),
+        "observed": observed / np.maximum(count, 1),
     }

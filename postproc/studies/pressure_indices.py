@@ -16,6 +16,7 @@ SLACK = 10
 
 
 def in_box(field: xr.DataArray, name: str) -> xr.DataArray:
+    """The part of the field inside the box of that name. A grid that is too small is refused."""
     south, north, west, east = BOXES[name]
     latitudes, eastward = field["latitude"].values, (field["longitude"].values - west) % 360
     rows, columns = (latitudes >= south) & (latitudes <= north), eastward <= east - west

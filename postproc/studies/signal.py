@@ -53,7 +53,7 @@ def signal_and_noise(hindcast: xr.Dataset, *, by_year: bool = True) -> xr.Datase
         with np.errstate(divide="ignore", invalid="ignore"):
             parts = [_analyse(sample, slice(n, n + PLACES_AT_A_TIME), blocks) for n in firsts]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        periods[period] = sample.spread_out(columns).assign(
+        periods[period] = sample.on_places(columns).assign(
             cases=len(sample.starts),
             years=len(np.unique(winter_year(sample.starts))),
             members=sample.ensembles[0].shape[1],

@@ -65,7 +65,7 @@ def member_weights(
             _scores(sample, *held_out(sample, f, solve, progress)) for f in (position, shuffled)
         ]
         weights = _fit(sample, np.ones(len(position), dtype=bool), solve)[0]
-        by_member = sample.spread_out({str(n): own for n, own in enumerate(weights.T)})
+        by_member = sample.on_places({str(n): weight for n, weight in enumerate(weights.T)})
         periods[period] = xr.concat(scores, "validation").assign(
             weight=by_member.to_dataarray("member").assign_coords(member=sample.members),
             cases=len(position),
@@ -123,7 +123,7 @@ def _scores(
     gain, low, high = skill_with_interval(
         errors[0] @ area, errors[1] @ area, winter_year(sample.starts)
     )
-    return sample.spread_out(maps).assign(gain=gain, gain_low=low, gain_high=high)
+    return sample.on_places(maps).assign(gain=gain, gain_low=low, gain_high=high)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ class StateSample:
     """Starts split by one driver's state. Results are by state, then as the outcomes are.
 
     Args:
-        member: (start, state), whether the start is in the state.
+        in_state: (start, state), whether the start is in the state.
         happened: (start, week, regime), 0 or 1.
         forecast: Probabilities of the same shape, NaN where there is none.
     """
@@ -30,23 +30,24 @@ class StateSample:
     def __init__(
         self,
         starts: np.ndarray,
-        member: np.ndarray,
+        in_state: np.ndarray,
         reference: int,
         happened: np.ndarray,
         forecast: np.ndarray,
     ) -> None:
-        self._starts, self._member, self._reference = starts, member, reference
+        self._starts, self._in_state, self._reference = starts, in_state, reference
         self._happened, self._forecast = happened, forecast
         # Two tables: the first counts every start, the second those with a forecast.
         both = np.stack([np.zeros_like(forecast), forecast], axis=-1)
         self._cells = np.nan_to_num(contingency_cells(both, happened[..., None]))
         years = winter_year(starts)
         self._years = np.unique(years)
-        by_year = member.T & (years == self._years[:, None, None])
+        by_year = in_state.T & (years == self._years[:, None, None])
         self._yearly = np.tensordot(by_year.astype(float), self._cells, axes=1)
 
     @cached_property
     def rates(self) -> Arrays:
+        """Each state's scores and its numbers of cases and years, by state, week and regime."""
         tables = self._yearly.sum(axis=0)
         counts = np.rint(tables.sum(axis=-1)).astype(int)
         years = (self._yearly.sum(axis=-1) > 0).sum(axis=0)
@@ -60,8 +61,8 @@ class StateSample:
     def season_test(self, seed: int = 0) -> Arrays:
         """Each score's anomaly, its 90% interval from whole seasons, and a two-sided p-value.
 
-        Resampling cannot produce an event that a state never had, so for a rare regime it is too
-        sure. An anomaly must therefore also stand out from what chance episodes would give.
+        Resampling cannot produce an event that a state never had, so its interval is too narrow
+        for a rare regime. An anomaly must also stand out from what chance episodes would give.
         """
         rates = self.rates
         interval = year_interval(
@@ -98,14 +99,14 @@ class StateSample:
         rng = np.random.default_rng(seed)
         rates = self.rates
         found = {f"{name}_paper": np.zeros(rates[name].shape, dtype=bool) for name in TESTED}
-        for state, rows in enumerate(self._member.T):
+        for state, rows in enumerate(self._in_state.T):
             if state == self._reference or (count := int(rows.sum())) < MIN_EPISODES:
                 continue
             draws = rng.multinomial(count, np.full(count, 1 / count), DRAWS)
             scores = _scores(np.tensordot(draws, self._cells[rows], axes=1))
             for name in TESTED:
-                usual = rates[name][self._reference]
-                sides = np.mean([scores[name] > usual, scores[name] < usual], axis=1)
+                reference = rates[name][self._reference]
+                sides = np.mean([scores[name] > reference, scores[name] < reference], axis=1)
                 found[f"{name}_paper"][state] = sides.max(axis=0) > 1 - LEVEL / 2
         return found
 
@@ -117,18 +118,20 @@ class StateSample:
 
     def _episode_variance(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """The variance of a difference in means, if the state made no difference."""
-        rows = self._member[:, :, None, None] & counted[:, None]
+        rows = self._in_state[:, :, None, None] & counted[:, None]
         weights = rows / np.maximum(rows.sum(axis=0), 1)
         smoothed = _smooth(weights, self._starts)
-        own = (weights * smoothed).sum(axis=0)
-        shared = (weights * smoothed[:, [self._reference]]).sum(axis=0)
+        within_state = (weights * smoothed).sum(axis=0)
+        with_reference = (weights * smoothed[:, [self._reference]]).sum(axis=0)
         powers = [np.nan_to_num(values) ** power for power in (0, 1, 2)]
         count, total, squares = (np.einsum("nswr,nwr->swr", rows, power) for power in powers)
         count, total, squares = (x + x[self._reference] for x in (count, total, squares))
         count = np.maximum(count, 1)
         pooled = np.maximum(squares / count - (total / count) ** 2, 0)
-        enough = (own > 0) & (own <= 1 / MIN_EPISODES)
-        variance = pooled * np.maximum(own + own[self._reference] - 2 * shared, 0)
+        enough = (within_state > 0) & (within_state <= 1 / MIN_EPISODES)
+        variance = pooled * np.maximum(
+            within_state + within_state[self._reference] - 2 * with_reference, 0
+        )
         return np.where(enough & enough[self._reference], variance, np.nan)
 
 

@@ -17,6 +17,7 @@ LABELS = ["driver", "state", "week", "regime"]
 
 
 def reference_state(driver: str) -> str:
+    """The state that a driver's other states are compared with."""
     return "inactive" if driver == "mjo" else "neutral"
 
 
@@ -27,7 +28,8 @@ def driver_limits(cases: xr.Dataset) -> dict[str, np.ndarray]:
 
 
 def driver_states(cases: xr.Dataset, limits: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {name: driver_state(name, cases[name].values, own) for name, own in limits.items()}
+    """By driver, each start's position in `state_names`, or ABSENT."""
+    return {name: driver_state(name, cases[name].values, bounds) for name, bounds in limits.items()}
 
 
 def window_type(base_rate: np.ndarray, hit_rate: np.ndarray, pss: np.ndarray) -> np.ndarray:
@@ -67,7 +69,7 @@ def find_windows(
         paper_test: Add the verdicts of the paper's bootstrap, which takes days as independent.
     """
     starts = as_days(happened["start"])
-    said = forecast.reindex_like(happened).transpose(*happened.dims).values
+    probability = forecast.reindex_like(happened).transpose(*happened.dims).values
     parts = []
     for driver, state in states.items():
         names, rows = state_names(driver), state != ABSENT
@@ -76,7 +78,7 @@ def find_windows(
             state[rows, None] == np.arange(len(names)),
             names.index(reference_state(driver)),
             happened.values[rows],
-            said[rows],
+            probability[rows],
         )
         columns = sample.rates | sample.season_test() | (sample.paper_test() if paper_test else {})
         labels = [[driver], names, happened["week"].values, happened["regime"].values]

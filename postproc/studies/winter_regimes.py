@@ -28,6 +28,8 @@ POOLED = "all"
 
 @dataclass(frozen=True, eq=False)
 class WinterRegimes:
+    """Six clusters of winter heights, in the order of NAMES."""
+
     mean: np.ndarray  # latitude, longitude; one fixed winter mean, in metres
     centroids: np.ndarray  # regime, latitude, longitude; anomalies
     name_correlation: np.ndarray  # regime; with an idealised pattern of that name
@@ -84,7 +86,9 @@ def whole_winters(heights: xr.DataArray) -> xr.DataArray:
 def fit_filter(sequences: list[np.ndarray]) -> RegimeFilter:
     """One filter for runs of consecutive days' distances. No transition joins two runs."""
     gap = np.full((1, len(NAMES)), np.nan)
-    return RegimeFilter.fit(np.concatenate([part for own in sequences for part in (own, gap)]))
+    return RegimeFilter.fit(
+        np.concatenate([part for sequence in sequences for part in (sequence, gap)])
+    )
 
 
 def assign(distances: np.ndarray, days: np.ndarray) -> xr.DataArray:
@@ -109,11 +113,13 @@ def compare_assignments(probability: xr.DataArray) -> pd.DataFrame:
     days = as_days(probability["day"])
     follows = np.append(np.diff(days).astype(int) == 1, False)
     parts, counts = [], {}
-    for name, own in zip(probability["assignment"].values, probability.values, strict=True):
-        known = np.isfinite(own[:, :1])
-        today = (own == own.max(axis=1, keepdims=True)) & follows[:, None] & np.roll(known, -1, 0)
-        stays = today & (np.roll(own.argmax(axis=1), -1)[:, None] == np.arange(len(NAMES)))
-        terms = np.stack([np.nan_to_num(own), np.zeros_like(own), stays, today], axis=1)
+    for name, daily in zip(probability["assignment"].values, probability.values, strict=True):
+        known = np.isfinite(daily[:, :1])
+        today = (
+            (daily == daily.max(axis=1, keepdims=True)) & follows[:, None] & np.roll(known, -1, 0)
+        )
+        stays = today & (np.roll(daily.argmax(axis=1), -1)[:, None] == np.arange(len(NAMES)))
+        terms = np.stack([np.nan_to_num(daily), np.zeros_like(daily), stays, today], axis=1)
         terms = np.concatenate([terms, terms.sum(axis=2, keepdims=True)], axis=2)
         terms[:, 1] = known
         counts[name] = terms
@@ -132,5 +138,5 @@ def compare_assignments(probability: xr.DataArray) -> pd.DataFrame:
 
 def _ratios(sums: np.ndarray) -> np.ndarray:
     """From sums by draw, assignment (hard, then the one judged), term and regime."""
-    hard, own = (sums[:, :, [0, 2]] / sums[:, :, [1, 3]]).swapaxes(0, 1)
-    return np.concatenate([own, (own - hard)[:, 1:]], axis=1)
+    hard, judged = (sums[:, :, [0, 2]] / sums[:, :, [1, 3]]).swapaxes(0, 1)
+    return np.concatenate([judged, (judged - hard)[:, 1:]], axis=1)

@@ -21,6 +21,8 @@ MIN_BLOCKS, MIN_WEEKS = 6, 30
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score, its number of cases, and its 90% interval if there are enough of them."""
+
     value: float
     cases: int
     interval: tuple[float, float] | None

@@ -18,6 +18,8 @@ BIN_EDGES = (0.0, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
 
 @dataclass(frozen=True)
 class ReliabilityBin:
+    """One bin of probability, its mean forecast, and how often the event happened in it."""
+
     low: float
     high: float
     forecast: float

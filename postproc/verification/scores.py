@@ -19,9 +19,9 @@ def contingency_cells(forecast: np.ndarray, happened: np.ndarray) -> np.ndarray:
     Summed over cases they are the probabilistic table, or the traditional one for forecasts of
     0 and 1.
     """
-    said, came = np.broadcast_arrays(forecast.astype(float), happened.astype(float))
+    yes, event = np.broadcast_arrays(forecast.astype(float), happened.astype(float))
     return np.stack(
-        [said * came, said * (1 - came), (1 - said) * came, (1 - said) * (1 - came)], -1
+        [yes * event, yes * (1 - event), (1 - yes) * event, (1 - yes) * (1 - event)], -1
     )
 
 

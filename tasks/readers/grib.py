@@ -13,7 +13,7 @@ import eccodes
 import numpy as np
 
 from postproc.errors import InputError
-from postproc.regimes.regrid import Window
+from postproc.regimes.regrid import GridWindow
 from tasks.readers.grib_messages import Message, damaged, messages
 from tasks.readers.slabs import (
     ANALYSIS_TYPES,
@@ -51,7 +51,7 @@ class Header:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    window: Window
+    window: GridWindow
     points: np.ndarray  # (row, column): where the window's values lie in a message
     size: int
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from postproc.errors import InputError
-from postproc.regimes.regrid import Window
+from postproc.regimes.regrid import GridWindow
 
 MAX_GRID_POINTS = 30_000_000  # a global 0.05-degree grid has 26 million
 MAX_FIELDS = 5_000_000  # a year of ECMWF reforecasts has about 2 million
@@ -51,7 +51,7 @@ class Wanted:
     title: str
     hectopascals: int
     is_wind: bool
-    window: Callable[[np.ndarray, np.ndarray], Window]
+    window: Callable[[np.ndarray, np.ndarray], GridWindow]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Slab:
     labels: np.ndarray  # of dtype LABELS
     values: np.ndarray  # (field, row, column) on the window; NaN where missing
     units: str
-    window: Window
+    window: GridWindow
 
 
 def check_size(count: int, limit: int, what: str) -> None:

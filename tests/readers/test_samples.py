@@ -8,7 +8,7 @@ import xarray as xr
 from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
-from postproc.regimes.regrid import Axis, Window, ascending
+from postproc.regimes.regrid import Axis, GridWindow, ascending
 from tasks.readers.containers import read_any
 from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
 from tasks.readers.grib import read_grib
@@ -21,7 +21,7 @@ from tests.shared_data import shared
 
 def every_point(latitudes, longitudes):
     axes = map(ascending, (latitudes, longitudes))
-    return Window(*(Axis.between(positions, degrees, degrees) for positions, degrees in axes))
+    return GridWindow(*(Axis.between(positions, degrees, degrees) for positions, degrees in axes))
 
 
 def decoded(name):

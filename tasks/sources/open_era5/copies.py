@@ -8,7 +8,7 @@ import xarray as xr
 
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
-from postproc.regimes.regrid import TOLERANCE, Window, box_window, wrapped
+from postproc.regimes.regrid import TOLERANCE, GridWindow, box_window, wrapped
 from tasks.archive.catalogue import Variable
 from tasks.readers.fields import VORTEX_WIND, heights_on_grid, zonal_mean_winds
 from tasks.readers.slabs import LABELS, Slab
@@ -62,7 +62,7 @@ class Era5Copy:
         return zonal_mean_winds(Slab(_label(day), points[None], self._units("wind"), circle))[0]
 
     @cached_property
-    def _circle(self) -> Window:
+    def _circle(self) -> GridWindow:
         return VORTEX_WIND.window(self._latitudes, self._longitudes)
 
     def _units(self, variable: Variable) -> str:
