@@ -1,6 +1,7 @@
 """Intervals from resampling whole years, since starts within one share their weather."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -27,8 +28,7 @@ def year_interval(
     with np.errstate(divide="ignore", invalid="ignore"):
         if len(labels) < MIN_YEARS:
             return np.full((2, *score(sums.sum(axis=0)[None]).shape[1:]), np.nan)
-        odds = np.full(len(labels), 1 / len(labels))
-        draws = np.random.default_rng(seed).multinomial(len(labels), odds, DRAWS)
+        draws = _draws(len(labels), seed)
         return np.quantile(score(np.tensordot(draws, sums, axes=1)), [0.05, 0.95], axis=0)
 
 
@@ -40,3 +40,9 @@ def skill_with_interval(
     low, high = year_interval(pairs, years, lambda sums: 1 - sums[:, 0] / sums[:, 1])
     skill = 1 - errors.sum() / reference.sum() if reference.sum() > 0 else np.nan
     return float(skill), float(low), float(high)
+
+
+@cache
+def _draws(years: int, seed: int) -> np.ndarray:
+    """By draw and year, how often the year is drawn."""
+    return np.random.default_rng(seed).multinomial(years, np.full(years, 1 / years), DRAWS)
