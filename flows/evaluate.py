@@ -27,8 +27,8 @@ def evaluate_flow(
     with output_folder(Path(out)) as folder:
         jobs = [(plan, fold) for fold in range(plan.folds)]
         parts = map_step("evaluate a fold", evaluate_fold, service.settings, jobs)
-        held_out, simulated = HeldOut.joined(parts), service.settings.simulated
-        return step("score", lambda: write_evaluation(folder, held_out, plan.protocol, simulated))()
+        held_out, settings = HeldOut.joined(parts), service.settings
+        return step("score", lambda: write_evaluation(folder, settings, held_out, plan.protocol))()
 
 
 _plan = step(

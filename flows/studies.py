@@ -11,6 +11,7 @@ from flows.steps import step
 from postproc.cases.inputs import Run
 from postproc.studies.hindcasts import PERIODS
 from tasks.base.outputs import output_folder
+from tasks.reports.provenance import describe_analysis
 from tasks.reports.studies import interannual, onsets, runs, signal, weights, windows
 from tasks.reports.studies.archive import study_inputs
 from tasks.reports.studies.choices import Resample, Season, Solver, Timing
@@ -31,7 +32,7 @@ def windows_flow(
         tables = map_step(
             "test a method's windows", windows.method_windows, service.settings, cases
         )
-        write_windows(folder, tables, timing, season, simulated=service.settings.simulated)
+        write_windows(folder, service.settings, cases[0].observed["start"], tables, timing, season)
 
 
 @flow(name="study onsets")
@@ -44,7 +45,7 @@ def onsets_flow(config: str | None, out: Path, methods: list[str], season: Seaso
         tables = map_step(
             "composite a method", onsets.method_composites, service.settings, forecasts
         )
-        onsets.write_onsets(folder, tables, season, simulated=service.settings.simulated)
+        onsets.write_onsets(folder, service.settings, forecasts[0].index["day"], tables, season)
 
 
 @flow(name="study signal")
@@ -60,7 +61,7 @@ def signal_flow(
         signal.write_signal(
             folder,
             [hindcast.sel(period=periods) for hindcast in hindcasts],
-            f"{runs.describe(chosen, season)} Indices are the regimes; maps are 500 hPa height.",
+            f"{_describe(service, chosen, season)} Indices are the regimes, and maps are heights.",
             resample,
             simulated=service.settings.simulated,
         )
@@ -76,7 +77,7 @@ def interannual_flow(config: str | None, out: Path, el_nino: float, la_nina: flo
         items = [(wanted, found.regimes) for wanted in found.wanted]
         fields = map_step("read a delivery", interannual.reduced_delivery, service.settings, items)
         found = interannual.add_model(found, fields)
-        write_interannual(folder, found, simulated=service.settings.simulated)
+        write_interannual(folder, service.settings, found)
 
 
 @flow(name="study weights")
@@ -93,10 +94,14 @@ def weights_flow(
         weights.write_weights(
             folder,
             heights.thin(latitude=stride, longitude=stride),
-            f"{runs.describe(chosen, season)} Maps are 500 hPa height.",
+            _describe(service, chosen, season),
             solver,
             simulated=service.settings.simulated,
         )
+
+
+def _describe(service: Service, chosen: list[Run], season: Season) -> str:
+    return f"{runs.describe(chosen, season)} {describe_analysis(service.settings)}"
 
 
 def _heights(service: Service, chosen: list[Run]) -> xr.Dataset:

@@ -10,6 +10,7 @@ import xarray as xr
 from scores.continuous import mse
 
 from postproc.calendar import SEASONS
+from postproc.evaluation.ranking import differences_from_best
 from postproc.evaluation.result import HeldOut
 from postproc.names import QUANTITIES, REGIMES, WEEKS
 from postproc.verification.bootstrap import year_interval
@@ -40,6 +41,7 @@ class _Sample:
 
 
 def score_tables(held_out: HeldOut) -> dict[str, pd.DataFrame]:
+    """Every table of the evaluation, by the name of its file."""
     makers: dict[str, tuple[Callable[[_Sample], Iterator[Row]], tuple[str, ...]]] = {
         "scores": (_skill, QUANTITIES),
         "contingency": (_contingency, ("mean_active", "dominant")),
@@ -47,10 +49,32 @@ def score_tables(held_out: HeldOut) -> dict[str, pd.DataFrame]:
         "accuracy": (_accuracy, ("dominant",)),
     }
     samples = list(_samples(held_out))
-    return {
+    tables = {
         name: pd.DataFrame(s.labels | row for s in samples if s.quantity in used for row in make(s))
         for name, (make, used) in makers.items()
-    } | {"weights": _weights(held_out.table), "predictors": held_out.predictors}
+    }
+    return tables | {
+        "ranking": pd.concat(_rankings(held_out), ignore_index=True),
+        "weights": _weights(held_out.table),
+        "predictors": held_out.predictors,
+    }
+
+
+def _rankings(held_out: HeldOut) -> Iterator[pd.DataFrame]:
+    table = held_out.table
+    for quantity, week in product(QUANTITIES, WEEKS):
+        forecasts = table["forecast"].sel(quantity=quantity, week=week)
+        squared = (forecasts - held_out.outcomes[quantity].sel(week=week)) ** 2
+        errors = pd.DataFrame(
+            squared.mean("regime", skipna=False).transpose("start", ...).to_pandas()
+        )
+        for season in (*SEASONS, ALL):
+            rows = errors["climatology"].notna().to_numpy()
+            if season != ALL:
+                rows = rows & (table["season"].values == SEASONS.index(season))
+            if rows.any():
+                ranking = differences_from_best(errors[rows], table["year"].values[rows])
+                yield ranking.assign(week=week, season=season, quantity=quantity)
 
 
 def _samples(held_out: HeldOut) -> Iterator[_Sample]:
@@ -108,9 +132,9 @@ def _skill(sample: _Sample) -> Iterator[Row]:
 
     errors = with_mean(sample.errors)
     columns = _estimate("mse", np.stack([errors, np.ones_like(errors)], -1), sample.years, _ratio)
-    for name, theirs in sample.reference_errors.items():
-        if (both := np.isfinite(theirs).all(axis=1)).any():
-            pairs = np.stack([errors, with_mean(theirs)], axis=-1)[both]
+    for name, reference in sample.reference_errors.items():
+        if (both := np.isfinite(reference).all(axis=1)).any():
+            pairs = np.stack([errors, with_mean(reference)], axis=-1)[both]
             columns |= _estimate(
                 f"skill_{name}", pairs, sample.years[both], lambda s: 1 - _ratio(s)
             )
@@ -140,8 +164,8 @@ def _contingency(sample: _Sample) -> Iterator[Row]:
 
 
 def _reliability(sample: _Sample) -> Iterator[Row]:
-    own: dict[str, slice | int] = {regime: column for column, regime in enumerate(REGIMES)}
-    for regime, columns in ({ALL: slice(None)} | own).items():
+    positions: dict[str, slice | int] = {regime: column for column, regime in enumerate(REGIMES)}
+    for regime, columns in ({ALL: slice(None)} | positions).items():
         table = reliability_table(sample.forecast[:, columns], sample.observed[:, columns])
         parts = brier_parts(table)
         table["forecasts"] = table.pop("cases")

@@ -4,19 +4,28 @@ import base64
 import io
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
+
+from postproc.calendar import Days, as_days
 
 SIMULATED = "SIMULATED data. This shows how the method works, and is no evidence of skill."
 
 
 class Report:
-    def __init__(self, title: str, *, simulated: bool) -> None:
+    """A page that opens with its conclusion, then names its data, their years and its paper."""
+
+    def __init__(self, title: str, *, data: str, days: Days, paper: str, simulated: bool) -> None:
         self._title, self._simulated = title, simulated
+        self._about = {"Data": data, "Years": _span(days), "Paper": paper}
+        self._conclusions: list[str] = []
         self._blocks: list[dict[str, object]] = []
-        if simulated:
-            self.banner(SIMULATED)
+
+    def conclude(self, text: str) -> None:
+        """Add a paragraph to the conclusion at the top of the page."""
+        self._conclusions.append(text)
 
     def banner(self, text: str) -> None:
         self._blocks.append({"kind": "banner", "text": text})
@@ -46,5 +55,16 @@ class Report:
 
     def write(self, path: Path) -> None:
         template = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
-        page = template.get_template("page.html").render(title=self._title, blocks=self._blocks)
+        page = template.get_template("page.html").render(
+            title=self._title,
+            warning=SIMULATED if self._simulated else None,
+            conclusions=self._conclusions,
+            about=self._about,
+            blocks=self._blocks,
+        )
         path.write_text(page, encoding="utf-8")
+
+
+def _span(days: Days) -> str:
+    first, last = np.sort(as_days(days).astype("datetime64[Y]"))[[0, -1]]
+    return str(first) if first == last else f"{first} to {last}"

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from tasks.releases.index import read_releases
+from tests.report_pages import opening, table_after
 from tests.worlds import deploy, real_settings
 
 MAIN = "week == 3 and season == 'winter' and quantity == 'share_active' and regime == 'all'"
@@ -30,6 +31,19 @@ def test_nested_skill_on_the_real_record(cli, real_record, tmp_path):
     assert set(cells["table"]) == {"probabilistic", "traditional"}
     assert np.allclose(cells[["tp", "fp", "fn", "tn"]].sum(axis=1), cells["cases"], rtol=1e-4)
     assert (tmp_path / "out/report.html").read_text().count("<img") == 4
+
+    ranking = pd.read_csv("out/ranking.csv").query(MAIN.split(" and regime")[0]).set_index("method")
+    skill = main["skill_climatology"].sort_values(ascending=False)
+    assert ranking["from_best"].to_dict() == pytest.approx(dict(skill - skill.max()), abs=1e-6)
+    assert ranking["from_best_high"]["climatology"] < 0
+    rows = table_after("out/report.html", "Methods, best first")
+    assert [row[0] for row in rows] == list(skill.index) and rows[0][-1] == "the best"
+    top = opening("out/report.html")
+    assert (
+        f"has proven skill in week 3 from November to March: {skill['blend']:+.1%}"
+        in top["Conclusion"]
+    )
+    assert "z500.nc" in top["Data"] and top["Years"].endswith("to 2012")
 
 
 def test_the_papers_protocol_is_labelled(cli, small_world, tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ from tasks.reports.studies import interannual, runs
 from tasks.reports.studies.archive import study_inputs, train_for_study
 from tasks.reports.studies.choices import Season
 from tasks.sources import read_local_sources
+from tests.report_pages import opening, table_after
 from tests.worlds import copy_of, deploy, real_settings, snapshot
 
 
@@ -60,6 +61,19 @@ def test_windows_gives_the_real_records_greenland_base_rates(real, cli):
     assert list(rates) == pytest.approx(expected, abs=0.04)
     assert snapshot(real[1]) == before
 
+    top = opening("out/windows.html")
+    assert "z500.nc" in top["Data"] and "Mockert" in top["Paper"] and top["Years"] == "1981 to 2012"
+    assert f"in none of {table['base_rate_p'].count()} tests" in top["Conclusion"]
+    for heading, score in (
+        ("Evidence on base rates", "base_rate"),
+        ("Evidence on the skill", "pss"),
+    ):
+        rows = table_after("out/windows.html", heading)
+        smallest = table.nsmallest(len(rows), f"{score}_p")
+        labels = smallest[["driver", "state", "week", "regime"]].astype(str).to_numpy().tolist()
+        assert [row[:4] for row in rows] == labels
+        assert [row[-1] == "not significant" for row in rows] == list(smallest[f"{score}_q"] > 0.1)
+
 
 def test_sequential_assignment_is_more_persistent_at_the_same_frequencies(real):
     found = interannual.add_model(
@@ -87,6 +101,8 @@ def test_onsets_has_both_composites_for_each_method(world, cli):
     assert days.loc["markov"].to_numpy().tolist() == [[-18, 18], [-7, 7]]
     assert days.loc["ensemble"].to_numpy().tolist() == [[-18, 18], [-15, 7]]
     assert set(table["data"]) == {"simulated"}
+    peak = table.query("method == 'climatology' and composite == 'fixed-lead'")["observed"].max()
+    assert f"peaks at {peak:.0%}" in opening("out/onsets.html")["Conclusion"]
 
 
 def test_interannual_has_the_models_part_where_there_are_reforecasts(world, cli):
@@ -97,6 +113,8 @@ def test_interannual_has_the_models_part_where_there_are_reforecasts(world, cli)
     assert totals.groupby("source").size().tolist() == [7, 7, 10]
     assert pd.read_csv("out/detection.csv")["detection"].between(0, 1).all()
     assert len(pd.read_csv("out/regressions.csv")) == 6 + 2 * 8
+    top = opening("out/interannual.html")
+    assert "of 6 regressions" in top["Conclusion"] and "Falkena" in top["Paper"]
 
 
 def test_the_archives_maps_project_on_to_its_regime_hindcast(world):
@@ -122,6 +140,7 @@ def test_the_archives_maps_project_on_to_its_regime_hindcast(world):
 def test_exchangeable_members_of_the_archive_gain_nothing(world, cli):
     cli("study", "weights", "--out", "out", "--config", world[1], "--stride", 5).succeeded()
     assert set(pd.read_csv("out/weights.csv")["verdict"]) == {"no gain"}
+    assert "no proven gain" in opening("out/weights.html")["Conclusion"]
 
 
 def test_signal_of_the_archive_has_regimes_and_maps(world, cli):
@@ -129,6 +148,7 @@ def test_signal_of_the_archive_has_regimes_and_maps(world, cli):
     table = pd.read_csv("out/signal.csv")
     assert list(table["series"]) == list(REGIMES) and (table["skill_low"] > 0).all()
     assert "SIMULATED" in xr.load_dataset("out/signal.nc").attrs["title"]
+    assert "7 of 7 indices have skill" in opening("out/signal.html")["Conclusion"]
 
 
 def test_a_planted_window_is_open_only_in_its_state_and_season(world, training):

@@ -22,8 +22,8 @@ def skill_figure(scores: pd.DataFrame, column: str) -> Figure:
     panels = figure.subplots(len(seasons), len(weeks), sharey=True, squeeze=False)
     colours = [HIGHLIGHT if name == HEADLINE else PLAIN for name in methods]
     for (row, place), axes in np.ndenumerate(panels):
-        own = scores[(scores["season"] == seasons[row]) & (scores["week"] == weeks[place])]
-        _intervals(axes, own.set_index("method").reindex(methods), column, colours)
+        rows = scores[(scores["season"] == seasons[row]) & (scores["week"] == weeks[place])]
+        _intervals(axes, rows.set_index("method").reindex(methods), column, colours)
         axes.set_title(f"Week {weeks[place]}, {seasons[row]}")
     return figure
 
@@ -32,8 +32,8 @@ def regime_figure(scores: pd.DataFrame, column: str) -> Figure:
     figure = Figure((10, 2.8), layout="constrained")
     seasons = scores.groupby("season", sort=False)
     panels = figure.subplots(1, len(seasons), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, (season, own) in zip(panels, seasons, strict=True):
-        by_regime = own.set_index("regime").reindex(REGIMES)
+    for axes, (season, rows) in zip(panels, seasons, strict=True):
+        by_regime = rows.set_index("regime").reindex(REGIMES)
         _intervals(axes, by_regime, column, list(REGIME_COLOURS.values()))
         axes.set_title(str(season))
     return figure
@@ -44,10 +44,10 @@ def reliability_figure(bins: pd.DataFrame) -> Figure:
     bins = bins[bins["method"].isin(RELIABILITY_METHODS) & (bins["forecasts"] >= MIN_BIN)]
     for axes, quantity in zip(figure.subplots(1, 2), ("mean_active", "dominant"), strict=True):
         axes.axline((0, 0), slope=1, color="0.6", linewidth=1)
-        for method, own in bins[bins["quantity"] == quantity].groupby("method"):
-            (line,) = axes.plot(own["forecast"], own["observed"], label=method)
-            sizes = 1.5 * np.sqrt(own["forecasts"])
-            axes.scatter(own["forecast"], own["observed"], sizes, color=line.get_color())
+        for method, rows in bins[bins["quantity"] == quantity].groupby("method"):
+            (line,) = axes.plot(rows["forecast"], rows["observed"], label=method)
+            sizes = 1.5 * np.sqrt(rows["forecasts"])
+            axes.scatter(rows["forecast"], rows["observed"], sizes, color=line.get_color())
         axes.set(title=quantity, xlabel="Forecast probability", ylabel="Observed frequency")
         axes.legend(frameon=False)
     return figure
@@ -59,9 +59,11 @@ def weight_figure(weights: pd.DataFrame) -> Figure:
     figure = Figure((10, 1 + 0.24 * len(methods)), layout="constrained")
     seasons = weights.groupby("season")
     panels = figure.subplots(1, len(seasons), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, (season, own) in zip(panels, seasons, strict=True):
-        axes.barh(methods, own.groupby("method")["weight"].mean().reindex(methods), color="#b9cde0")
-        axes.scatter(own["weight"], own["method"], 10, color=PLAIN)
+    for axes, (season, rows) in zip(panels, seasons, strict=True):
+        axes.barh(
+            methods, rows.groupby("method")["weight"].mean().reindex(methods), color="#b9cde0"
+        )
+        axes.scatter(rows["weight"], rows["method"], 10, color=PLAIN)
         axes.set(title=season, xlabel="Weight", ylim=(len(methods) - 0.5, -0.5))
     return figure
 

@@ -12,17 +12,20 @@ from postproc.evaluation.result import HeldOut
 from postproc.evaluation.tables import score_tables
 from postproc.names import QUANTITIES
 from tasks.base.outputs import write_csv
+from tasks.base.settings import Settings
 from tasks.bulletin.hindcast import forecast_rows
 from tasks.reports.evaluation.report import headline, write_report
 
 log = logging.getLogger(__name__)
 
 
-def write_evaluation(folder: Path, held_out: HeldOut, protocol: Protocol, simulated: bool) -> str:
+def write_evaluation(
+    folder: Path, settings: Settings, held_out: HeldOut, protocol: Protocol
+) -> str:
     """Write every table and the report, and return the main result in words."""
     log.info("Scoring, and writing the tables")
     tables = score_tables(held_out)
-    labels = {"protocol": protocol.value} | ({"data": "simulated"} if simulated else {})
+    labels = {"protocol": protocol.value} | ({"data": "simulated"} if settings.simulated else {})
     for name, table in (tables | {"cases": _case_rows(held_out)}).items():
         table.assign(**labels).to_csv(folder / f"{name}.csv", index=False, float_format="%.6g")
 
@@ -33,8 +36,8 @@ def write_evaluation(folder: Path, held_out: HeldOut, protocol: Protocol, simula
         for rows in (years == year for year in np.unique(years))
     )
     write_csv(folder / "forecasts.csv", (part.assign(**labels) for part in parts))
-    write_report(folder / "report.html", held_out, tables, protocol, simulated=simulated)
-    return headline(tables["scores"], protocol, simulated=simulated)
+    write_report(folder / "report.html", settings, held_out, tables, protocol)
+    return headline(tables, protocol, simulated=settings.simulated)
 
 
 def _case_rows(held_out: HeldOut) -> pd.DataFrame:

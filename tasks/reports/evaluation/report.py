@@ -8,6 +8,7 @@ from postproc.cases.delays import Protocol
 from postproc.evaluation.result import HeldOut
 from postproc.evaluation.tables import ALL, REFERENCES
 from postproc.names import HEADLINE, MAIN_WEEK
+from tasks.base.settings import Settings
 from tasks.reports.evaluation.figures import (
     regime_figure,
     reliability_figure,
@@ -15,6 +16,7 @@ from tasks.reports.evaluation.figures import (
     weight_figure,
 )
 from tasks.reports.page import Report
+from tasks.reports.provenance import WINDOWS_PAPER, describe_inputs
 
 METHOD_OF = {
     Protocol.OPERATIONAL: (
@@ -29,44 +31,107 @@ METHOD_OF = {
         "so no service could reach these scores."
     ),
 }
+SCORE_NAMES = {"share_active": "MSE", "mean_active": "Brier", "dominant": "Brier"}
+PAIRED = "paired difference from the best"
 NAMES = {"climatology": "climatology", "ensemble": "the raw ensemble"}
 
 
-def headline(scores: pd.DataFrame, protocol: Protocol, *, simulated: bool) -> str:
+def headline(tables: dict[str, pd.DataFrame], protocol: Protocol, *, simulated: bool) -> str:
+    """The conclusion and the main table, for a terminal."""
     label = f"{protocol.value} protocol{', SIMULATED data' if simulated else ''}"
-    main = _pick(scores, week=MAIN_WEEK, season="winter", quantity="share_active", regime=ALL)
-    skills = zip(main["method"], _with_interval(main, "skill_climatology"), strict=True)
-    lines = [f"  {method:<22}{skill}" for method, skill in skills]
-    title = f"Week-{MAIN_WEEK} share_active, November to March ({label})"
-    return "\n".join([title, "Skill against climatology, with its 90% interval:", *lines])
+    main = _ranked(tables, "share_active")
+    width = main["method"].str.len().max() + 2
+    rows = [("", "Skill against climatology", "Paired difference from the best")]
+    rows += main[["method", "skill", PAIRED]].itertuples(index=False)
+    lines = [f"  {method:<{width}}{skill:<30}{paired}" for method, skill, paired in rows]
+    title = f"Week-{MAIN_WEEK} share_active, November to March ({label}), with 90% intervals:"
+    return "\n".join([*_conclusions(main), title, *lines])
 
 
 def write_report(
     path: Path,
+    settings: Settings,
     held_out: HeldOut,
     tables: dict[str, pd.DataFrame],
     protocol: Protocol,
-    *,
-    simulated: bool,
 ) -> None:
-    report = Report("Forecast skill", simulated=simulated)
-    (report.banner if protocol is Protocol.PAPER else report.text)(METHOD_OF[protocol])
     starts = held_out.table.indexes["start"]
+    report = Report(
+        "Forecast skill",
+        data=f"{describe_inputs(settings)} {len(starts)} starts from {starts[0]:%Y-%m-%d} to "
+        f"{starts[-1]:%Y-%m-%d}.",
+        days=starts,
+        paper=WINDOWS_PAPER,
+        simulated=settings.simulated,
+    )
+    if protocol is Protocol.PAPER:
+        report.conclude("These scores see the future, and are only for comparison with the paper.")
+    for text in _conclusions(_ranked(tables, "share_active")):
+        report.conclude(text)
+    (report.banner if protocol is Protocol.PAPER else report.text)(METHOD_OF[protocol])
     report.text(
-        f"{len(starts)} starts from {starts[0]:%Y-%m-%d} to {starts[-1]:%Y-%m-%d}. Skill is "
-        "1 - MSE / the reference's MSE on the same starts. Intervals are 90%, from resampling "
-        "whole years; one that spans zero shows no skill. The CSV files beside this page have "
-        "every week, season and regime."
+        "Skill is 1 - MSE / the reference's MSE on the same starts. Intervals are 90%, from "
+        "resampling whole years; one that spans zero shows no skill. The CSV files beside this "
+        "page have every week, season and regime."
     )
     for method, reason in held_out.left_out.items():
         report.text(f"{method} was left out of at least one fold: {reason}.")
-    _skill_sections(report, tables["scores"])
+    _ranking_section(report, tables)
+    _skill_sections(report, tables["scores"], _ranked(tables, "share_active")["method"].tolist())
     _main_week_sections(report, {name: _pick(t, week=MAIN_WEEK) for name, t in tables.items()})
     report.write(path)
 
 
-def _skill_sections(report: Report, scores: pd.DataFrame) -> None:
+def _ranked(tables: dict[str, pd.DataFrame], quantity: str) -> pd.DataFrame:
+    """Winter's week-3 scores, best first, with `skill` and the paired difference in words."""
+    main = {"week": MAIN_WEEK, "season": "winter", "quantity": quantity}
+    table = _pick(tables["ranking"], **main).merge(_pick(tables["scores"], regime=ALL, **main))
+    paired = pd.Series(_with_interval(table, "from_best")).mask(table["method"] == table["best"])
+    skill = _with_interval(table, "skill_climatology")
+    return table.assign(skill=skill, **{PAIRED: paired.fillna("the best")})
+
+
+def _conclusions(ranked: pd.DataFrame) -> list[str]:
+    """Whether the headline has skill, and which methods the best one clearly beats."""
+    headline, best = ranked[ranked["method"] == HEADLINE].iloc[0], ranked["best"].iloc[0]
+    low = headline["skill_climatology_low"]
+    verdict = "unknown" if pd.isna(low) else "proven" if low > 0 else "no proven"
+    texts = [
+        f"The {HEADLINE}, which bulletins publish, has {verdict} skill in week {MAIN_WEEK} from "
+        f"November to March: {headline['skill']} against climatology."
+    ]
+    rivals = ranked[ranked["method"] != best].dropna(subset="from_best_high")
+    if len(rivals):
+        level = ", ".join(rivals["method"][rivals["from_best_high"] >= 0])
+        texts.append(
+            f"The best method is {best}. On the same starts it clearly beats "
+            f"{(rivals['from_best_high'] < 0).sum()} of {len(rivals)} others"
+            f"{f', and cannot be told from {level}' if level else ''}."
+        )
+    return texts
+
+
+def _ranking_section(report: Report, tables: dict[str, pd.DataFrame]) -> None:
+    report.heading(f"Methods, best first: week {MAIN_WEEK}, November to March")
+    report.text(
+        "Methods share their good and bad years, so their own intervals overlap even where one is "
+        "steadily better. The paired difference compares each with the best on the starts that "
+        "both forecast: an interval below zero sets it apart. The best is chosen on these very "
+        "scores, which flatters it a little."
+    )
+    for quantity, score in SCORE_NAMES.items():
+        table = _ranked(tables, quantity).rename(columns={"mse": score})
+        report.table(
+            table[["method", "cases", "years", score, "skill", PAIRED]],
+            f"{quantity}: the {score} score and its skill against climatology.",
+            number="{:.4f}",
+        )
+
+
+def _skill_sections(report: Report, scores: pd.DataFrame, order: list[str]) -> None:
+    rank = {method: position for position, method in enumerate(order)}
     shares = _pick(scores, quantity="share_active")
+    shares = shares.sort_values("method", key=lambda names: names.map(rank), kind="stable")
     for reference in (name for name in REFERENCES if f"skill_{name}" in scores):
         report.heading(f"Skill against {NAMES[reference]}")
         column, seasons = f"skill_{reference}", shares[shares["season"] != ALL]
@@ -83,26 +148,17 @@ def _skill_sections(report: Report, scores: pd.DataFrame) -> None:
 
 def _main_week_sections(report: Report, tables: dict[str, pd.DataFrame]) -> None:
     winter = {name: _pick(table, season="winter") for name, table in tables.items()}
-    report.heading(f"Week {MAIN_WEEK}, November to March")
-    scores = _pick(winter["scores"], regime=ALL)
-    scores = scores.assign(skill=_with_interval(scores, "skill_climatology"))
-    for quantity, name in {
-        "share_active": "MSE",
-        "mean_active": "Brier",
-        "dominant": "Brier",
-    }.items():
-        own = _pick(scores, quantity=quantity).rename(columns={"mse": name})
-        caption = f"{quantity}: the {name} score and its skill against climatology."
-        report.table(own[["method", "cases", "years", name, "skill"]], caption, number="{:.4f}")
+    report.heading(f"Hits and false alarms: week {MAIN_WEEK}, November to March")
     accuracy = winter["accuracy"].assign(right=_with_interval(winter["accuracy"], "accuracy", ""))
+    accuracy = accuracy.sort_values("accuracy", ascending=False, kind="stable")
     report.table(
         accuracy[["method", "cases", "right"]], "How often the likeliest regime dominated."
     )
     shown = ["regime", "base_rate", "forecast_rate", "hit_rate", "false_alarm_rate", "pss"]
     for kind, event in {"probabilistic": "an active week", "traditional": "dominance"}.items():
-        own = _pick(winter["contingency"], method=HEADLINE, table=kind)
+        rows = _pick(winter["contingency"], method=HEADLINE, table=kind)
         caption = f"The blend's {kind} contingency scores for {event}."
-        report.table(own[[*shown, "precision", "f1"]], caption)
+        report.table(rows[[*shown, "precision", "f1"]], caption)
 
     report.heading("Reliability")
     report.figure(

@@ -80,14 +80,14 @@ def map_grid(rows: Sequence[MapRow]) -> Figure:
         scale = Normalize(*row.limits or (low, high))
         if row.steps:
             scale = BoundaryNorm(row.steps, 256, extend="max")
-        for number, own in enumerate(line):
+        for number, panel in enumerate(line):
             field = row.values[number]
             colours = "RdBu_r" if row.centred else "YlOrBr"
-            mesh = draw_map(own, field, cmap=colours, norm=scale)
-            own.set_aspect(stretch)
-            own.set_title(f"{row.label}\n{literal(field[first.dims[0]].item())}", fontsize=9)
+            mesh = draw_map(panel, field, cmap=colours, norm=scale)
+            panel.set_aspect(stretch)
+            panel.set_title(f"{row.label}\n{literal(field[first.dims[0]].item())}", fontsize=9)
             if row.dots is not None:
-                _stipple(own, row.dots[number], DOTS_ACROSS // len(line))
+                _stipple(panel, row.dots[number], DOTS_ACROSS // len(line))
         ends = "neither" if row.limits == (-1, 1) else "both" if row.centred else "max"
         figure.colorbar(mesh, ax=line, shrink=0.85, aspect=12, pad=0.015, extend=ends)
     return figure

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.studies.interannual import EL_NINO, LA_NINA, SUBSET_MEMBERS, SUBSETS, enso_composites
 from postproc.studies.winter_regimes import NAMES, POOLED, compare_assignments
+from tasks.base.settings import Settings
+from tasks.reports.provenance import describe_inputs
 from tasks.reports.studies.charts import (
     BLUE,
     GREEN,
@@ -25,6 +27,7 @@ from tasks.reports.studies.charts import (
 from tasks.reports.studies.interannual import Interannual, regressions
 from tasks.reports.studies.output import Study, with_interval
 
+LEVEL = 0.05
 FEW_WINTERS = 20
 POOR_MATCH = 0.6
 LINES: tuple[dict, ...] = (
@@ -35,8 +38,13 @@ LINES: tuple[dict, ...] = (
 EVENT_COLOURS = {EL_NINO: RED, LA_NINA: BLUE}
 
 
-def write_interannual(folder: Path, found: Interannual, *, simulated: bool) -> None:
-    study = Study(folder, "interannual", "Winter regimes from year to year", simulated=simulated)
+def write_interannual(folder: Path, settings: Settings, found: Interannual) -> None:
+    """Write the page, its tables and the regimes' maps."""
+    data = f"{describe_inputs(settings)} Days are from December to March."
+    days = found.probability["day"]
+    study = Study(folder, "interannual", data=data, days=days, simulated=settings.simulated)
+    table = regressions(found)
+    study.conclude(_regression_conclusion(table))
     for gap in found.gaps:
         study.banner(gap)
     _regimes(study, found)
@@ -54,7 +62,7 @@ def write_interannual(folder: Path, found: Interannual, *, simulated: bool) -> N
                 "low. Subsets of a small ensemble are nearly the same, so they understate the "
                 "sampling noise.",
             )
-    if len(table := regressions(found)):
+    if len(table):
         study.heading("Regressions")
         study.csv("regressions", table)
         if (winters := table["winters"].min()) < FEW_WINTERS:
@@ -74,6 +82,24 @@ def write_interannual(folder: Path, found: Interannual, *, simulated: bool) -> N
     study.finish()
 
 
+def _regression_conclusion(table: pd.DataFrame) -> str:
+    """Which regimes' winter frequencies follow ENSO, and which the model's."""
+    sentences = []
+    for source, name in (("ENSO", "ENSO"), ("model", "the model's")):
+        if table.empty or not (table["source"] == source).any():
+            sentences.append(f"Whether winter frequencies follow {name} could not be tested.")
+            continue
+        fits = table[table["source"] == source].drop_duplicates("regression")
+        best = fits.loc[fits["bayes_factor"].idxmax()]
+        sentences.append(
+            f"Observed winter frequencies follow {name} in "
+            f"{(fits['p_value'] <= LEVEL).sum() or 'none'} of {len(fits)} regressions at "
+            f"p = {LEVEL}, where chance gives {LEVEL * len(fits):.1f}. The strongest is "
+            f"{best['regression']}, over {best['winters']} winters (p = {best['p_value']:.2g})."
+        )
+    return " ".join(sentences)
+
+
 def _regimes(study: Study, found: Interannual) -> None:
     coords = {"regime": list(NAMES), "latitude": LATITUDES, "longitude": LONGITUDES}
     centroids = xr.DataArray(found.regimes.centroids, coords)
@@ -83,12 +109,12 @@ def _regimes(study: Study, found: Interannual) -> None:
     )
     figure, axes = panels(2, 3, 5)
     size = float(np.abs(centroids).max())
-    for own, field, correlation in zip(axes.flat, centroids, match, strict=True):
-        mesh = draw_map(own, field, cmap="RdBu_r", vmin=-size, vmax=size)
-        own.set_title(f"{field['regime'].item()} (match {correlation:.2f})")
+    for panel, field, correlation in zip(axes.flat, centroids, match, strict=True):
+        mesh = draw_map(panel, field, cmap="RdBu_r", vmin=-size, vmax=size)
+        panel.set_title(f"{field['regime'].item()} (match {correlation:.2f})")
     figure.colorbar(mesh, ax=axes, label="500 hPa height anomaly (m)", pad=0.015)
     study.heading("Six regimes")
-    if poor := [name for name, own in zip(NAMES, match, strict=True) if own < POOR_MATCH]:
+    if poor := [name for name, value in zip(NAMES, match, strict=True) if value < POOR_MATCH]:
         study.banner(
             f"A poor match to the name: {', '.join(poor)}. Read the map, and do not set these "
             "beside the paper's regimes."
@@ -107,14 +133,20 @@ def _assignment(study: Study, found: Interannual) -> None:
     table = compare_assignments(found.probability)
     study.csv("interannual", table)
     figure, axes = panels(1, 2, 3.4)
-    for own, quantity in zip(axes[0], ("frequency", "persistence"), strict=True):
+    for panel, quantity in zip(axes[0], ("frequency", "persistence"), strict=True):
         groups = table[table["regime"] != POOLED].groupby("assignment")
         for (name, rows), shift, colour in zip(groups, (-0.1, 0.1), (GREY, BLUE), strict=True):
-            dots_and_bars(own, np.arange(len(NAMES)) + shift, rows, quantity, colour, str(name))
-        own.set_xticks(range(len(NAMES)), NAMES)
-        own.set_title(quantity.capitalize())
+            dots_and_bars(panel, np.arange(len(NAMES)) + shift, rows, quantity, colour, str(name))
+        panel.set_xticks(range(len(NAMES)), NAMES)
+        panel.set_title(quantity.capitalize())
     legend_below(figure, axes[0, 0])
     overall = table[table["regime"] == POOLED]
+    sequential = overall[overall["assignment"] == "sequential"]
+    study.conclude(
+        "Sequential assignment changes the chance that a regime lasts another day by "
+        f"{with_interval(sequential, 'persistence_change', '+.3f').item()}, to "
+        f"{sequential['persistence'].item():.3f}."
+    )
     study.heading("Hard against sequential assignment")
     study.figure(
         figure,
@@ -142,18 +174,18 @@ def _winters(study: Study, found: Interannual) -> None:
         table["enso"] = table["winter"].map(found.enso)
     study.csv("winters", table)
     figure, axes = wrapped(len(NAMES), 2, 2.1)
-    for own, name in zip(axes, NAMES, strict=True):
+    for panel, name in zip(axes, NAMES, strict=True):
         for (source, rows), style in zip(found.frequencies.items(), LINES, strict=False):
             winters = range(rows.index[0], rows.index[-1] + 1)
-            own.plot(rows[name].reindex(winters), label=source, **style)
+            panel.plot(rows[name].reindex(winters), label=source, **style)
         for event, colour in EVENT_COLOURS.items():
             if len(events := table.loc[table["enso_class"] == event, "winter"].unique()):
-                full = own.get_xaxis_transform()
-                own.vlines(
+                full = panel.get_xaxis_transform()
+                panel.vlines(
                     events, 0, 1, colour, linewidth=5, alpha=0.3, transform=full, label=event
                 )
-        own.set_title(name)
-        own.locator_params(axis="x", integer=True)
+        panel.set_title(name)
+        panel.locator_params(axis="x", integer=True)
     figure.supylabel("frequency")
     legend_below(figure, axes[0])
     study.heading("Winter frequencies and ENSO")
@@ -163,7 +195,7 @@ def _winters(study: Study, found: Interannual) -> None:
         "for its January. Bands mark ENSO events.",
     )
     if table["enso_class"].notna().any():
-        parts = {s: enso_composites(own, found.classes) for s, own in found.frequencies.items()}
+        parts = {s: enso_composites(rows, found.classes) for s, rows in found.frequencies.items()}
         composites = pd.concat(parts, names=["source", "row"]).reset_index("source")
         study.csv("enso", composites)
         composites = composites.reset_index(drop=True)
@@ -180,11 +212,11 @@ def _winters(study: Study, found: Interannual) -> None:
 
 def _detection(rows: pd.DataFrame) -> Figure:
     figure, axes = wrapped(len(NAMES), 3, 2.1)
-    for own, (name, lines) in zip(axes, rows.groupby("regime", sort=False), strict=True):
+    for panel, (name, lines) in zip(axes, rows.groupby("regime", sort=False), strict=True):
         for (extreme, line), colour in zip(lines.groupby("extreme"), (ORANGE, BLUE), strict=True):
             x = line["percentile"]
-            own.plot(x, line["detection"], "o-", color=colour, label=f"{extreme}s: detection")
-            own.plot(
+            panel.plot(x, line["detection"], "o-", color=colour, label=f"{extreme}s: detection")
+            panel.plot(
                 x,
                 line["false_alarm_ratio"],
                 ":",
@@ -192,8 +224,8 @@ def _detection(rows: pd.DataFrame) -> Figure:
                 label=f"{extreme}s: false alarm ratio",
             )
             band = line["detection_low"], line["detection_high"]
-            own.fill_between(x, *band, color=colour, alpha=0.15, linewidth=0)
-        own.set(title=name, xlabel="percentile", ylim=(-0.05, 1.05))
+            panel.fill_between(x, *band, color=colour, alpha=0.15, linewidth=0)
+        panel.set(title=name, xlabel="percentile", ylim=(-0.05, 1.05))
     event, events, winters = rows[["enso_class", "events", "winters"]].iloc[0]
     figure.suptitle(f"{event}: {events} of {winters} winters")
     legend_below(figure, axes[0])

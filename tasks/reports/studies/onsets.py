@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from postproc.calendar import Days
 from postproc.errors import InputError
 from postproc.names import HEADLINE, REGIME_NAMES, REGIMES
 from postproc.studies.onsets import (
@@ -23,6 +24,7 @@ from postproc.studies.onsets import (
 )
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
+from tasks.reports.provenance import describe_inputs
 from tasks.reports.studies.archive import in_season, study_inputs, train_for_study
 from tasks.reports.studies.charts import BLUE, GREY, RED, legend_below, panels
 from tasks.reports.studies.choices import Season
@@ -56,23 +58,26 @@ def onset_forecasts(
     if "ensemble" in forecasts:
         # Its members give a share for every day, where other methods have one a week.
         forecasts["ensemble"] = member_share(training.cases["member_index"].rename(run="start"))
-    return [MethodForecasts(name, onsets, own, inputs.index) for name, own in forecasts.items()]
+    return [MethodForecasts(name, onsets, f, inputs.index) for name, f in forecasts.items()]
 
 
-def method_composites(_settings: Settings, own: MethodForecasts) -> pd.DataFrame:
-    return onset_composites(own.onsets, own.forecast, own.index).assign(method=own.method)
+def method_composites(_settings: Settings, job: MethodForecasts) -> pd.DataFrame:
+    """One method's mean forecast and outcome, by composite, regime and day from the onset."""
+    return onset_composites(job.onsets, job.forecast, job.index).assign(method=job.method)
 
 
 def write_onsets(
-    folder: Path, tables: list[pd.DataFrame], season: Season, *, simulated: bool
+    folder: Path, settings: Settings, days: Days, tables: list[pd.DataFrame], season: Season
 ) -> None:
+    """Write the page and onsets.csv, from one table for each method, climatology's first."""
     if tables[0].empty:
         raise InputError(
             f"Too few cases: fewer than {MIN_ONSETS} onsets in {season.months} have a forecast. "
             "Supply a longer record."
         )
-    table = pd.concat([own for own in tables if len(own)], ignore_index=True)
-    study = Study(folder, "onsets", "Forecasts around regime onsets", simulated=simulated)
+    table = pd.concat([part for part in tables if len(part)], ignore_index=True)
+    data = f"{describe_inputs(settings)} Onsets are in {season.months}."
+    study = Study(folder, "onsets", data=data, days=days, simulated=settings.simulated)
     study.csv("onsets", table[["method", *table.columns.drop("method")]])
     study.text(
         f"An onset is a day in {season.months} on which a regime's centred 7-day mean index rises "
@@ -83,6 +88,7 @@ def write_onsets(
         study.banner(f"Too few cases for {thin} of the methods, which are left out.")
     fixed = table[(table["regime"] == POOLED) & (table["composite"] == "fixed-lead")]
     onset = fixed[fixed["day"] == 0].set_index("method")
+    study.conclude(_conclusion(fixed))
     peaks = fixed.loc[fixed.groupby("method")["forecast"].idxmax()].set_index("method")
     summary = onset[["onsets"]].assign(
         **{
@@ -103,15 +109,40 @@ def write_onsets(
         "observed share peaks. Red near day 18 is from runs started as the regime began.",
     )
     methods = list(table["method"].unique())
-    lit = [name for name in ("ensemble", HEADLINE) if name in methods] or methods[1:3]
+    highlighted = [name for name in ("ensemble", HEADLINE) if name in methods] or methods[1:3]
     for regime in (name for name in reversed(REGIMES) if name in set(table["regime"])):
         study.figure(
-            _composites(table[table["regime"] == regime], regime, lit),
+            _composites(table[table["regime"] == regime], regime, highlighted),
             "The share of active days in the week centred on each day. The lower panels enlarge "
             "the forecasts; bands are 90% intervals from whole years. One run gives weeks 2 to 4, "
             "and only the ensemble has the days between.",
         )
     study.finish()
+
+
+def _conclusion(fixed: pd.DataFrame) -> str:
+    """Whether any method's 18-day forecast is raised in the week when the regimes peak."""
+    reference = fixed[fixed["method"] == "climatology"]
+    peak = reference.loc[reference["observed"].idxmax()]
+    rivals = fixed[(fixed["day"] == peak["day"]) & (fixed["method"] != "climatology")]
+    observed = (
+        f"Over {peak['onsets']} onsets, the regime's share of active days peaks at "
+        f"{peak['observed']:.0%} on day {peak['day']}, where climatology gives "
+        f"{peak['forecast']:.1%}."
+    )
+    if rivals.empty:
+        return f"No other method has enough forecasts to compare with climatology. {observed}"
+    best = rivals.loc[rivals["forecast"].idxmax()]
+    foreseen = (best["forecast"] - peak["forecast"]) / (peak["observed"] - peak["forecast"])
+    verdict = (
+        f"Forecasts made 18 days ahead foresee at most {foreseen:.0%} of a regime's rise."
+        if best["forecast_low"] > peak["forecast"]
+        else "Forecasts made 18 days ahead are not clearly raised before a regime begins."
+    )
+    return (
+        f"{verdict} {observed} The highest forecast for that day is {best['method']}'s, "
+        f"{best['forecast']:.1%}."
+    )
 
 
 def _every_method(fixed: pd.DataFrame) -> Figure:
@@ -129,22 +160,22 @@ def _every_method(fixed: pd.DataFrame) -> Figure:
     return figure
 
 
-def _composites(rows: pd.DataFrame, regime: str, lit: list[str]) -> Figure:
+def _composites(rows: pd.DataFrame, regime: str, highlighted: list[str]) -> Figure:
     figure, axes = panels(2, 2, 6 + rows["method"].nunique() / 12, sharex=True)
     colours = dict(zip(rows["method"].unique(), cycle(OTHER_COLOURS)))
-    colours |= dict(zip(lit, (RED, BLUE), strict=False)) | {"climatology": "black"}
+    colours |= dict(zip(highlighted, (RED, BLUE), strict=False)) | {"climatology": "black"}
     truth = rows[(rows["method"] == "climatology") & (rows["composite"] == "fixed-lead")]
     for (composite, title), (top, bottom) in zip(COMPOSITES.items(), axes.T, strict=True):
         top.plot(truth["day"], truth["observed"], color="black", linewidth=2, label="observed")
-        for method, own in rows[rows["composite"] == composite].groupby("method", sort=False):
-            style = "--" if method == "climatology" else "o-" if len(own) < 5 else "-"
-            label = f"{method} ({own['onsets'].max()} onsets)"
-            width = 2 if method in lit else 1
+        for method, line in rows[rows["composite"] == composite].groupby("method", sort=False):
+            style = "--" if method == "climatology" else "o-" if len(line) < 5 else "-"
+            label = f"{method} ({line['onsets'].max()} onsets)"
+            width = 2 if method in highlighted else 1
             pen = {"color": colours[method], "label": label, "linewidth": width, "markersize": 3}
             for panel in (top, bottom):
-                panel.plot(own["day"], own["forecast"], style, **pen)
-            if method in lit:
-                band = own["day"], own["forecast_low"], own["forecast_high"]
+                panel.plot(line["day"], line["forecast"], style, **pen)
+            if method in highlighted:
+                band = line["day"], line["forecast_low"], line["forecast_high"]
                 bottom.fill_between(*band, color=colours[method], alpha=0.15, linewidth=0)
         top.set(title=title, ylim=(0, 1))
         bottom.set_xlabel("days from onset")

@@ -6,16 +6,26 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from postproc.calendar import Days
 from tasks.reports.page import SIMULATED, Report
+from tasks.reports.provenance import REGIMES_PAPER, SIGNAL_PAPER, WEIGHTS_PAPER, WINDOWS_PAPER
 
+STUDIES = {
+    "windows": ("Windows of opportunity", WINDOWS_PAPER),
+    "onsets": ("Forecasts around regime onsets", WINDOWS_PAPER),
+    "signal": ("Signal and noise", SIGNAL_PAPER),
+    "interannual": ("Winter regimes from year to year", REGIMES_PAPER),
+    "weights": ("Weighted members against the plain mean", WEIGHTS_PAPER),
+}
 FORMULA = re.compile(r"^[=+\-@\t\r]")
 
 
 class Study(Report):
-    """The page `<name>.html`, and the files beside it."""
+    """The page `<name>.html`, and the files beside it. `days` are those that it covers."""
 
-    def __init__(self, folder: Path, name: str, title: str, *, simulated: bool) -> None:
-        super().__init__(title, simulated=simulated)
+    def __init__(self, folder: Path, name: str, *, data: str, days: Days, simulated: bool) -> None:
+        title, paper = STUDIES[name]
+        super().__init__(title, data=data, days=days, paper=paper, simulated=simulated)
         self._folder, self._name = folder, name
 
     def csv(self, name: str, table: pd.DataFrame) -> None:

@@ -25,7 +25,7 @@ from tasks.reports.studies.charts import (
 from tasks.reports.studies.choices import Resample, UserFiles
 from tasks.reports.studies.output import Study, with_interval
 from tasks.reports.studies.pressure import index_hindcast
-from tasks.reports.studies.signal_maps import map_section
+from tasks.reports.studies.signal_maps import main_period, map_section
 from tasks.reports.studies.user_files import read_hindcast
 
 MAX_PANELS = 12
@@ -79,10 +79,10 @@ def write_signal(
     folder: Path, hindcasts: list[xr.Dataset], about: str, resample: Resample, *, simulated: bool
 ) -> None:
     """`hindcasts` are one of series, one of maps, or both in that order."""
-    results = [signal_and_noise(own, by_year=resample == Resample.YEARS) for own in hindcasts]
-    study = Study(folder, "signal", "Signal and noise", simulated=simulated)
+    results = [signal_and_noise(each, by_year=resample == Resample.YEARS) for each in hindcasts]
+    study = Study(folder, "signal", data=about, days=hindcasts[0]["start"], simulated=simulated)
     study.text(
-        f"{about} Anomalies are from each ensemble's own climatology for that lead. Intervals are "
+        "Anomalies are from each ensemble's own climatology for that lead. Intervals are "
         f"90%, from resampling {'whole years' if resample == Resample.YEARS else 'single starts'}."
     )
     sizes = results[0][["cases", "years", "members"]].to_dataframe().reset_index()
@@ -104,6 +104,7 @@ def _series_section(study: Study, hindcast: xr.Dataset, result: xr.Dataset) -> N
     table = result.to_dataframe(["series", "period"]).dropna(subset="skill").reset_index()
     first = ["series", "period", "cases", "years", "members"]
     study.csv("signal", table[[*first, *table.columns.drop(first)]])
+    study.conclude(_conclusion(table))
     table = table[table["series"].isin(table["series"].unique()[:MAX_PANELS])]
     study.heading("Indices")
     if result.sizes["series"] > MAX_PANELS:
@@ -158,6 +159,33 @@ def _series_section(study: Study, hindcast: xr.Dataset, result: xr.Dataset) -> N
             )
 
 
+def _conclusion(table: pd.DataFrame) -> str:
+    """In how many series each period has skill, and how that compares with the model's belief."""
+    if table.empty:
+        return "No index has enough cases."
+    period = main_period(table["period"].unique().tolist())
+    rows = table[table["period"] == period]
+    skilful, with_signal = (
+        (rows[f"{name}_low"] > 0).sum() for name in ("skill", "signal_variance")
+    )
+    verdict = (
+        f"{skilful} of {len(rows)} indices have skill, and {with_signal} a signal, that can be "
+        "told from none"
+        if rows["skill_low"].notna().any()
+        else "there are too few years to tell skill from chance"
+    )
+    text = (
+        f"For {period}, {verdict}. The mean anomaly correlation is {rows['skill'].mean():.2f}, "
+        f"where the model predicts its own members with {rows['perfect_skill_members'].mean():.2f}."
+    )
+    if "skill_change" in rows:
+        text += (
+            f" The experiment changes it by {rows['skill_change'].mean():+.2f}, with a significant "
+            f"gain in {(rows['skill_change_low'] > 0).sum()} of {len(rows)}."
+        )
+    return text
+
+
 def _summary(table: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> pd.DataFrame:
     cells = {label: with_interval(table, name, form) for name, (label, form) in columns.items()}
     return table[["series", "period"]].assign(**cells)
@@ -166,17 +194,19 @@ def _summary(table: pd.DataFrame, columns: dict[str, tuple[str, str]]) -> pd.Dat
 def _by_period(table: pd.DataFrame, columns: dict[str, tuple[str, str]], unit: str) -> Figure:
     figure, axes = wrapped(table["series"].nunique(), height=3)
     shown = [name for name in columns if name in table]
-    for own, (series, rows) in zip(axes, table.groupby("series", sort=False), strict=True):
+    for panel, (series, rows) in zip(axes, table.groupby("series", sort=False), strict=True):
         x = np.arange(len(rows))
         for name, shift in zip(shown, np.linspace(-0.2, 0.2, len(shown)), strict=True):
-            dots_and_bars(own, x + shift, rows, name, columns[name][1], columns[name][0])
-        own.axhline(0, color="black", linewidth=0.6)
+            dots_and_bars(panel, x + shift, rows, name, columns[name][1], columns[name][0])
+        panel.axhline(0, color="black", linewidth=0.6)
         if 0 < (weeks := (~rows["period"].isin(list(FORTNIGHTS))).sum()) < len(rows):
-            own.axvline(weeks - 0.5, color=GREY, linewidth=0.6)
+            panel.axvline(weeks - 0.5, color=GREY, linewidth=0.6)
         weekly = rows["period"].str.startswith("week").all()
         labels = [literal(p.split()[-1] if weekly else p) for p in rows["period"]]
-        own.set_xticks(x, labels, fontsize=8)
-        own.set(title=literal(series), xlabel="weeks" if weekly else "", xlim=(-0.6, len(x) - 0.4))
+        panel.set_xticks(x, labels, fontsize=8)
+        panel.set(
+            title=literal(series), xlabel="weeks" if weekly else "", xlim=(-0.6, len(x) - 0.4)
+        )
     figure.supylabel(unit)
     legend_below(figure, axes[0], 4)
     return figure

@@ -10,6 +10,7 @@ from postproc.studies.signal import COMPARED, LEAST_GAIN, pattern_correlations
 from tasks.reports.studies.charts import MapRow, literal, map_grid, panels
 from tasks.reports.studies.output import Study
 
+MAIN_PERIOD = "week 3"
 COLUMNS = 3
 SIZES = (1, 5, 10, 20, 40, 100)
 PATTERNS = [*COMPARED, "perfect_skill_members"]
@@ -29,6 +30,7 @@ def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) ->
         .merge(result[["cases", "years", "members"]])
     )
     study.csv("signal" if alone else "signal-area-means", table.to_dataframe().reset_index())
+    study.conclude(_conclusion(result, area))
     squared = literal(f" (squared {units})" if units else "")
     for group in drawn_periods(result["period"].values.tolist()):
         study.heading(f"Maps: {', '.join(group)}")
@@ -47,6 +49,33 @@ def map_section(study: Study, result: xr.Dataset, units: str, *, alone: bool) ->
             "signal.nc has every map for every period, with intervals.",
             number="{:.2f}",
         )
+
+
+def main_period(periods: list[str]) -> str:
+    """The period that a conclusion is about: week 3, or else the first."""
+    return MAIN_PERIOD if MAIN_PERIOD in periods else periods[0]
+
+
+def _conclusion(result: xr.Dataset, area: xr.DataArray) -> str:
+    period = main_period(result["period"].values.tolist())
+    maps = result.sel(period=period)
+
+    def area_mean(values: xr.DataArray) -> float:
+        return float(values.where(maps["skill"].notnull()).weighted(area).mean())
+
+    text = (
+        f"On the maps for {period}, the anomaly correlation averages "
+        f"{area_mean(maps['skill']):.2f}, where the model predicts its own members with "
+        f"{area_mean(maps['perfect_skill_members']):.2f}."
+    )
+    if maps["skill_low"].notnull().any():
+        text += (
+            f" Skill is significant over {area_mean(maps['skill_low'] > 0):.0%} of the area; "
+            "chance gives about 5%."
+        )
+    if "skill_change" in maps:
+        text += f" The experiment changes it by {area_mean(maps['skill_change']):+.2f} on average."
+    return text
 
 
 def drawn_periods(periods: list[str]) -> list[list[str]]:
@@ -119,13 +148,13 @@ def _experiment(study: Study, result: xr.Dataset, squared: str) -> None:
 
 def _scatter(result: xr.Dataset) -> Figure:
     figure, axes = panels(1, result.sizes["period"], 3.4, sharey=True)
-    for own, period in zip(axes[0], result["period"].values, strict=True):
+    for panel, period in zip(axes[0], result["period"].values, strict=True):
         maps = result.sel(period=period)
         latitude = maps["latitude"].broadcast_like(maps["skill"])
-        dots = own.scatter(maps["perfect_skill_ratio"], maps["skill"], c=latitude, s=4)
-        own.axline((0, 0), slope=1, color="black", linewidth=0.6)
-        own.set(title=literal(period), xlabel="perfect skill, from the ratio", xlim=(0, 1))
-        own.set_box_aspect(1)
+        dots = panel.scatter(maps["perfect_skill_ratio"], maps["skill"], c=latitude, s=4)
+        panel.axline((0, 0), slope=1, color="black", linewidth=0.6)
+        panel.set(title=literal(period), xlabel="perfect skill, from the ratio", xlim=(0, 1))
+        panel.set_box_aspect(1)
     axes[0, 0].set_ylabel("actual skill")
     axes[0, 0].set_ylim(top=1)
     figure.colorbar(dots, ax=axes, label="latitude", pad=0.015)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -55,9 +56,9 @@ def write_weights(
         log.info("Running up to %d genetic searches", searches)
     solve, how = SOLVERS[solver]
     result = member_weights(hindcast, solve, progress=lambda folds: track(folds, "Validating fold"))
-    study = Study(folder, "weights", "Weighted members against the plain mean", simulated=simulated)
+    study = Study(folder, "weights", data=about, days=hindcast["start"], simulated=simulated)
     study.text(
-        f"{about} Each place has its own weights for the {result.sizes['member']} members: {how}. "
+        f"Each place has its own weights for the {result.sizes['member']} members: {how}. "
         "Means, trends and weights come from the training years alone."
     )
     study.text(
@@ -97,6 +98,7 @@ def _summary(study: Study, result: xr.Dataset, solver: Solver) -> None:
     )
     study.csv("weights", table)
     shown = table.assign(gain=with_interval(table, "gain", "+.1%"))
+    study.conclude(_conclusion(shown))
     study.table(
         shown.drop(columns=["gain_low", "gain_high", "solver"]).rename(
             columns=lambda name: name.replace("_", " ")
@@ -105,6 +107,19 @@ def _summary(study: Study, result: xr.Dataset, solver: Solver) -> None:
         "from whole years; the verdict needs all of it above zero. The other scores are area "
         "means. Share improved is where the correlation rose significantly; chance gives 0.1.",
     )
+
+
+def _conclusion(table: pd.DataFrame) -> str:
+    """From the first kind of validation, which leaves out one year at a time."""
+    rows = table[table["validation"] == table["validation"].iloc[0]]
+    gained = rows["period"][rows["verdict"] == "gain"]
+    verdict = (
+        f"Weighting the members beats their plain mean for {', '.join(gained)}."
+        if len(gained)
+        else "Weighting the members gives no proven gain over their plain mean."
+    )
+    gains = "; ".join((rows["gain"] + " for " + rows["period"]).head(MAX_SHOWN))
+    return f"{verdict} On years left out of the fit, the gain in mean squared error is {gains}."
 
 
 def _series(study: Study, result: xr.Dataset) -> None:
@@ -152,10 +167,10 @@ def _mean_weights(result: xr.Dataset) -> Figure:
     weights = result["weight"][:MAX_SHOWN]
     weights = weights.mean([name for name in weights.dims if name not in ("period", "member")])
     figure, axes = wrapped(len(weights), 3)
-    for own, row in zip(axes, weights, strict=True):
-        own.bar(np.arange(len(row)) + 1, row, color=BLUE)
-        own.axhline(1 / len(row), color="black", linewidth=0.8)
-        own.set(title=literal(row["period"].item()), xlabel="member, counted from 1")
-        own.locator_params(axis="x", integer=True)
+    for panel, row in zip(axes, weights, strict=True):
+        panel.bar(np.arange(len(row)) + 1, row, color=BLUE)
+        panel.axhline(1 / len(row), color="black", linewidth=0.8)
+        panel.set(title=literal(row["period"].item()), xlabel="member, counted from 1")
+        panel.locator_params(axis="x", integer=True)
     axes[0].set_ylabel("weight")
     return figure

@@ -24,7 +24,7 @@ from tasks.reports.studies.choices import Season, Timing
 class MethodCases:
     method: str
     states: dict[str, np.ndarray]
-    happened: xr.DataArray
+    observed: xr.DataArray
     forecast: xr.DataArray
 
 
@@ -45,17 +45,17 @@ def window_cases(
     ]
     training = train_for_study(settings, inputs, methods)
     basis = training.model.basis
-    happened = outcomes_in_cut_off_climate(outcomes, basis)["mean_active"]
+    observed = outcomes_in_cut_off_climate(outcomes, basis)["mean_active"]
     forecasts = training.out_of_fold["forecast"].sel(quantity="mean_active").reset_coords(drop=True)
     forecasts = forecast_in_cut_off_climate(forecasts, "mean_active", basis)
     return [
-        MethodCases(name, states, happened[whole], forecasts.sel({"method": name}, drop=True))
+        MethodCases(name, states, observed[whole], forecasts.sel({"method": name}, drop=True))
         for name in methods
     ]
 
 
 def method_windows(_settings: Settings, cases: MethodCases) -> pd.DataFrame:
-    table = find_windows(cases.states, cases.happened, cases.forecast, paper_test=True)
+    table = find_windows(cases.states, cases.observed, cases.forecast, paper_test=True)
     if table["base_rate_p"].isna().all():
         raise InputError(
             "Too few cases: no driver state occurs in 5 years of the analysis record. Supply "
