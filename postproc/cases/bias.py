@@ -7,7 +7,7 @@ import numpy as np
 
 from postproc.arrays import known_mean
 from postproc.calendar import DAY, calendar_day, calendar_offset, values_on
-from postproc.cases.delays import BIAS_WINDOW, Protocol, last_analysis_day
+from postproc.cases.delays import BIAS_WINDOW, Protocol
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
 
 MIN_SETS = 3
@@ -18,17 +18,19 @@ OWN_SEASON = 180 * DAY
 
 @dataclass(frozen=True)
 class Bias:
-    values: np.ndarray  # lead, as Run.values; NaN where too few reforecasts say
+    values: np.ndarray  # lead, as Run.values; NaN where there are too few reforecasts
     cycle: str
     sets: int
 
 
 class ModelClimate:
-    """Reforecast errors, ready to be averaged for any run."""
+    """One model's reforecast errors, ready to be averaged for any of its runs."""
 
-    def __init__(self, inputs: Inputs, *, cut_off: np.datetime64, protocol: Protocol) -> None:
+    def __init__(
+        self, inputs: Inputs, model: str, *, cut_off: np.datetime64, protocol: Protocol
+    ) -> None:
         self._cut_off, self._protocol = cut_off, protocol
-        runs = [run for run in inputs.runs if run.reforecast]
+        runs = [run for run in inputs.runs_of(model) if run.reforecast]
         self._starts = np.array([run.start for run in runs], dtype="datetime64[D]")
         self._set_dates = np.array([run.set_date for run in runs], dtype="datetime64[D]")
         self._cycles = np.array([run.cycle for run in runs], dtype=str)
@@ -60,7 +62,7 @@ class ModelClimate:
         offset = calendar_offset(self._position, calendar_day(run.start))
         if self._protocol is Protocol.PAPER:
             return (np.abs(offset) <= 45) & (self._cycles == run.cycle), run.cycle
-        known_until = np.maximum(self._cut_off, last_analysis_day(run.start))
+        known_until = np.maximum(self._cut_off, run.start)
         near = (
             (offset >= BIAS_WINDOW[0])
             & (offset <= BIAS_WINDOW[1])

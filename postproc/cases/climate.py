@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
-from postproc.cases.table import CaseBasis
+from postproc.cases.basis import CaseBasis
 from postproc.names import QUANTITIES, WEEKS
 from postproc.regimes.activity import FORECAST_DIMS, WEEK_LEADS, week_activity
 

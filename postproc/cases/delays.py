@@ -1,15 +1,17 @@
 """How old each input is by the time a forecast is issued. Nothing else knows about delays."""
 
+import json
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import DAY, as_days
+from postproc.calendar import DAY, Days, as_days
 
 ANALYSIS_DELAY = 4
 MAX_ANALYSIS_AGE = 10
-EARLIER_RUN_AGES = (2, 3, 4)
+DRIVER_DELAY = 4
 BIAS_WINDOW = (-45, 14)
 MONTHLY_DELAY = 45
 # How much older than its newest allowed value a driver may be before it counts as absent.
@@ -22,14 +24,51 @@ class Protocol(StrEnum):
     PAPER = "paper"
 
 
-def last_analysis_day(
-    starts: np.ndarray | np.datetime64, protocol: Protocol = Protocol.OPERATIONAL
+@dataclass(frozen=True)
+class Delays:
+    """The sources' delays, in days. A release keeps those that it was trained with."""
+
+    # From the newest analysis that a case may use to its start. Negative if that comes later.
+    analysis: int = ANALYSIS_DELAY
+    # By model, in the order listed: from a start to the newest run that is due by its issue time.
+    run_offsets: dict[str, int] = field(default_factory=dict)
+    # By driver, where its delay is not the usual one.
+    drivers: dict[str, int] = field(default_factory=dict)
+    # How much older than the newest possible one a run may be. A weekly model always has one.
+    max_run_age: int = 6
+    max_reforecast_age: int = 3
+    # Reforecasts may be two days apart, but twice-weekly runs are not, so two is left out.
+    earlier_run_ages: tuple[int, ...] = (3, 4)
+
+    def last_analysis_day(self, starts: Days) -> np.ndarray:
+        """For each start, the newest day whose analysis its case may hold."""
+        return as_days(starts) - self.analysis * DAY
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Delays":
+        values = json.loads(text)
+        return cls(**values | {"earlier_run_ages": tuple(values["earlier_run_ages"])})
+
+
+# Releases from version 0.1.0 store no delays. These are the ones that they were trained with.
+VERSION_1_DELAYS = Delays(max_run_age=0, max_reforecast_age=0, earlier_run_ages=(2, 3, 4))
+
+
+def last_analysis_day(starts: np.ndarray | np.datetime64) -> np.ndarray:
+    return Delays().last_analysis_day(starts)
+
+
+def first_usable_start(
+    name: str, series: xr.DataArray, protocol: Protocol, delay: int | None = None
 ) -> np.ndarray:
-    return as_days(starts) - (ANALYSIS_DELAY if protocol is Protocol.OPERATIONAL else 0) * DAY
+    """For each value of a driver, the earliest start whose case may hold it.
 
-
-def first_usable_start(name: str, series: xr.DataArray, protocol: Protocol) -> np.ndarray:
-    """For each value of a driver, the earliest start whose case may hold it."""
+    Args:
+        delay: The days from the end of a value's period until then, in place of the usual ones.
+    """
     labels = as_days(series["day"])
     cadence = series.attrs["cadence"]
     if protocol is Protocol.PAPER:
@@ -38,10 +77,12 @@ def first_usable_start(name: str, series: xr.DataArray, protocol: Protocol) -> n
         # A seasonal value is labelled with the middle of its three months.
         months = 1 if cadence == "monthly" else 2
         last_day = as_days(labels.astype("datetime64[M]") + months) - DAY
-        return last_day + MONTHLY_DELAY * DAY
+        return last_day + (MONTHLY_DELAY if delay is None else delay) * DAY
+    if delay is not None:
+        return labels + delay * DAY
     if name == "mjo":
         # ROMI's last rows are still revised; a table of unknown origin is treated like it.
         return labels + (2 if series.attrs["index"] == "rmm" else 6) * DAY
     if name in ("nao", "ao", "aao") and cadence == "daily":
         return labels + DAY
-    return labels + ANALYSIS_DELAY * DAY
+    return labels + DRIVER_DELAY * DAY

@@ -31,6 +31,7 @@ def driver_columns(
     *,
     vortex_scale: np.ndarray,
     protocol: Protocol,
+    delays: dict[str, int],
 ) -> xr.Dataset:
     """Each driver's newest usable value and its date, NaN where it is absent or stale."""
     columns = xr.Dataset(coords={"component": ["x", "y"]})
@@ -43,7 +44,7 @@ def driver_columns(
     for name, series in drivers.items():
         if not len(series):
             continue
-        usable = first_usable_start(name, series, protocol)
+        usable = first_usable_start(name, series, protocol, delays.get(name))
         rows = np.searchsorted(usable, starts, side="right") - 1
         fresh = (rows >= 0) & (starts - usable[rows] <= GRACE_DAYS[series.attrs["cadence"]] * DAY)
         values = series.values

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import as_days
+from postproc.cases.delays import Delays
 from postproc.names import REGIMES
 from postproc.regimes.index import REDUCED, Definition
 
@@ -38,6 +39,16 @@ class Inputs:
     runs: tuple[Run, ...] = ()
     # By day, the analysis's area mean above the baseline, in metres. Warming is fitted to it.
     mean_height: xr.DataArray | None = None
+    # The sources' delays as the settings give them. Cases are built by those of their release.
+    delays: Delays = field(default_factory=Delays)
+
+    @property
+    def models(self) -> list[str]:
+        """The ensembles' names in the order listed, whether or not they have runs."""
+        return list(dict.fromkeys([*self.delays.run_offsets, *(run.model for run in self.runs)]))
+
+    def runs_of(self, model: str) -> list[Run]:
+        return [run for run in self.runs if run.model == model]
 
     @cached_property
     def index(self) -> xr.DataArray:

@@ -1,78 +1,36 @@
 """Build the cases. Training and service both come here, and methods see nothing else.
 
 Variables along `start`:
-    past            unfiltered index on the days up to the start, NaN where not yet known
+    past            unfiltered index on the days around the start, NaN where not yet known
     recent          its trailing means, by `window`; recent_active is the share of days above 1
     analysis_age    days by which the newest known analysis is older than it should be
     label, state    the nearest pattern, and the Bayesian state, on the last analysis day
     mjo, spv, ...   drivers, NaN where absent; mjo_day and so on give the date of each value
-Variables along `run`, the starts that have an ensemble, are in `postproc.cases.ensemble`.
+Variables along `run`, which has a row for each model at each start that it serves, are in
+`postproc.cases.ensemble`. The coordinate `model` lists the models, with the first ensemble first.
 
 `recent`, `recent_active`, `label` and `member_evidence` serve only as predictors, and come
 from fields moved to the cut-off's climate. `postproc.cases.climate` moves the rest for the methods.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from postproc.arrays import Arrays, nest, unnest
-from postproc.bayes.filter import RegimeFilter, hard_labels
+from postproc.bayes.filter import hard_labels
 from postproc.calendar import DAY, as_days, calendar_day, season, values_on, winter_year
-from postproc.cases.delays import MAX_ANALYSIS_AGE, Protocol, last_analysis_day
-from postproc.cases.drivers import driver_columns, fit_vortex_scale
+from postproc.cases.basis import CaseBasis, shifted_distances
+from postproc.cases.delays import ANALYSIS_DELAY, MAX_ANALYSIS_AGE, Protocol
+from postproc.cases.drivers import driver_columns
 from postproc.cases.ensemble import ensemble_columns
 from postproc.cases.inputs import Inputs
+from postproc.cases.runs import starts_with_a_new_run
 from postproc.names import REGIMES, WEEKS
 from postproc.regimes.activity import THRESHOLD
-from postproc.regimes.warming import Warming
 
-PAST_LEADS = np.arange(-20, 1)
+# The days of `past` that come before the last analysis day.
+PAST_DAYS = 16
 WINDOWS = (1, 5, 14, 30, 90)
-
-
-@dataclass(frozen=True, eq=False)
-class CaseBasis:
-    """The few fitted things that building a case needs."""
-
-    regime_filter: RegimeFilter
-    vortex_scale: np.ndarray
-    warming: Warming
-    cut_off: np.datetime64
-    protocol: Protocol = Protocol.OPERATIONAL
-
-    @classmethod
-    def fit(
-        cls, inputs: Inputs, cut_off: np.datetime64, protocol: Protocol = Protocol.OPERATIONAL
-    ) -> "CaseBasis":
-        known = inputs.until(cut_off)
-        scale = fit_vortex_scale(known.drivers.get("spv"))
-        warming = _fit_warming(known)
-        distances = _shifted_distances(known, -warming.index_shift(known.days, since=cut_off))
-        return cls(RegimeFilter.fit(distances), scale, warming, cut_off, protocol)
-
-    def shift_since_cut_off(self, days: np.ndarray) -> np.ndarray:
-        """What the warming since the cut-off adds to the index, with `regime` as a last axis."""
-        return self.warming.index_shift(days, since=self.cut_off)
-
-    def to_arrays(self) -> Arrays:
-        if self.protocol is not Protocol.OPERATIONAL:
-            raise ValueError("What was fitted under the paper's protocol cannot be released.")
-        return (
-            {"vortex_scale": self.vortex_scale, "cut_off": np.asarray(self.cut_off)}
-            | nest("filter", self.regime_filter.to_arrays())
-            | nest("warming", self.warming.to_arrays())
-        )
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "CaseBasis":
-        regime_filter = RegimeFilter(**unnest("filter", arrays))
-        # Releases from version 0.1.0 know of no warming.
-        warming = Warming(**stored) if (stored := unnest("warming", arrays)) else Warming.none()
-        cut_off = np.datetime64(arrays["cut_off"].item())
-        return cls(regime_filter, arrays["vortex_scale"], warming, cut_off)
 
 
 def build_cases(
@@ -82,6 +40,7 @@ def build_cases(
     *,
     states: np.ndarray | None = None,
     max_members: int | None = None,
+    new_runs_only: bool = False,
 ) -> xr.Dataset:
     """The cases of these sorted starts.
 
@@ -89,30 +48,30 @@ def build_cases(
         states: The Bayesian state of each start, where it has been carried forward already.
             By default it comes from one pass over the record.
         max_members: Keep only so many members of each run, to bound memory in training.
+        new_runs_only: Give runs only to the starts on which some model's has just become due.
     """
     starts = as_days(starts)
-    last_days = last_analysis_day(starts, basis.protocol)
+    last_days = basis.delays.last_analysis_day(starts)
     if states is None:
         posteriors = basis.regime_filter.run(distances_through(inputs, last_days.max()))
         states = values_on(posteriors, inputs.days[0], last_days)
     drivers = driver_columns(
-        inputs.drivers, starts, vortex_scale=basis.vortex_scale, protocol=basis.protocol
-    )
-    ensemble = ensemble_columns(
-        inputs,
+        inputs.drivers,
         starts,
-        regime_filter=basis.regime_filter,
-        warming=basis.warming,
-        cut_off=basis.cut_off,
+        vortex_scale=basis.vortex_scale,
         protocol=basis.protocol,
-        max_members=max_members,
+        delays=basis.delays.drivers,
     )
+    served = starts
+    if new_runs_only:
+        served = np.intersect1d(starts, starts_with_a_new_run(inputs, basis.run_offsets(inputs)))
+    ensemble = ensemble_columns(inputs, served, basis, max_members)
     cases = xr.merge([_analysis_columns(inputs, starts, basis), drivers, ensemble])
     return cases.assign(
         state=(("start", "regime"), states),
         transition=(("regime", "next_regime"), basis.regime_filter.transition),
         frequency=("regime", basis.regime_filter.frequency),
-        state_lead=-int((starts[0] - last_days[0]) / DAY),
+        state_lead=-basis.delays.analysis,
     ).assign_coords(
         start=starts.astype("datetime64[ns]"),
         week=list(WEEKS),
@@ -129,13 +88,31 @@ def distances_through(inputs: Inputs, last_day: np.datetime64) -> np.ndarray:
     return values_on(inputs.distances, first_day, np.arange(first_day, last_day + DAY))
 
 
+def models_of(cases: xr.Dataset) -> list[str]:
+    """The ensembles' names, with the first ensemble first."""
+    return [str(model) for model in cases["model"].values]
+
+
+def of_model(cases: xr.Dataset, model: str) -> xr.Dataset:
+    """The cases with only this model's runs, so that `run` holds each start at most once."""
+    return cases.isel(run=cases["run_model"].values == model)
+
+
+def of_first_model(cases: xr.Dataset) -> xr.Dataset:
+    """The cases with only the first ensemble's runs."""
+    return of_model(cases, next(iter(models_of(cases)), ""))
+
+
 def present(cases: xr.Dataset, need: str) -> np.ndarray:
-    """Which cases have an input: "analysis", "ensemble", "corrected ensemble" or a driver."""
+    """Which cases have an input: "analysis", "ensemble", "corrected ensemble" or a driver.
+
+    A run of any model counts as an ensemble. Use `of_model` to ask about one.
+    """
     if need == "analysis":
         return cases["analysis_age"].values <= MAX_ANALYSIS_AGE
     if need.endswith("ensemble"):
         runs = cases["run"].values
-        if need == "corrected ensemble" and len(runs):
+        if need == "corrected ensemble":
             runs = runs[cases["corrected"].values]
         return np.isin(cases["start"].values, runs)
     return cases[f"{need}_day"].notnull().values
@@ -146,24 +123,8 @@ def select_cases(cases: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
     return chosen.isel(run=np.isin(cases["run"].values, chosen["start"].values))
 
 
-def _fit_warming(inputs: Inputs) -> Warming:
-    if inputs.mean_height is None:
-        return Warming.none()
-    return Warming.fit(
-        inputs.days,
-        inputs.mean_height.reindex(day=inputs.days).values,
-        inputs.definition.unfiltered_index(inputs.analysis, inputs.days),
-        inputs.definition.uniform_rise_response(),
-    )
-
-
-def _shifted_distances(inputs: Inputs, shift: np.ndarray) -> np.ndarray:
-    analysis = inputs.definition.shifted(inputs.analysis, inputs.days, shift)
-    return inputs.definition.distances(analysis, inputs.days)
-
-
 def _analysis_columns(inputs: Inputs, starts: np.ndarray, basis: CaseBasis) -> xr.Dataset:
-    last_days = last_analysis_day(starts, basis.protocol)
+    last_days = basis.delays.last_analysis_day(starts)
     first_day = inputs.days[0]
     index = inputs.definition.unfiltered_index(inputs.analysis, inputs.days)
     if basis.protocol is Protocol.PAPER:
@@ -171,13 +132,15 @@ def _analysis_columns(inputs: Inputs, starts: np.ndarray, basis: CaseBasis) -> x
     days = np.arange(first_day, max(first_day, last_days.max()) + DAY)
     shift = basis.shift_since_cut_off(inputs.days)
     daily = pd.DataFrame(values_on(index - shift, first_day, days))
-    distances = values_on(_shifted_distances(inputs, -shift), first_day, last_days)
+    distances = values_on(shifted_distances(inputs, -shift), first_day, last_days)
 
     def trailing(values: pd.DataFrame, window: int) -> np.ndarray:
         means = values.rolling(window, min_periods=(window + 1) // 2).mean()
         return values_on(means.to_numpy(np.float32), first_day, last_days)
 
-    past_days = starts[:, None] + PAST_LEADS
+    state_lead = -basis.delays.analysis
+    past_leads = np.arange(min(state_lead, -ANALYSIS_DELAY) - PAST_DAYS, max(state_lead, 0) + 1)
+    past_days = starts[:, None] + past_leads
     past = values_on(index.astype(np.float32), first_day, past_days)
     past[past_days > last_days[:, None]] = np.nan
     newest = pd.Series(np.arange(len(days))).where(daily[0].notna()).ffill().to_numpy(float)
@@ -191,5 +154,5 @@ def _analysis_columns(inputs: Inputs, starts: np.ndarray, basis: CaseBasis) -> x
             "analysis_age": ("start", np.nan_to_num(age, nan=np.inf)),
             "label": ("start", hard_labels(distances)),
         },
-        coords={"past_lead": PAST_LEADS, "window": list(WINDOWS)},
+        coords={"past_lead": past_leads, "window": list(WINDOWS)},
     )

@@ -7,8 +7,8 @@ import xarray as xr
 
 from postproc.calendar import is_sample_day, winter_year
 from postproc.cases.climate import outcomes_in_cut_off_climate, output_in_climate_of_starts
-from postproc.cases.ensemble import best_runs
 from postproc.cases.inputs import Inputs
+from postproc.cases.runs import starts_with_a_new_run
 from postproc.cases.table import build_cases
 from postproc.evaluation.plain_ridge import NAME, plain_ridge
 from postproc.evaluation.result import HeldOut
@@ -22,7 +22,8 @@ FOLDS = 8
 
 def scored_starts(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     """Two starts a week and all with an ensemble, whose weeks were observed; and their folds."""
-    wanted = is_sample_day(inputs.days) | np.isin(inputs.days, list(best_runs(inputs.runs)))
+    with_runs = starts_with_a_new_run(inputs, inputs.delays.run_offsets)
+    wanted = is_sample_day(inputs.days) | np.isin(inputs.days, with_runs)
     shares = observed_outcomes(inputs.index, inputs.days[wanted])["share_active"]
     starts = inputs.days[wanted][shares.notnull().all(["week", "regime"]).values]
     return starts, year_fold(winter_year(starts), FOLDS)
@@ -42,7 +43,7 @@ def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
     starts = starts[folds == fold]
     training = train_without(inputs, np.unique(winter_year(starts)), options)
     with one_thread():
-        cases = build_cases(inputs, starts, training.model.basis)
+        cases = build_cases(inputs, starts, training.model.basis, new_runs_only=True)
         held_out = HeldOut.of(fold, training, cases, observed_outcomes(inputs.index, starts))
         share = _yardstick(training, cases)
 

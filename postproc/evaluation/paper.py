@@ -14,10 +14,11 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import SEASONS
+from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import cases_in_cut_off_climate, outcomes_in_cut_off_climate
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import CaseBasis, present, select_cases
+from postproc.cases.table import present, select_cases
 from postproc.evaluation.result import HeldOut
 from postproc.methods.base import Method, Options
 from postproc.methods.climatology import Climatology, with_climatology

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 import xarray as xr
 
+from postproc.cases.table import of_first_model
 from postproc.methods import available_methods
 from postproc.methods.network import Network, chosen_predictors
 from postproc.model.forecast import forecast
@@ -69,4 +70,4 @@ def _ensemble_summary(cases: xr.Dataset) -> xr.Dataset:
     ]
     if not names:
         return xr.Dataset()
-    return cases[names].rename(run="start").reindex(start=cases["start"].values)
+    return of_first_model(cases)[names].rename(run="start").reindex(start=cases["start"].values)

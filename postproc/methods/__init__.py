@@ -1,5 +1,7 @@
 """The forecast methods: our own, and those that installed packages add."""
 
+from collections.abc import Sequence
+
 from postproc.methods.base import Method
 from postproc.methods.climatology import Climatology, RecentClimatology
 from postproc.methods.conditioned import ConditionedClimatology
@@ -13,10 +15,29 @@ from postproc.methods.ridge import Ridge
 from postproc.names import DRIVER_NAMES
 
 
-def available_methods() -> dict[str, Method]:
-    """Every method that can be trained or run, by name, with climatology first."""
+def available_methods(models: Sequence[str] = ()) -> dict[str, Method]:
+    """Every method that can be trained or run, by name, with climatology first.
+
+    Args:
+        models: The ensembles' names. Each after the first adds two methods.
+    """
     methods = built_in_methods()
-    return methods | installed_methods(frozenset(methods))
+    further = {method.name: method for model in models[1:] for method in _methods_of(model)}
+    return methods | further | installed_methods(frozenset(methods | further))
+
+
+def model_method(kind: str, model: str, models: Sequence[str]) -> str:
+    """The name of one model's "ensemble" or "calibrated_ensemble" method."""
+    return kind if model == models[0] else f"{kind}_{model}"
+
+
+def _methods_of(model: str) -> list[Method]:
+    return [
+        RawEnsemble(f"ensemble_{model}", model=model, title=f"Raw ensemble ({model})"),
+        CalibratedEnsemble(
+            f"calibrated_ensemble_{model}", model=model, title=f"Calibrated ensemble ({model})"
+        ),
+    ]
 
 
 def built_in_methods() -> dict[str, Method]:
@@ -47,10 +68,14 @@ def built_in_methods() -> dict[str, Method]:
         LaggedEnsemble("lagged_ensemble", title="Earlier ensemble run"),
         CalibratedEnsemble("calibrated_ensemble", title="Calibrated ensemble"),
         BayesianEnsemble("bayesian_ensemble", title="Bayesian ensemble"),
-        Regression("regression_all", all_inputs, title="Regression, all inputs"),
+        Regression("regression_all", all_inputs, joint=True, title="Regression, all inputs"),
         Network(
-            "network_ensemble", all_inputs, slow_predictors=False, title="Network on the ensemble"
+            "network_ensemble",
+            all_inputs,
+            joint=True,
+            slow_predictors=False,
+            title="Network on the ensemble",
         ),
-        Network("network_all", all_inputs, title="Network, all inputs"),
+        Network("network_all", all_inputs, joint=True, title="Network, all inputs"),
     ]
     return {method.name: method for method in methods}

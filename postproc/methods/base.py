@@ -40,6 +40,10 @@ class Method(ABC):
     least_cases: int = 60
     # What readers see in place of the name.
     title: str = field(default="", kw_only=True)
+    # The model whose runs it sees, along `start`. None means the first ensemble.
+    model: str | None = field(default=None, kw_only=True)
+    # Whether it sees every model's runs instead, along `run`. Any one of them will then do.
+    joint: bool = field(default=False, kw_only=True)
 
     @abstractmethod
     def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:

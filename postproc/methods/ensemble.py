@@ -36,13 +36,13 @@ class RawEnsemble(Method):
 
 @dataclass(frozen=True)
 class LaggedEnsemble(Method):
-    """What the run from two to four days earlier said of the same days."""
+    """What the run from three or four days earlier forecast for the same days."""
 
     needs: tuple[str, ...] = ("corrected ensemble",)
 
     def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
         if np.count_nonzero(cases["earlier_members"]) < self.least_cases // 2:
-            raise InsufficientData("too few runs have another 2 to 4 days before them")
+            raise InsufficientData("too few runs have another 3 or 4 days before them")
         return {}
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:

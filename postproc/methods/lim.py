@@ -8,7 +8,6 @@ import xarray as xr
 
 from postproc.arrays import Arrays
 from postproc.calendar import DAY, as_days, calendar_offset, nearest_centre, season_centres
-from postproc.cases.table import PAST_LEADS
 from postproc.errors import InsufficientData
 from postproc.learning.lim import daily_dynamics, noise_paths
 from postproc.learning.scaling import fit_scale, standardise
@@ -21,8 +20,6 @@ CENTRES, SEASON_DAYS = 6, 75
 # Five days is the usual lag. A shorter one serves where some mode is forgotten within five.
 LAGS = (5, 4, 3, 2, 1)
 MEMBERS = 200
-PATH_LEADS = np.arange(PAST_LEADS[0], LAST_LEAD + HALF_WIDTH + 1)
-SHOWN = slice(-PAST_LEADS[0], -HALF_WIDTH)
 INDEX = slice(0, len(REGIMES))
 
 
@@ -65,14 +62,16 @@ class LinearInverseModel(Method):
         members' noise. A start's forecast then does not depend on which others come with it.
         """
         past = cases["past"].values
-        newest = len(PAST_LEADS) - 1 - np.isfinite(past[:, ::-1, 0]).argmax(axis=1)
+        days_before = -int(cases["past_lead"][0])
+        shown = slice(days_before, -HALF_WIDTH)
+        newest = past.shape[1] - 1 - np.isfinite(past[:, ::-1, 0]).argmax(axis=1)
         state = _state(cases, past[np.arange(len(past)), newest])
         groups = np.column_stack([nearest_centre(cases["calendar_day"].values, CENTRES), newest])
         for centre, last in np.unique(groups, axis=0):
             rows = np.flatnonzero((groups == (centre, last)).all(axis=1))
             scale, daily = fitted["scale"][centre], fitted["daily"][centre]
             usual, std = scale[:, INDEX]
-            days = len(PATH_LEADS) - last
+            days = days_before + LAST_LEAD + HALF_WIDTH + 1 - last
             powers = np.array([np.linalg.matrix_power(daily, day)[INDEX] for day in range(days)])
             ahead = usual + std * np.einsum("drv,sv->sdr", powers, standardise(state[rows], scale))
             signal = np.concatenate([_bridge_gaps(past[rows, : last + 1])[:, :-1], ahead], axis=1)
@@ -80,7 +79,7 @@ class LinearInverseModel(Method):
                 daily, fitted["noise"][centre], members=MEMBERS, days=days, seed=int(fitted["seed"])
             )
             noise = np.pad(std * noise[..., INDEX], ((0, 0), (last, 0), (0, 0)))
-            yield rows, lowpass(signal, axis=1)[:, SHOWN], usual, lowpass(noise, axis=1)[:, SHOWN]
+            yield rows, lowpass(signal, axis=1)[:, shown], usual, lowpass(noise, axis=1)[:, shown]
 
 
 def _state(cases: xr.Dataset, index: np.ndarray) -> np.ndarray:

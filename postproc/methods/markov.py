@@ -34,7 +34,7 @@ class Markov(Method):
         return fitted | {"activity": _activity_by_label(cases)}
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
-        steps = WEEK_LEADS - int(cases["state_lead"])
+        steps = np.maximum(WEEK_LEADS - int(cases["state_lead"]), 0)
         share = cases["climatology"].values.copy()
         for season, driver in enumerate(fitted["driver"]):
             states = driver_state(driver, cases[driver].values, fitted["limits"][season])
@@ -87,7 +87,8 @@ def _activity_by_label(cases: xr.Dataset) -> np.ndarray:
 
 def _ensemble_probability(cases: xr.Dataset, *, update: bool) -> np.ndarray:
     transition = cases["transition"].values
-    prior = cases["state"].values @ np.linalg.matrix_power(transition, -int(cases["state_lead"]))
+    days_to_start = max(-int(cases["state_lead"]), 0)
+    prior = cases["state"].values @ np.linalg.matrix_power(transition, days_to_start)
     evidence = cases["member_evidence"].values[:, :, : LAST_LEAD + 1]
     daily = filter_members(prior, evidence, transition, cases["frequency"].values, update=update)
     delivered = np.isfinite(cases["ensemble_mean_index"].values)

@@ -17,6 +17,11 @@ from postproc.learning.scaling import fit_scale, standardise
 from postproc.learning.selection import network_scorer, ridge_scorer, select_stepwise
 from postproc.methods import predictors as families
 from postproc.methods.base import Method, Options
+from postproc.methods.ensemble_predictors import (
+    ensemble_predictors,
+    fit_ensemble_signals,
+    reached_weeks,
+)
 from postproc.names import REGIMES, WEEKS
 from postproc.verification.folds import year_fold
 
@@ -76,7 +81,7 @@ class Network(Method):
         if self.slow_predictors:
             fitted |= nest("pools", families.fit_climatologies(cases, outcomes, options))
         if self.uses_ensemble:
-            fitted |= nest("signal", families.fit_ensemble_signals(cases))
+            fitted |= nest("signal", fit_ensemble_signals(cases))
         return fitted
 
     def _pool(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
@@ -86,13 +91,14 @@ class Network(Method):
             pool |= families.state_predictors(cases)
             pool |= families.climatology_predictors(unnest("pools", fitted), cases)
         if self.uses_ensemble:
-            pool |= families.ensemble_predictors(unnest("signal", fitted), cases)
+            pool |= ensemble_predictors(unnest("signal", fitted), cases)
         shape = cases["climatology"].shape
         return {name: np.broadcast_to(x, shape).reshape(shape[0], -1) for name, x in pool.items()}
 
     def _usable(self, cases: xr.Dataset) -> np.ndarray:
-        name = "ensemble_mean_index" if self.uses_ensemble else "climatology"
-        return np.isfinite(cases[name].values).reshape(cases.sizes["start"], -1)
+        if self.uses_ensemble:
+            return np.repeat(reached_weeks(cases), len(REGIMES), axis=1)
+        return np.isfinite(cases["climatology"].values).reshape(cases.sizes["start"], -1)
 
     def _seasons(
         self, fitted: Arrays, cases: xr.Dataset, outcomes: xr.Dataset

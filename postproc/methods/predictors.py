@@ -3,15 +3,13 @@
 import numpy as np
 import xarray as xr
 
-from postproc.arrays import Arrays, known_mean, known_variance, nest, unnest
+from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import CALENDAR_DAYS
 from postproc.cases.drivers import mjo_amplitude, mjo_angle
 from postproc.cases.table import present
-from postproc.learning.scaling import expected_signal, fit_signal
 from postproc.methods.base import Options
 from postproc.methods.conditioned import ConditionedClimatology
 from postproc.names import DRIVERS, REGIMES
-from postproc.regimes.activity import WEEK_LEADS
 
 CONDITIONED = tuple(
     ConditionedClimatology(f"{driver}_climatology", (driver,))
@@ -68,37 +66,3 @@ def climatology_predictors(fitted: Arrays, cases: xr.Dataset) -> Arrays:
             predictors[method.name] = np.full(usual.shape, np.nan)
             predictors[method.name][rows] = method.anomaly(pool, cases.isel(start=rows))[0]
     return predictors
-
-
-def fit_ensemble_signals(cases: xr.Dataset) -> Arrays:
-    return {name: fit_signal(*pair) for name, pair in _ensemble_statistics(cases).items()}
-
-
-def ensemble_predictors(signals: Arrays, cases: xr.Dataset) -> Arrays:
-    """Each is the value expected of an endless ensemble, so it means the same at any size."""
-    statistics = _ensemble_statistics(cases)
-    predictors = {name: expected_signal(*pair, signals[name]) for name, pair in statistics.items()}
-    return predictors | {"ensemble_vortex": cases["ensemble_vortex"].values[..., None]}
-
-
-def _ensemble_statistics(cases: xr.Dataset) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Statistics by start, week and regime, each with its sampling variance."""
-    size = cases["members"].values[:, None, None]
-    earlier_size = np.maximum(cases["earlier_members"].values, 1)[:, None, None]
-    mean, earlier = cases["ensemble_mean_index"].values, cases["earlier_mean_index"].values
-    variance, share_variance = (
-        cases[f"variance_{q}"].values for q in ("mean_index", "share_active")
-    )
-    index = cases["member_index"].values
-    trend = index[:, :, WEEK_LEADS].mean(axis=3) - index[:, :, WEEK_LEADS - 7].mean(axis=3)
-    swing = index[:, :, WEEK_LEADS].std(axis=3)
-    return {
-        "ensemble_share": (cases["ensemble_share_active"].values, share_variance / size),
-        "ensemble_index": (mean, variance / size),
-        "ensemble_trend": (known_mean(trend, 1), known_variance(trend, 1) / size),
-        "ensemble_swing": (known_mean(swing, 1), known_variance(swing, 1) / size),
-        "ensemble_spread": (variance, 2 * variance**2 / (size - 1)),
-        "earlier_share": (cases["earlier_share_active"].values, share_variance / earlier_size),
-        "earlier_index": (earlier, variance / earlier_size),
-        "change_since_earlier": (mean - earlier, variance / size + variance / earlier_size),
-    }

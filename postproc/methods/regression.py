@@ -15,13 +15,19 @@ from postproc.calendar import CALENDAR_DAYS, calendar_offset, case_weights, seas
 from postproc.learning.ridge import bayesian_ridge
 from postproc.learning.scaling import fit_scale, standardise
 from postproc.methods.base import Method, Options
-from postproc.methods.predictors import driver_values, ensemble_predictors, fit_ensemble_signals
+from postproc.methods.ensemble_predictors import (
+    ensemble_predictors,
+    fit_ensemble_signals,
+    model_suffixes,
+    reached_weeks,
+)
+from postproc.methods.predictors import driver_values
 from postproc.names import REGIMES, WEEKS
 
 CENTRES = 6
 WINDOWS = [1, 5, 30, 90]
 SUMMER_STRENGTH = 0.3
-KNOWN_SHARES = {"own ensemble": 0.1}
+KNOWN_SHARES = {"same ensemble": 0.1}
 
 
 @dataclass(frozen=True)
@@ -38,14 +44,14 @@ class Regression(Method):
         raw, kinds = self._predictors(fitted, cases)
         fitted["scale"] = fit_scale(raw, least=len(raw) // 10)
         predictors, targets = self._scaled(fitted, cases), index @ axes / fitted["std"]
-        worth = case_weights(cases["start"].values)[:, None] * self._delivered(cases)
+        independence = case_weights(cases["start"].values)[:, None] * self._delivered(cases)
 
         slopes = np.zeros((CENTRES, len(WEEKS), len(kinds), len(REGIMES)))
         means = np.zeros(slopes.shape[:-1])
         for centre, week in np.ndindex(CENTRES, len(WEEKS)):
             angle = _offsets(cases)[:, centre] * np.pi / CALENDAR_DAYS
             # Half weight 66 days away: effects change with the season, but slowly.
-            weights = worth[:, week] * np.cos(angle) ** 4
+            weights = independence[:, week] * np.cos(angle) ** 4
             used = np.flatnonzero(np.isfinite(fitted["scale"][:, week]).all(axis=0))
             if not (weights.any() and used.size):
                 continue
@@ -76,8 +82,9 @@ class Regression(Method):
         return standardise(raw, fitted["scale"]) * np.where(all_year, 1, strength)
 
     def _delivered(self, cases: xr.Dataset) -> np.ndarray:
-        name = "ensemble_mean_index" if self.uses_ensemble else "climatology"
-        return np.isfinite(cases[name].values[..., 0])
+        if self.uses_ensemble:
+            return reached_weeks(cases)
+        return np.ones((cases.sizes["start"], len(WEEKS)), dtype=bool)
 
     def _predictors(
         self, fitted: Arrays, cases: xr.Dataset
@@ -89,11 +96,13 @@ class Regression(Method):
             for name, x in driver_values(cases).items()
         ]
         if self.uses_ensemble:
-            ensemble = ensemble_predictors(unnest("signal", fitted), cases)
-            now, earlier = ensemble["ensemble_index"], ensemble["earlier_index"]
-            # With no earlier run, the two runs are taken to agree.
-            by_regime += [("ensemble", now), ("past", earlier - now)]
-            single.append(("main driver", ensemble["ensemble_vortex"][..., 0]))
+            signals = unnest("signal", fitted)
+            ensemble = ensemble_predictors(signals, cases)
+            for model in model_suffixes(signals, cases):
+                now, earlier = ensemble[f"ensemble_index{model}"], ensemble[f"earlier_index{model}"]
+                # With no earlier run, the two runs are taken to agree.
+                by_regime += [("ensemble", now), ("past", earlier - now)]
+                single.append(("main driver", ensemble[f"ensemble_vortex{model}"][..., 0]))
         columns = [(source, -1, x) for source, x in single] + [
             (source, component, x @ axis)
             for source, x in by_regime
@@ -111,4 +120,4 @@ def _offsets(cases: xr.Dataset) -> np.ndarray:
 def _group(source: str, component: int, target: int) -> str:
     if component < 0:
         return source
-    return f"own {source}" if component == target else "other components"
+    return f"same {source}" if component == target else "other components"

@@ -4,7 +4,6 @@ import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.calendar import DAY, SEASONS, as_days, season, winter_year
-from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.cases.inputs import Inputs
 from postproc.model.forecast import Model, forecast_starts
 from postproc.model.training import Training
@@ -25,7 +24,7 @@ def headline_errors(training: Training) -> Arrays:
 
 def trial_fault(model: Model, inputs: Inputs) -> str | None:
     """Forecast the first start that the model may serve, from its saved form."""
-    start = np.array([model.basis.cut_off + ANALYSIS_DELAY * DAY])
+    start = np.array([model.basis.cut_off + model.basis.delays.analysis * DAY])
     table = forecast_starts(Model.from_arrays(model.to_arrays()), inputs, start)
     headline = table["forecast"].sel({"method": HEADLINE})
     if not ((headline >= 0) & (headline <= 1)).all():

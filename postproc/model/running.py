@@ -4,23 +4,42 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays
-from postproc.cases.table import present, select_cases
+from postproc.cases.table import models_of, present
 from postproc.errors import InsufficientData
 from postproc.methods.base import Method, Options
 
 
+def runs_seen_by(method: Method, cases: xr.Dataset) -> np.ndarray:
+    """Which rows along `run` are of the model, or the models, that a method uses."""
+    if method.joint:
+        return np.asarray(cases["corrected"].values | ("corrected ensemble" not in method.needs))
+    return np.isin(cases["run_model"].values, method.model or models_of(cases)[:1])
+
+
+def served_rows(method: Method, cases: xr.Dataset, runs: np.ndarray) -> np.ndarray:
+    """Which cases have a run that the method uses, among these rows along `run`."""
+    return np.isin(cases["start"].values, cases["run"].values[runs & runs_seen_by(method, cases)])
+
+
 def usable_rows(method: Method, cases: xr.Dataset) -> np.ndarray:
+    """Which cases have all that the method needs."""
     rows = np.ones(cases.sizes["start"], dtype=bool)
     for need in method.needs:
-        rows &= present(cases, need)
+        if need.endswith("ensemble"):
+            rows &= served_rows(method, cases, cases["corrected"].values | (need == "ensemble"))
+        else:
+            rows &= present(cases, need)
     return rows
 
 
 def method_view(method: Method, cases: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
-    """The chosen cases, with the ensemble's variables along `start` if the method uses them."""
+    """The chosen cases as a method sees them. One model's variables are put along `start`."""
     if not method.uses_ensemble:
         return cases.drop_dims("run").isel(start=rows)
-    chosen = select_cases(cases, rows)
+    runs = runs_seen_by(method, cases) & np.isin(cases["run"].values, cases["start"].values[rows])
+    chosen = cases.drop_vars("member_path").isel(start=rows, run=runs)
+    if method.joint:
+        return chosen
     by_run = chosen[[name for name, values in chosen.items() if "run" in values.dims]]
     return chosen.drop_dims("run").merge(by_run.rename(run="start"), join="exact")
 

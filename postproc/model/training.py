@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from postproc.arrays import Arrays
 from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
+from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import (
     cases_in_cut_off_climate,
     outcomes_in_cut_off_climate,
@@ -17,15 +18,15 @@ from postproc.cases.climate import (
 )
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import CaseBasis, build_cases, present, select_cases
+from postproc.cases.table import build_cases, models_of, of_model, present, select_cases
 from postproc.errors import InputError, InsufficientData
-from postproc.methods import available_methods
+from postproc.methods import available_methods, model_method
 from postproc.methods.base import Method, Options
 from postproc.methods.climatology import Climatology, with_climatology
 from postproc.model.blend import Blend, weighted_share
 from postproc.model.calibration import calibrate, fit_calibration
 from postproc.model.forecast import SHARE, Model, forecast_table
-from postproc.model.running import fit_method, require_enough, run_method
+from postproc.model.running import fit_method, require_enough, run_method, served_rows
 from postproc.names import DRIVERS, HEADLINE
 from postproc.regimes.activity import observed_outcomes
 from postproc.verification.folds import year_splits
@@ -66,7 +67,9 @@ def training_cases(inputs: Inputs, basis: CaseBasis) -> tuple[xr.Dataset, xr.Dat
     complete = outcomes["share_active"].notnull().all(["week", "regime"]).values
     if not complete.any():
         raise InputError("The analysis record has no six unbroken weeks. Supply one field a day.")
-    cases = build_cases(known, known.days[complete], basis, max_members=TRAINING_MEMBERS)
+    cases = build_cases(
+        known, known.days[complete], basis, max_members=TRAINING_MEMBERS, new_runs_only=True
+    )
     return cases, outcomes.isel(start=complete).assign_coords(season=cases["season"])
 
 
@@ -78,7 +81,7 @@ def train(
         basis = CaseBasis.fit(inputs, cut_off)
         methods = candidate_methods(inputs.until(cut_off), options)
         training = fit_model(basis, *training_cases(inputs, basis), methods, options, progress)
-    for name, method in available_methods().items():
+    for name, method in available_methods(basis.models).items():
         if name in (options.methods or ()) and method not in methods:
             training.left_out[name] = f"it needs {' and '.join(method.needs)}"
     return training
@@ -89,8 +92,11 @@ def candidate_methods(inputs: Inputs, options: Options) -> list[Method]:
     unused = set(DRIVERS) - inputs.drivers.keys()
     if not inputs.runs:
         unused.add("corrected ensemble")
-    methods = available_methods()
+    methods = available_methods(inputs.models)
     wanted = {"climatology", *(options.methods or methods)}
+    # Asking for the first ensemble's method asks for that of every model.
+    for kind in wanted & {"ensemble", "calibrated_ensemble"}:
+        wanted |= {model_method(kind, model, inputs.models) for model in inputs.models}
     return [m for name, m in methods.items() if name in wanted and not unused & set(m.needs)]
 
 
@@ -128,9 +134,10 @@ def fit_model(
     }
     values = np.array([calibrate(calibration[n], o, usual, season) for n, o in outputs.items()])
     sample = select_cases(cases, scored)
-    corrected = present(sample, "corrected ensemble")
     shares = values[:, SHARE].copy()
-    shares[np.outer([method.uses_ensemble for method in methods], ~corrected)] = np.nan
+    for share, method in zip(shares, methods, strict=True):
+        if method.uses_ensemble:
+            share[~served_rows(method, sample, sample["corrected"].values)] = np.nan
 
     blend = Blend.fit(methods, shares, truth, options.seed, options.genetic)
     blend.prepare_for_missing_inputs(methods)
@@ -138,7 +145,7 @@ def fit_model(
     calibration[HEADLINE] = fit_calibration(blended, usual, truth, shrunk=False)
     headline = calibrate(calibration[HEADLINE], blended, usual, season)
     return Training(
-        Model(basis, fitted, calibration, blend, _covered_days(sample, corrected)),
+        Model(basis, fitted, calibration, blend, _covered_days(sample)),
         left_out,
         sample,
         truth,
@@ -197,7 +204,12 @@ def _blend_out_of_fold(
     return blended
 
 
-def _covered_days(cases: xr.Dataset, corrected: np.ndarray) -> np.ndarray:
-    position, year = cases["calendar_day"].values[corrected], cases["year"].values[corrected]
-    near = np.abs(calendar_offset(position, np.arange(CALENDAR_DAYS)[:, None])) <= COVER_DAYS
-    return np.array([len(np.unique(year[rows])) >= COVER_YEARS for rows in near])
+def _covered_days(cases: xr.Dataset) -> np.ndarray:
+    """By model and calendar day: whether enough years have a corrected run near it."""
+    covered = np.zeros((cases.sizes["model"], CALENDAR_DAYS), dtype=bool)
+    for days, model in zip(covered, models_of(cases), strict=True):
+        corrected = present(of_model(cases, model), "corrected ensemble")
+        position, year = cases["calendar_day"].values[corrected], cases["year"].values[corrected]
+        near = np.abs(calendar_offset(position, np.arange(CALENDAR_DAYS)[:, None])) <= COVER_DAYS
+        days[:] = [len(np.unique(year[rows])) >= COVER_YEARS for rows in near]
+    return covered

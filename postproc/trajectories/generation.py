@@ -7,8 +7,9 @@ import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import as_days, case_weights, month
+from postproc.cases.basis import CaseBasis
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import CaseBasis, present
+from postproc.cases.table import present
 from postproc.names import HEADLINE, REGIMES
 from postproc.trajectories.agreement import agree_with
 from postproc.trajectories.analogues import RAW_LEADS, Analogues, low_passed

@@ -6,10 +6,11 @@ import pytest
 import xarray as xr
 
 from postproc.calendar import DAY, as_days, values_on
+from postproc.cases.basis import CaseBasis
 from postproc.cases.bias import ModelClimate
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import VORTEX
-from postproc.cases.table import CaseBasis, build_cases, present
+from postproc.cases.table import build_cases, present
 from postproc.evaluation.nested import train_without
 from postproc.methods.base import Options
 from postproc.model.training import train
@@ -121,7 +122,7 @@ def test_the_bias_is_by_lead_and_from_the_lopsided_window(inputs):
         return replace(run, values=values)
 
     own = replace(inputs, runs=tuple(map(biased, inputs.runs)))
-    climate = ModelClimate(own, cut_off=CUT_OFF, protocol=Protocol.OPERATIONAL)
+    climate = ModelClimate(own, "ensemble", cut_off=CUT_OFF, protocol=Protocol.OPERATIONAL)
     (bias,) = climate.biases([run for run in own.runs if run.start == START])
     assert bias.values[:, :VORTEX] == pytest.approx(drift * np.ones(VORTEX), abs=1e-3)
 

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from postproc.cases.table import CaseBasis
+from postproc.cases.basis import CaseBasis
 from postproc.learning.network_output import predict_networks
 from postproc.learning.networks import train_networks
 from postproc.learning.selection import (

@@ -9,8 +9,9 @@ import xarray as xr
 
 from postproc.arrays import Arrays
 from postproc.calendar import as_days, values_on
-from postproc.cases.ensemble import best_runs
 from postproc.cases.inputs import RUN_LEADS, Inputs, Run
+from postproc.cases.member_paths import MODEL_ALONE
+from postproc.cases.runs import best_runs
 from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
@@ -36,11 +37,14 @@ class Wanted:
 
 
 def study_runs(inputs: Inputs, season: Season) -> list[Run]:
-    """One run a start, all of one kind and model cycle, so that they share a climatology."""
-    groups: dict[tuple[bool, str], list[Run]] = {}
+    """One run a start, all of one model, kind and cycle, so that they share a climatology."""
+    groups: dict[tuple[str, bool, str], list[Run]] = {}
     for run in inputs.runs:
-        groups.setdefault((run.reforecast, run.cycle), []).append(run)
-    whole = (sorted(best_runs(own).values(), key=lambda run: run.start) for own in groups.values())
+        groups.setdefault((run.model, run.reforecast, run.cycle), []).append(run)
+    whole = (
+        sorted(best_runs(own, MODEL_ALONE).values(), key=lambda run: run.start)
+        for own in groups.values()
+    )
     seasonal = ([r for r in own if in_season(np.array([r.start]), season)[0]] for own in whole)
     return max(seasonal, key=len, default=[])
 

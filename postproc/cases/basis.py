@@ -1,0 +1,100 @@
+"""What is fitted, or fixed, before any case can be built."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from postproc.arrays import Arrays, nest, unnest
+from postproc.bayes.filter import RegimeFilter
+from postproc.cases.delays import VERSION_1_DELAYS, Delays, Protocol
+from postproc.cases.drivers import fit_vortex_scale
+from postproc.cases.inputs import Inputs
+from postproc.cases.member_paths import MODEL_ALONE, WHOLE_PATHS, Continuation, Coverage
+from postproc.regimes.warming import Warming
+
+
+@dataclass(frozen=True, eq=False)
+class CaseBasis:
+    """The few fitted things that building a case needs."""
+
+    regime_filter: RegimeFilter
+    vortex_scale: np.ndarray
+    warming: Warming
+    cut_off: np.datetime64
+    delays: Delays
+    continuation: Continuation | None  # a release from version 0.1.0 has none
+    protocol: Protocol = Protocol.OPERATIONAL
+
+    @classmethod
+    def fit(
+        cls, inputs: Inputs, cut_off: np.datetime64, protocol: Protocol = Protocol.OPERATIONAL
+    ) -> "CaseBasis":
+        known = inputs.until(cut_off)
+        scale = fit_vortex_scale(known.drivers.get("spv"))
+        warming = _fit_warming(known)
+        shift = warming.index_shift(known.days, since=cut_off)
+        regime_filter = RegimeFilter.fit(shifted_distances(known, -shift))
+        index = known.definition.unfiltered_index(known.analysis, known.days)
+        continuation = Continuation.fit(index - shift)
+        delays = Delays(analysis=0) if protocol is Protocol.PAPER else known.delays
+        offsets = {model: delays.run_offsets.get(model, 0) for model in known.models}
+        delays = replace(delays, run_offsets=offsets)
+        return cls(regime_filter, scale, warming, cut_off, delays, continuation, protocol)
+
+    @property
+    def models(self) -> list[str]:
+        """The ensembles that it was fitted with, in their order then."""
+        return list(self.delays.run_offsets)
+
+    @property
+    def coverage(self) -> Coverage:
+        return WHOLE_PATHS if self.continuation else MODEL_ALONE
+
+    def run_offsets(self, inputs: Inputs) -> dict[str, int]:
+        """`Delays.run_offsets` for its models, then for any that were added after the fit."""
+        listed = dict.fromkeys([*self.models, *inputs.models], 0)
+        return listed | inputs.delays.run_offsets | self.delays.run_offsets
+
+    def shift_since_cut_off(self, days: np.ndarray) -> np.ndarray:
+        """What the warming since the cut-off adds to the index, with `regime` as a last axis."""
+        return self.warming.index_shift(days, since=self.cut_off)
+
+    def to_arrays(self) -> Arrays:
+        if self.protocol is not Protocol.OPERATIONAL:
+            raise ValueError("What was fitted under the paper's protocol cannot be released.")
+        return (
+            {"vortex_scale": self.vortex_scale, "cut_off": np.asarray(self.cut_off)}
+            | {"delays": np.array(self.delays.to_json())}
+            | nest("continuation", self.continuation.to_arrays() if self.continuation else {})
+            | nest("filter", self.regime_filter.to_arrays())
+            | nest("warming", self.warming.to_arrays())
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "CaseBasis":
+        regime_filter = RegimeFilter(**unnest("filter", arrays))
+        # Releases from version 0.1.0 know of no warming.
+        warming = Warming(**stored) if (stored := unnest("warming", arrays)) else Warming.none()
+        cut_off = np.datetime64(arrays["cut_off"].item())
+        delays = Delays.from_json(str(arrays["delays"])) if "delays" in arrays else VERSION_1_DELAYS
+        continuation = (
+            Continuation(**stored) if (stored := unnest("continuation", arrays)) else None
+        )
+        return cls(regime_filter, arrays["vortex_scale"], warming, cut_off, delays, continuation)
+
+
+def _fit_warming(inputs: Inputs) -> Warming:
+    if inputs.mean_height is None:
+        return Warming.none()
+    return Warming.fit(
+        inputs.days,
+        inputs.mean_height.reindex(day=inputs.days).values,
+        inputs.definition.unfiltered_index(inputs.analysis, inputs.days),
+        inputs.definition.uniform_rise_response(),
+    )
+
+
+def shifted_distances(inputs: Inputs, shift: np.ndarray) -> np.ndarray:
+    """Each day's distance to each pattern, had its index been higher by `shift`."""
+    analysis = inputs.definition.shifted(inputs.analysis, inputs.days, shift)
+    return inputs.definition.distances(analysis, inputs.days)
