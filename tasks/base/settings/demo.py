@@ -13,8 +13,14 @@ store = "store"
 [analysis]
 source = "simulated"
 
-[ensemble]
+[[ensemble]]
 source = "simulated"
+
+[[ensemble]]
+name = "shorter"
+source = "simulated"
+length_days = 35
+reforecast_weekdays = ["wednesday"]
 
 [simulation]
 first_day = 2009-07-01

@@ -1,17 +1,19 @@
 """The simulated world as a provider: it delivers files, which enter the archive like any other."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from postproc.calendar import as_days, is_sample_day, winter_year
+from postproc.calendar import DAY, as_days, winter_year
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery, read_catalogue
@@ -20,8 +22,10 @@ from tasks.archive.intake import intake
 from tasks.base import clock
 from tasks.base.progress import track
 from tasks.base.settings import Settings
+from tasks.base.settings.schedule import WEEKDAYS
+from tasks.base.settings.sources import EnsembleSettings
 from tasks.base.store.objects import Objects
-from tasks.sources.simulated.world import LEADS, World
+from tasks.sources.simulated.world import SimulatedModel, World
 from tasks.sources.source import Source
 
 REFORECAST_MEMBERS = 11
@@ -102,24 +106,38 @@ class _Provider:
         for name in SIMULATED_DRIVERS if self.settings.drivers is None else ():
             delivery = self._delivery(f"{name} to {self.today}", "driver", driver=name)
             yield delivery, partial(self._driver, name)
-        if self.settings.ensemble.source == "simulated":
-            yield from self._ensembles()
+        for ensemble in self.settings.ensembles:
+            yield from self._ensemble(ensemble)
 
-    def _ensembles(self) -> Iterator[tuple[Delivery, Writer]]:
+    def _ensemble(self, ensemble: EnsembleSettings) -> Iterator[tuple[Delivery, Writer]]:
         """Reforecasts of past July-to-June years, and real-time runs in the current one."""
-        days = as_days(pd.date_range(self.simulation.first_day, self.last_start))
+        model, prefix = SimulatedModel(last_lead=ensemble.length_days), ""
+        if ensemble.name != "simulated":
+            # Its name gives it errors and a drift of its own, wherever it is listed.
+            stream, prefix = 1 + crc32(ensemble.name.encode()), f"{ensemble.name} "
+            model = replace(model, stream=stream, drift_metres=stream % 61 - 30)
+        last_run = min(self.today, self.last_start + timedelta(self.settings.run_offset(ensemble)))
+        days = as_days(pd.date_range(self.simulation.first_day, last_run))
         age = winter_year(self.last_start) - winter_year(days)
+        on_reforecast_day = _on_weekdays(days, ensemble.reforecast_weekdays)
         for back in range(min(self.simulation.reforecast_years, age.max()), 0, -1):
-            if len(starts := days[(age == back) & is_sample_day(days)]):
-                delivery = self._delivery(f"reforecasts from {starts[0]}", "reforecast")
-                yield delivery, partial(self._runs, starts, REFORECAST_MEMBERS)
-        current = days[(age == 0) & (days >= np.datetime64(self.simulation.first_forecast))]
-        for start in filter(self.settings.schedule.is_start, current.tolist()):
-            delivery = self._delivery(f"forecast of {start}", "forecast")
-            yield delivery, partial(self._runs, as_days([start]), self.simulation.members)
+            if len(starts := days[(age == back) & on_reforecast_day]):
+                what = f"{prefix}reforecasts from {starts[0]}"
+                delivery = self._delivery(what, "reforecast", model=ensemble.name)
+                yield delivery, partial(self._runs, model, starts, REFORECAST_MEMBERS)
+        current = days[(age <= 0) & (days >= np.datetime64(self.simulation.first_forecast))]
+        if ensemble.weekdays:
+            runs = _on_weekdays(current, ensemble.weekdays)
+        else:
+            served = current - self.settings.run_offset(ensemble) * DAY
+            runs = _on_weekdays(served, self.settings.schedule.weekdays)
+        for start in current[runs]:
+            what = f"{prefix}forecast of {start}"
+            delivery = self._delivery(what, "forecast", model=ensemble.name)
+            yield delivery, partial(self._runs, model, as_days([start]), self.simulation.members)
 
-    def _delivery(self, what: str, kind: str, driver: str | None = None) -> Delivery:
-        labels = {"source": "simulated", "kind": kind, "driver": driver, "cycle": "simulated"}
+    def _delivery(self, what: str, kind: str, **labels: str) -> Delivery:
+        labels |= {"source": "simulated", "kind": kind, "cycle": "simulated"}
         return Delivery.model_validate(labels | {"name": f"{self.title} {what}"})
 
     def _analysis(self, last: date, path: Path) -> None:
@@ -140,9 +158,11 @@ class _Provider:
         table = table.iloc[:: 7 if name == "enso" else 1]
         path.write_text(f"# {LABEL['title']}\n{table.to_csv(float_format='%.4f')}")
 
-    def _runs(self, starts: np.ndarray, members: int, path: Path) -> None:
-        heights, wind = self.world.run(starts, members, *MODEL_GRID.values())
-        lead = xr.Variable("lead", np.arange(LEADS), {"units": "days"})
+    def _runs(self, model: SimulatedModel, starts: np.ndarray, members: int, path: Path) -> None:
+        heights, wind = self.world.run(
+            starts, members, MODEL_GRID["latitude"], MODEL_GRID["longitude"], model
+        )
+        lead = xr.Variable("lead", np.arange(model.last_lead + 1), {"units": "days"})
         runs: dict[str, Any] = {"init": starts, "member": np.arange(members), "lead": lead}
         circle = np.broadcast_to(wind[..., None, None], (*wind.shape, 1, len(CIRCLE["longitude"])))
         fields = {
@@ -156,3 +176,7 @@ class _Provider:
                 dataset = xr.Dataset({name: field}, {"level": level}, LABEL)
                 dataset.to_netcdf(part, encoding={name: packing})
                 bundle.write(part, part.name)
+
+
+def _on_weekdays(days: np.ndarray, weekdays: Sequence[str]) -> np.ndarray:
+    return np.is_busday(days, weekmask=[day in weekdays for day in WEEKDAYS])

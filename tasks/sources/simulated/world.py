@@ -1,9 +1,9 @@
-"""The simulated atmosphere, and an imperfect model of it.
+"""The simulated atmosphere, and imperfect models of it.
 
 Heights are a seasonal cycle plus seven regime patterns and some noise. The patterns' strengths
 come from a persistent regime, fast weather, and three slow influences: the MJO, the vortex and an
-ocean that only the model can see. The model feels the first two too weakly, drifts, has too
-little spread, and makes errors that all its members share. Both worlds may warm: their heights
+ocean that only the models can see. A model feels the first two too weakly, drifts, has too
+little spread, and makes errors that all its members share. All may warm: their heights
 then rise everywhere by `trend` metres a year.
 """
 
@@ -16,7 +16,6 @@ from postproc.calendar import DAY, calendar_day
 from postproc.names import REGIMES
 from postproc.regimes.patterns import bump, templates
 
-LEADS = 43
 COUNT = len(REGIMES)
 NOISE_CENTRES = [(north, east) for north in (35, 52, 70) for east in (-70, -35, 0, 35)]
 MJO_PERIOD, MJO_MEMORY, VORTEX_MEMORY, OCEAN_MEMORY = 45, 0.975, 0.98, 0.985
@@ -25,7 +24,17 @@ VORTEX_EFFECT = np.array([0, 0.10, 0.03, 0, 0, 0, -0.10])
 MJO_EFFECT = np.array([[0, 0.02, 0, -0.04, 0, 0.06, -0.02], [0.03, -0.08, 0, 0, -0.03, 0, 0.08]])
 OCEAN_EFFECT = 0.14
 WEATHER_STD, REGIME_STRENGTH = 0.24, 0.9
-MODEL_COUPLING, MODEL_SPREAD, MODEL_ERROR, MODEL_DRIFT_METRES = 0.5, 0.8, 0.11, 25.0
+MODEL_COUPLING, MODEL_SPREAD = 0.5, 0.8
+
+
+@dataclass(frozen=True)
+class SimulatedModel:
+    """One model of the world. Models with different streams make independent errors."""
+
+    stream: int = 0
+    last_lead: int = 42
+    error: float = 0.11  # shared by a run's members, in units of the patterns
+    drift_metres: float = -25.0
 
 
 @dataclass(frozen=True)
@@ -75,27 +84,35 @@ class World:
         return np.convolve(shocks, 0.99 ** np.arange(500))[: len(self.days)] * np.sqrt(1 - 0.99**2)
 
     def run(
-        self, starts: np.ndarray, members: int, latitudes: np.ndarray, longitudes: np.ndarray
+        self,
+        starts: np.ndarray,
+        members: int,
+        latitudes: np.ndarray,
+        longitudes: np.ndarray,
+        model: SimulatedModel,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The model's heights and vortex winds, by start, member and lead."""
-        shape = (members, LEADS)
-        streams = [self._random(4, start.item().toordinal()) for start in starts]
-        normal = np.array([own.standard_normal((*shape, 2 * COUNT + 3)) for own in streams])
-        uniform = np.array([own.random((*shape, 2)) for own in streams])
-        noise = np.array([own.standard_normal((*shape, len(NOISE_CENTRES))) for own in streams])
-        error = np.array([own.standard_normal((1, 1, COUNT)) for own in streams])
+        leads = model.last_lead + 1
+        shape = (members, leads)
+        streams = [self._random(4 + model.stream, start.item().toordinal()) for start in starts]
+        normal = np.array([stream.standard_normal((*shape, 2 * COUNT + 3)) for stream in streams])
+        uniform = np.array([stream.random((*shape, 2)) for stream in streams])
+        noise = np.array(
+            [stream.standard_normal((*shape, len(NOISE_CENTRES))) for stream in streams]
+        )
+        error = np.array([stream.standard_normal((1, 1, COUNT)) for stream in streams])
 
         rows = (starts - self.days[0]).astype(int)
         states = [self.truth[np.repeat(rows[:, None], members, axis=1)]]
-        for lead in range(1, LEADS):
+        for lead in range(1, leads):
             states.append(
                 self._step(states[-1], MODEL_SPREAD * normal[:, :, lead], uniform[:, :, lead])
             )
         path = _stack(states, axis=2)
-        days = starts[:, None, None] + np.arange(LEADS)
-        grown = 1 - np.exp(-np.arange(LEADS) / 10)[:, None]
-        strengths = self._strengths(path, days, MODEL_COUPLING) + MODEL_ERROR * error * grown
-        drift = -MODEL_DRIFT_METRES * grown[..., None] * bump(60, -30, latitudes, longitudes)
+        days = starts[:, None, None] + np.arange(leads)
+        grown = 1 - np.exp(-np.arange(leads) / 10)[:, None]
+        strengths = self._strengths(path, days, MODEL_COUPLING) + model.error * error * grown
+        drift = model.drift_metres * grown[..., None] * bump(60, -30, latitudes, longitudes)
         heights = _heights(strengths, noise, days, latitudes, longitudes) + self._rise(days)
         return heights + drift, _wind(path.vortex, days)
 

@@ -1,0 +1,167 @@
+"""Each ensemble's part in one bulletin: what it gave, and what was wrong with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import xarray as xr
+
+from postproc.calendar import as_date
+from postproc.cases.bias import MIN_SETS
+from postproc.cases.table import models_of, of_model
+from postproc.methods import model_method
+from postproc.names import MAIN_WEEK
+from postproc.regimes.activity import LAST_LEAD
+from postproc.regimes.lowpass import HALF_WIDTH
+from tasks.archive.models import assigned_catalogue, model_deliveries
+from tasks.archive.run_calendar import due_run
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
+from tasks.bulletin import schema
+from tasks.releases.binding import bind_ensembles
+from tasks.releases.stored import Release, TrainedEnsemble
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleUse:
+    """One model at one start."""
+
+    subject: str  # what sentences call it, without an article
+    is_first: bool
+    is_listed: bool  # in the settings. Otherwise only the release expects it
+    learned: TrainedEnsemble | None  # what the release learned from it, if anything
+    due: date  # the start of the run that should be there
+    run: xr.Dataset | None  # its row of the case
+    trusted: bool
+    published: schema.Ensemble | None
+
+    def awaited(self) -> list[str]:
+        """What is due and has not come."""
+        if self.is_listed and (self.run is None or self._is_stand_in or self._is_cut_short):
+            return [f"the {self.subject}"]
+        return [f"the {self.subject}'s wind"] if self._lacks_wind else []
+
+    def faults(self) -> Iterator[str]:
+        """What the forecast had to do without, in sentences."""
+        subject, run = self.subject, self.run
+        if run is None:
+            yield f"There is no {subject} forecast from {self.due}."
+            return
+        if self._is_stand_in:
+            yield (
+                f"There is no {subject} forecast from {self.due}, so that from "
+                f"{as_date(run['run_start'].values)} stands in."
+            )
+        if not run["corrected"]:
+            return
+        cycle, bias_cycle, sets = (run[n].item() for n in ("cycle", "bias_cycle", "bias_sets"))
+        if cycle != bias_cycle:
+            yield (
+                f"The {subject}'s model cycle ({cycle}) has under {MIN_SETS} reforecast sets, so "
+                f"its bias is taken from the cycle before ({bias_cycle})."
+            )
+        elif sets < MIN_SETS:
+            yield f"The {subject}'s bias rests on only {sets} reforecast set(s)."
+        if self._is_cut_short:
+            yield (
+                f"The {subject} ends on day {run['last_lead'].item()}, earlier than usual, so it "
+                "says less about the last weeks."
+            )
+        if self._lacks_wind:
+            yield f"The {subject}'s forecast of the polar vortex is missing, so it is not used."
+
+    def why_unweighted(self) -> str | None:
+        """Why a run that is shown has no weight in the headline, if that is so."""
+        if self.run is None or self.trusted:
+            return None
+        if not self.run["corrected"]:
+            return (
+                f"No reforecasts cover this time of year, so the {self.subject} is shown without "
+                "bias correction and the headline does without it."
+            )
+        return (
+            "The release was not trained on reforecasts for this time of year, so the "
+            f"{self.subject} is shown and the headline does without it."
+        )
+
+    @property
+    def _is_stand_in(self) -> bool:
+        return self.run is not None and as_date(self.run["run_start"].values) < self.due
+
+    @property
+    def _is_cut_short(self) -> bool:
+        """Whether it lacks days that the weeks depend on, and that its reforecasts had."""
+        if self.run is None or self.learned is None:
+            return False
+        age = (as_date(self.run["run"].values) - as_date(self.run["run_start"].values)).days
+        # A single lacking day changes nothing that a reader could see.
+        expected = min(self.learned.last_lead - age, LAST_LEAD + HALF_WIDTH) - 1
+        return bool(self.run["last_lead"] < expected)
+
+    @property
+    def _lacks_wind(self) -> bool:
+        if self.run is None or self.learned is None or not self.learned.wind:
+            return False
+        wind = self.run["ensemble_vortex"].sel(week=MAIN_WEEK)
+        return bool(self.run["corrected"] & wind.isnull())
+
+
+def ensemble_uses(
+    settings: Settings, store: Objects, release: Release, case: xr.Dataset, table: xr.Dataset
+) -> list[EnsembleUse]:
+    """Every model that the settings list or the release learned from, the first ensemble first."""
+    catalogue = assigned_catalogue(settings, store)
+    tables = bind_ensembles(release.manifest, settings, catalogue)
+    learned = {model.name: model for model in release.manifest.ensembles if model.learned}
+    delays, models = release.model.basis.delays, models_of(case)
+    start = as_date(case["start"].values[0])
+    expected = [model for model in models if model in tables or model in learned]
+    uses = []
+    for model in expected:
+        listed, runs = tables.get(model), of_model(case, model)
+        offset = delays.run_offsets.get(model, settings.run_offset(listed) if listed else 0)
+        due = start + timedelta(offset)
+        if listed and delays.max_run_age:
+            due = due_run(listed, settings.schedule, model_deliveries(catalogue, listed), due)
+        run = runs.isel(run=0) if runs.sizes["run"] else None
+        name = listed.name if listed else model
+        published = None
+        if listed and run is not None:
+            published = _describe(name, listed.source, run, release, table)
+        uses.append(
+            EnsembleUse(
+                subject=f"{name} ensemble" if len(expected) > 1 else "ensemble",
+                is_first=model == models[0],
+                is_listed=listed is not None,
+                learned=learned.get(model),
+                due=due,
+                run=run,
+                trusted=table["model_trusted"].sel(model=model).item(),
+                published=published,
+            )
+        )
+    return uses
+
+
+def _describe(
+    name: str, source: str, run: xr.Dataset, release: Release, table: xr.Dataset
+) -> schema.Ensemble:
+    model, models = run["run_model"].item(), models_of(run)
+    users = [
+        method.name
+        for method in release.model.methods.values()
+        if method.uses_ensemble and (method.joint or (method.model or models[0]) == model)
+    ]
+    trusted = table["model_trusted"].sel(model=model).item()
+    return schema.Ensemble(
+        name=name,
+        source=source,
+        run_start=as_date(run["run_start"].values),
+        method=model_method("ensemble", model, models),
+        calibrated_method=model_method("calibrated_ensemble", model, models),
+        cycle=run["cycle"].item(),
+        members=run["members"].item(),
+        bias_corrected=run["corrected"].item(),
+        reforecast_sets=run["bias_sets"].item(),
+        in_headline=trusted and bool(table["weight"].sel({"method": users}).sum() > 0),
+    )
