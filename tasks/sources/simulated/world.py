@@ -37,6 +37,9 @@ class SimulatedModel:
     drift_metres: float = -25.0
 
 
+DEFAULT_MODEL = SimulatedModel()
+
+
 @dataclass(frozen=True)
 class State:
     """Every array leads with the same dimensions: days, or runs and members."""
@@ -89,7 +92,7 @@ class World:
         members: int,
         latitudes: np.ndarray,
         longitudes: np.ndarray,
-        model: SimulatedModel,
+        model: SimulatedModel = DEFAULT_MODEL,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The model's heights and vortex winds, by start, member and lead."""
         leads = model.last_lead + 1
