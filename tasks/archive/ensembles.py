@@ -9,7 +9,7 @@ import pandas as pd
 
 from postproc.arrays import Arrays, fingerprint, nest
 from postproc.calendar import DAY, as_days, calendar_day, calendar_offset
-from postproc.cases.delays import BIAS_WINDOW, EARLIER_RUN_AGES
+from postproc.cases.delays import BIAS_WINDOW, Delays
 from postproc.cases.inputs import RUN_LEADS
 from postproc.errors import InputError
 from postproc.regimes.index import Definition
@@ -22,8 +22,6 @@ from tasks.base.store.objects import Objects
 MAX_MEMBERS = 1000
 SAMPLE_POINTS = 8
 LABELS = ("day", "lead", "hour", "start_hour", "member", "set_date", "process")
-# ECDS and MARS serve the same model, so a change of route keeps the archive.
-MODELS = {"mars": "ecds"}
 UNLABELLED = "unlabelled"
 
 
@@ -75,8 +73,9 @@ def cycles_seen(deliveries: Iterable[Delivery]) -> list[str]:
 
 
 def needed_for(deliveries: Iterable[Delivery], starts: Sequence[date]) -> list[Delivery]:
-    """Those with these starts' runs, the runs just before, or reforecasts for their bias."""
-    days = np.unique(as_days(starts)[:, None] - np.array([0, *EARLIER_RUN_AGES]) * DAY)
+    """Those with runs from these days or shortly before, or with reforecasts for their bias."""
+    oldest = Delays.max_run_age + max(Delays.earlier_run_ages)
+    days = np.unique(as_days(starts)[:, None] - np.arange(oldest + 1) * DAY)
     offsets = calendar_offset(np.arange(366)[:, None], np.unique(calendar_day(days)))
     in_window = ((offsets >= BIAS_WINDOW[0]) & (offsets <= BIAS_WINDOW[1])).sum(axis=1) > 0
     return [

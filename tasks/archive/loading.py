@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import xarray as xr
@@ -17,6 +17,7 @@ from postproc.regimes.index import REDUCED, Definition
 from tasks.archive.analyses import archived_years
 from tasks.archive.daily import stuck_days
 from tasks.archive.decoding import join, take
+from tasks.archive.delays import source_delays
 from tasks.archive.driver_places import driver_places
 from tasks.archive.drivers import archived_driver
 from tasks.archive.ensembles import needed_for, reduced_fields
@@ -61,17 +62,24 @@ def load_inputs(
     starts: Sequence[date] | None = None,
     *,
     until: date = date.max,
+    run_offsets: dict[str, int] | None = None,
 ) -> Inputs:
-    """All that the settings name. `starts` or `until` leave out needless ensemble files."""
+    """All that the settings name. `starts` or `until` leave out needless ensemble files.
+
+    Args:
+        run_offsets: Those of the release that will forecast `starts`. By default, the settings'.
+    """
+    delays = source_delays(settings)
     analysis = load_analysis(store, definition)
     deliveries = [d for d in archived_ensembles(settings, store) if d.starts[0] <= until]
     if starts is not None:
-        deliveries = needed_for(deliveries, starts)
+        offsets = set((run_offsets or delays.run_offsets).values())
+        deliveries = needed_for(deliveries, [s + timedelta(n) for s in starts for n in offsets])
     runs = assemble_runs(
         (delivery, reduced_fields(store, delivery, definition))
         for delivery in track(deliveries, "Loading", lambda delivery: delivery.name)
     )
-    return replace(analysis, drivers=load_drivers(settings, store), runs=runs)
+    return replace(analysis, drivers=load_drivers(settings, store), runs=runs, delays=delays)
 
 
 def load_drivers(settings: Settings, store: Objects) -> dict[str, xr.DataArray]:

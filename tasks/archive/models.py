@@ -15,9 +15,15 @@ from tasks.base.store.objects import Objects
 
 def archived_ensembles(settings: Settings, store: Objects) -> list[Delivery]:
     """The deliveries of every model in use, each with the name that the settings give its model."""
+    catalogue = assigned_catalogue(settings, store)
+    return [d for table in settings.ensembles for d in model_deliveries(catalogue, table)]
+
+
+def assigned_catalogue(settings: Settings, store: Objects) -> Catalogue:
+    """The catalogue, with every run given to a model. Nothing is written."""
     catalogue = read_catalogue(store)
     assign_models(catalogue, settings.ensembles)
-    return [d for table in settings.ensembles for d in model_deliveries(catalogue, table)]
+    return catalogue
 
 
 def model_deliveries(catalogue: Catalogue, ensemble: EnsembleSettings) -> list[Delivery]:

@@ -8,17 +8,18 @@ import xarray as xr
 
 from postproc.arrays import unnest
 from postproc.calendar import DAY, SEASONS, as_days
-from postproc.cases.delays import last_analysis_day
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import present
+from postproc.cases.table import models_of, of_first_model, present
+from postproc.methods import available_methods
 from postproc.names import DRIVERS, HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
 from postproc.regimes.activity import values_on
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.bulletin import schema
 from tasks.bulletin.change import change_since
-from tasks.bulletin.degraded import degraded_reasons
+from tasks.bulletin.degraded import degraded_reasons, ensemble_notes
+from tasks.bulletin.ensembles import EnsembleUse
 from tasks.bulletin.impacts.forecasting import forecast_impacts
 from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
 from tasks.bulletin.parts import DECIMALS, by_regime
@@ -43,6 +44,7 @@ def compose(
     inputs: Inputs,
     case: xr.Dataset,
     table: xr.Dataset,
+    ensembles: list[EnsembleUse],
     states: np.ndarray,
     earlier: schema.Bulletin | None,
 ) -> schema.Bulletin:
@@ -50,7 +52,7 @@ def compose(
     start = as_days(case["start"])[0].item()
     now = clock.now().replace(microsecond=0)
     next_due = settings.schedule.issue_time(settings.schedule.next_start(start))
-    last_day = last_analysed_day(inputs, last_analysis_day(np.datetime64(start))[()])
+    last_day = last_analysed_day(inputs, release.model.basis.delays.last_analysis_day(start)[()])
     days = last_day - np.arange(len(states))[::-1] * DAY
     history = [
         schema.State(day=day.item(), probability=by_regime(state))
@@ -62,20 +64,25 @@ def compose(
     season = SEASONS[case["season"].item()]
     weeks = {week: _week(table.sel(week=week).isel(start=0), start) for week in WEEKS}
     skills = [skill for skill in release.manifest.skill if skill.season == season]
-    lacks_ensemble = release.manifest.ensemble is not None and not table["trusted"].item()
+    lacks_ensemble = any(ensemble.learned and not ensemble.trusted for ensemble in ensembles)
     as_scored = bool(present(case, "analysis").all()) and not lacks_ensemble
-    degraded = degraded_reasons(case, table, release, settings)
+    degraded = degraded_reasons(case, ensembles, release, settings)
+    first = next((ensemble for ensemble in ensembles if ensemble.is_first), None)
+    methods = available_methods(models_of(case))
+    titles = {name: m.title or name for name, m in methods.items() if name in table["method"]}
     return schema.Bulletin(
         start=start,
         issued_at=now,
         next_due=next_due,
         kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
         degraded=degraded,
-        notes=[
-            f"{name} had too few similar past days and gives climatology." for name in fell_back
+        notes=ensemble_notes(ensembles)
+        + [
+            f'"{titles[name]}" had too few similar past days and gives climatology.'
+            for name in fell_back
         ],
         headline=HEADLINE,
-        method_titles={name: m.title or name for name, m in release.model.methods.items()},
+        method_titles=titles,
         outlook=outlook(weeks[MAIN_WEEK], skills, as_scored=as_scored, degraded=degraded),
         change=change_since(earlier, weeks[MAIN_WEEK]) if earlier else None,
         regimes=schema.Regimes.model_validate(
@@ -87,13 +94,14 @@ def compose(
         drivers=drivers,
         driver_classes=driver_classes(unnest("windows", release.extras), case),
         mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
-        ensemble=_ensemble(case, table, release, settings),
+        ensemble=first.published if first else None,
+        ensembles=[ensemble.published for ensemble in ensembles if ensemble.published],
         windows=open_windows(unnest("windows", release.extras), case),
-        signals=ensemble_signal(case, release.model.basis.warming),
+        signals=ensemble_signal(of_first_model(case), release.model.basis.warming),
         weeks=list(weeks.values()),
         impacts=forecast_impacts(unnest("impacts", release.extras), weeks[MAIN_WEEK], season),
         skill=skills,
-        provenance=_provenance(settings, release, inputs, case, drivers),
+        provenance=_provenance(settings, release, inputs, case, drivers, first),
     )
 
 
@@ -148,34 +156,22 @@ def _mjo_track(inputs: Inputs, last_day: date) -> list[schema.MjoDay]:
     ]
 
 
-def _ensemble(
-    case: xr.Dataset, table: xr.Dataset, release: Release, settings: Settings
-) -> schema.Ensemble | None:
-    if not present(case, "ensemble").all():
-        return None
-    users = [name for name, method in release.model.methods.items() if method.uses_ensemble]
-    return schema.Ensemble(
-        source=settings.ensemble.source,
-        cycle=case["cycle"].item(),
-        members=case["members"].item(),
-        bias_corrected=case["corrected"].item(),
-        reforecast_sets=case["bias_sets"].item(),
-        in_headline=bool(table["weight"].sel({"method": users}).sum() > 0),
-    )
-
-
 def _provenance(
     settings: Settings,
     release: Release,
     inputs: Inputs,
     case: xr.Dataset,
     drivers: dict[str, schema.Driver],
+    first_ensemble: EnsembleUse | None,
 ) -> schema.Provenance:
     start = as_days(case["start"])[0]
-    known = np.isfinite(inputs.analysis[:, 0]) & (inputs.days <= last_analysis_day(start))
+    known = np.isfinite(inputs.analysis[:, 0]) & (
+        inputs.days <= release.model.basis.delays.last_analysis_day(start)
+    )
     last_days = {"analysis": inputs.days[known][-1].item() if known.any() else None}
-    if settings.ensemble.source != "none":
-        last_days["ensemble"] = start.item() if present(case, "ensemble").all() else None
+    if first_ensemble and first_ensemble.is_listed:
+        run = first_ensemble.published
+        last_days["ensemble"] = run.run_start if run else None
     last_days |= dict.fromkeys(release.manifest.drivers) | {n: d.day for n, d in drivers.items()}
     return schema.Provenance(
         release=release.id,

@@ -7,17 +7,17 @@ import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.calendar import DAY
-from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast, plume
-from tasks.archive.loading import load_inputs
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
+from tasks.bulletin.ensembles import ensemble_uses
 from tasks.bulletin.state import advance_state, last_analysed_day
+from tasks.releases.binding import load_release_inputs
 from tasks.releases.index import read_releases
 from tasks.releases.stored import Release, load_release
 
@@ -34,16 +34,17 @@ class Draft:
         preview: bool,
     ) -> None:
         day = np.datetime64(start)
-        last_day = day - ANALYSIS_DELAY * DAY
+        last_day = day - release.model.basis.delays.analysis * DAY
         states = advance_state(store, release, inputs, last_day, save=not preview)
         case = build_cases(inputs, np.array([day]), release.model.basis, states=states[-1:])
         table = forecast(release.model, case)
         if (analysed := last_analysed_day(inputs, last_day)) < last_day:
             # The forecast carries the state over the missing days. Readers get the last known one.
             states = advance_state(store, release, inputs, analysed, save=False)
+        ensembles = ensemble_uses(settings, store, release, case, table)
         earlier = bulletin_before(store, start, release.definition.id)
-        self.bulletin = compose(settings, release, inputs, case, table, states, earlier)
-        self.awaited = awaited(case, release, settings)
+        self.bulletin = compose(settings, release, inputs, case, table, ensembles, states, earlier)
+        self.awaited = awaited(case, ensembles)
         self.members: Arrays | None = None
         if shown := plume(release.model, case):
             self.members = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}
@@ -65,10 +66,10 @@ class Forecaster:
         identifier = self._serving[start]
         if self._loaded is None or self._loaded[0].id != identifier:
             release = load_release(self._store, identifier)
-            inputs = load_inputs(
-                self._settings, self._store, release.definition, self.served_with(start)
+            inputs = load_release_inputs(
+                self._settings, self._store, release, self.served_with(start)
             )
-            release.require_same_inputs(inputs, self._settings)
+            release.require_same_inputs(inputs)
             self._loaded = release, inputs
         return self._loaded
 

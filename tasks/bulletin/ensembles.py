@@ -18,6 +18,7 @@ from tasks.archive.run_calendar import due_run
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin import schema
+from tasks.bulletin.wording import counted
 from tasks.releases.binding import bind_ensembles
 from tasks.releases.stored import Release, TrainedEnsemble
 
@@ -61,7 +62,7 @@ class EnsembleUse:
                 f"its bias is taken from the cycle before ({bias_cycle})."
             )
         elif sets < MIN_SETS:
-            yield f"The {subject}'s bias rests on only {sets} reforecast set(s)."
+            yield f"The {subject}'s bias rests on only {counted(sets, 'reforecast set')}."
         if self._is_cut_short:
             yield (
                 f"The {subject} ends on day {run['last_lead'].item()}, earlier than usual, so it "

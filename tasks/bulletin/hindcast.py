@@ -10,11 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from postproc.calendar import as_days, winter_year
-from postproc.cases.delays import last_analysis_day
 from postproc.cases.inputs import Inputs
 from postproc.model.forecast import Model, forecast_starts
 from postproc.names import QUANTITIES
 from postproc.regimes.activity import observed_outcomes
+from tasks.archive.delays import source_delays
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.drafting import Forecaster
@@ -45,11 +45,16 @@ def walk_forward(
     """Each July-to-June year from a model fitted on all before it. No release is kept."""
 
     def cut_off(start: date) -> np.datetime64:
-        return choose_cut_off(settings, store, last_analysis_day(np.datetime64(start)).item())
+        return choose_cut_off(
+            settings, store, source_delays(settings).last_analysis_day(start).item()
+        )
 
     reread_local_sources(settings, store)
     inputs = causal_inputs(
-        settings, store, definition_for(settings, store, cut_off(starts[0]))[0], starts[-1]
+        settings,
+        store,
+        definition_for(settings, store, cut_off(starts[0]))[0],
+        settings.schedule.issue_time(starts[-1]).date(),
     )
     for _, year in groupby(starts, lambda start: int(winter_year(np.datetime64(start)))):
         own = list(year)

@@ -56,7 +56,15 @@ class MjoDay(Part):
 
 
 class Ensemble(Part):
+    """One model's run. Bulletins from version 0.1.0 have no `name` or `run_start`."""
+
+    name: str | None = None
     source: str
+    run_start: date | None = None
+    """The day on which the run began. It is aligned with the bulletin's weeks by valid day."""
+    method: str = "ensemble"
+    """The method that gives its members as counted."""
+    calibrated_method: str = "calibrated_ensemble"
     cycle: str
     members: int
     bias_corrected: bool
@@ -169,6 +177,9 @@ class Bulletin(Document):
     driver_classes: dict[str, DriverClass] = {}
     mjo_track: list[MjoDay]
     ensemble: Ensemble | None
+    """The first ensemble, if it has a run."""
+    ensembles: list[Ensemble] = []
+    """Every ensemble that has a run, in order. Bulletins from version 0.1.0 have only the above."""
     windows: list[Window]
     signals: list[Signal]
     weeks: list[Week]

@@ -7,26 +7,27 @@ from itertools import product
 import numpy as np
 
 from postproc.arrays import Arrays, fingerprint, nest
-from postproc.calendar import SEASONS, month
+from postproc.calendar import DAY, SEASONS, month
 from postproc.cases.inputs import Inputs
+from postproc.cases.table import of_model
+from postproc.methods.ensemble import RawEnsemble
 from postproc.model.training import Training
 from postproc.names import HEADLINE, WEEKS
 from postproc.verification.bootstrap import skill_with_interval
-from tasks.archive.ensembles import MODELS
 from tasks.base.settings import Settings
-from tasks.releases.stored import Manifest, Skill
+from tasks.base.settings.sources import default_model
+from tasks.releases.stored import Manifest, Skill, TrainedEnsemble
 
 
 def describe_training(
     settings: Settings, inputs: Inputs, training: Training, extras: Arrays
 ) -> Manifest:
-    model, source = training.model, settings.ensemble.source
+    model = training.model
     drivers = {n: series.attrs["index"] for n, series in inputs.drivers.items() if len(series)}
-    learned_ensemble = any(m.uses_ensemble and n != "ensemble" for n, m in model.methods.items())
-    ensemble = MODELS.get(source, source) if learned_ensemble else None
-    sources = {"sources": np.array(repr((inputs.definition.id, sorted(drivers.items()), ensemble)))}
+    ensembles = _ensembles(settings, training)
+    learned = [ensemble.source for ensemble in ensembles if ensemble.learned]
+    sources = {"sources": np.array(repr((inputs.definition.id, sorted(drivers.items()), learned)))}
     content = fingerprint(model.to_arrays() | nest("extras", extras) | sources)
-    leap_year = np.arange("2000-01-01", "2001-01-01", dtype="datetime64[D]")
     return Manifest(
         id=f"{model.basis.cut_off}-{content[:8]}",
         cut_off=model.basis.cut_off.item(),
@@ -37,13 +38,38 @@ def describe_training(
         methods=[*model.fitted, HEADLINE],
         left_out=training.left_out,
         drivers=drivers,
-        ensemble=ensemble,
-        ensemble_wind=learned_ensemble and bool(training.cases["ensemble_vortex"].notnull().any()),
+        ensembles=ensembles,
         cycles=sorted({run.cycle for run in inputs.runs}),
-        ensemble_months=np.unique(month(leap_year[model.ensemble_days])).tolist(),
         skill=_skill(training),
         height_trend=round(model.basis.warming.rate, 2),
     )
+
+
+def _ensembles(settings: Settings, training: Training) -> list[TrainedEnsemble]:
+    model, ensembles = training.model, []
+    sources = {table.name: default_model(table.source) for table in settings.ensembles}
+    learners = [
+        m for m in model.methods.values() if m.uses_ensemble and not isinstance(m, RawEnsemble)
+    ]
+    leap_year = np.arange("2000-01-01", "2001-01-01", dtype="datetime64[D]")
+    for name, days in zip(model.basis.models, model.ensemble_days, strict=True):
+        runs = of_model(training.cases, name)
+        wind, last_lead = False, 0
+        if learned := bool(learners and days.any()):
+            wind = bool(runs["ensemble_vortex"].notnull().any())
+            ages = (runs["run"] - runs["run_start"]) / DAY
+            last_lead = int((runs["last_lead"] + ages).median())
+        ensembles.append(
+            TrainedEnsemble(
+                name=name,
+                source=sources[name],
+                learned=learned,
+                wind=wind,
+                last_lead=last_lead,
+                months=np.unique(month(leap_year[days])).tolist(),
+            )
+        )
+    return ensembles
 
 
 def _skill(training: Training) -> list[Skill]:

@@ -1,18 +1,17 @@
 """One release, as it is saved and loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from postproc.arrays import Arrays, nest, unnest
-from postproc.cases.inputs import Inputs
+from postproc.cases.inputs import RUN_LEADS, Inputs
 from postproc.errors import InputError
 from postproc.model.forecast import Model
 from postproc.regimes.index import Definition
-from tasks.archive.ensembles import MODELS
-from tasks.base.settings import Settings
+from tasks.base.settings.sources import default_model
 from tasks.base.store.formats import Record, encode_arrays, require_arrays
 from tasks.base.store.objects import Objects
 
@@ -31,6 +30,17 @@ class Skill(BaseModel):
     years: int
 
 
+class TrainedEnsemble(BaseModel):
+    """One model, as the training saw it."""
+
+    name: str
+    source: str  # the provider's model, or "files" or "simulated"
+    learned: bool  # whether anything was fitted to its reforecasts
+    wind: bool  # whether they had the stratospheric wind
+    last_lead: int  # of a typical one
+    months: list[int]  # those that they cover, at least in part
+
+
 class Manifest(Record):
     id: str
     cut_off: date
@@ -41,12 +51,31 @@ class Manifest(Record):
     methods: list[str]
     left_out: dict[str, str]  # method: why
     drivers: dict[str, str]  # driver: which index of it
-    ensemble: str | None  # whose reforecasts it learned from
-    ensemble_wind: bool  # whether they had the stratospheric wind
+    ensembles: list[TrainedEnsemble]
     cycles: list[str]
-    ensemble_months: list[int]  # those that the reforecasts cover, at least in part
     skill: list[Skill]
     height_trend: float = 0  # the rise that climatology follows, in metres a year
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, values: Any) -> Any:
+        """Version 1 had at most one ensemble, which took its source's name."""
+        if not isinstance(values, dict) or "ensembles" in values:
+            return values
+        ensembles = []
+        if source := values["ensemble"]:
+            model = default_model(source)
+            ensembles.append(
+                TrainedEnsemble(
+                    name=model,
+                    source=model,
+                    learned=True,
+                    wind=values["ensemble_wind"],
+                    last_lead=RUN_LEADS - 1,
+                    months=values["ensemble_months"],
+                )
+            )
+        return values | {"ensembles": ensembles}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +90,10 @@ class Release:
     def id(self) -> str:
         return self.manifest.id
 
-    def require_same_inputs(self, inputs: Inputs, settings: Settings) -> None:
-        """What was learned from one index or model is wrong for another."""
-        source = settings.ensemble.source
+    def require_same_inputs(self, inputs: Inputs) -> None:
+        """What was learned from one index is wrong for another."""
         now = {name: series.attrs["index"] for name, series in inputs.drivers.items()}
         pairs = [(name, then, now.get(name)) for name, then in self.manifest.drivers.items()]
-        if source != "none":
-            pairs.append(("ensemble", self.manifest.ensemble or "", MODELS.get(source, source)))
         for name, trained, given in pairs:
             if trained and given and trained != given:
                 raise InputError(
@@ -104,5 +130,10 @@ def load_release(store: Objects, identifier: str) -> Release:
     manifest = load_manifest(store, identifier)
     arrays = require_arrays(store, f"releases/{identifier}/model.npz")
     model = Model.from_arrays(unnest("model", arrays))
+    if not model.basis.models:
+        # In version 1 only the manifest names the ensemble.
+        offsets = {ensemble.name: 0 for ensemble in manifest.ensembles}
+        delays = replace(model.basis.delays, run_offsets=offsets)
+        model = replace(model, basis=replace(model.basis, delays=delays))
     definition = load_definition(store, manifest.definition)
     return Release(manifest, definition, model, unnest("extras", arrays))

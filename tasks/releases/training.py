@@ -7,13 +7,13 @@ import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.calendar import as_date
-from postproc.cases.delays import last_analysis_day
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError, ServiceError
 from postproc.model.promotion import headline_errors, skill_fault, trial_fault
 from postproc.model.training import Training, train
 from postproc.regimes.index import Definition
 from tasks.archive.analyses import last_archived_day
+from tasks.archive.delays import source_delays
 from tasks.archive.loading import load_inputs
 from tasks.archive.reach import newest_start
 from tasks.base import clock
@@ -34,7 +34,9 @@ def choose_cut_off(settings: Settings, store: Objects, until: date | None) -> np
     """The last day that a training may see and that the archive has."""
     if (last_day := last_archived_day(store)) is None:
         raise InputError("The archive holds no analysis. Run `regimecast bootstrap` first.")
-    allowed = until or last_analysis_day(np.datetime64(newest_start(settings, store))).item()
+    allowed = until or as_date(
+        source_delays(settings).last_analysis_day(newest_start(settings, store))
+    )
     return min(np.datetime64(allowed), last_day)
 
 
@@ -101,6 +103,7 @@ class Candidate:
             definition=self.definition.id,
             patterns=self._patterns,
             definition_last_day=as_date(self.definition.last_day),
+            analysis_delay=release.model.basis.delays.analysis,
             trained_at=clock.now(),
             status="rejected" if fault else "promoted",
             reason=fault or "",

@@ -223,7 +223,7 @@ def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):
 
 def test_a_stale_analysis_leaves_out_the_methods_that_need_it(real_record):
     late, very_late = (drafted(real_record, date(2013, 1, day)) for day in (14, 17))
-    assert "10 day(s) earlier" in late.degraded[0]
+    assert "10 days earlier" in late.degraded[0]
     assert "markov" in late.weeks[1].methods
     assert "left out" in very_late.degraded[0]
     assert not {"markov", "lim", "regression"} & very_late.weeks[1].methods.keys()

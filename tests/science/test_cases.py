@@ -130,6 +130,7 @@ def test_the_bias_is_by_lead_and_from_the_lopsided_window(inputs):
 def test_the_papers_protocol_sees_the_future_and_cannot_be_released(inputs):
     basis = CaseBasis.fit(inputs, CUT_OFF, Protocol.PAPER)
     newest = case_of(inputs, basis)["recent"].sel(window=1).values[0]
-    assert newest == pytest.approx(inputs.index.sel(day=START).values, abs=1e-5)
+    centred = inputs.index.sel(day=START).values - basis.shift_since_cut_off(START)
+    assert newest == pytest.approx(centred, abs=1e-5)
     with pytest.raises(ValueError, match="cannot be released"):
         basis.to_arrays()
