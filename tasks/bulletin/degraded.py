@@ -42,7 +42,7 @@ def degraded_reasons(
         if name not in release.model.methods
     ]
     return reasons + [
-        f"The {name} index is missing or stale, so the forecast does without it."
+        f"The {name} index ({driver}) is missing or stale, so the forecast does without it."
         for driver, name in DRIVER_NAMES.items()
         if driver in {*driver_places(settings), *release.manifest.drivers}
         and not present(case, driver).all()
