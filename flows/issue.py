@@ -15,7 +15,6 @@ from flows.runs import child_run, name_run, show_bulletin, show_result
 from flows.service import Service
 from flows.steps import step
 from flows.verify import verify_and_draw
-from postproc.cases.delays import ANALYSIS_DELAY
 from tasks.archive.reach import newest_start
 from tasks.base import clock
 from tasks.bulletin.drafting import Forecaster
@@ -84,7 +83,7 @@ def _issue_as_asked(service: Service, start: date | None, through: date | None) 
     name_run(f"issue {' to '.join(map(str, sorted({starts[0], starts[-1]})))}")
     bulletin = issue_starts(service, starts)
     show_bulletin(service, bulletin)
-    verify_and_draw(service, starts[-1] - timedelta(ANALYSIS_DELAY), starts)
+    verify_and_draw(service, starts[-1] - timedelta(service.settings.analysis_delay), starts)
     return bulletin
 
 

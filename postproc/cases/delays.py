@@ -57,10 +57,6 @@ class Delays:
 VERSION_1_DELAYS = Delays(max_run_age=0, max_reforecast_age=0, earlier_run_ages=(2, 3, 4))
 
 
-def last_analysis_day(starts: np.ndarray | np.datetime64) -> np.ndarray:
-    return Delays().last_analysis_day(starts)
-
-
 def first_usable_start(
     name: str, series: xr.DataArray, protocol: Protocol, delay: int | None = None
 ) -> np.ndarray:

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from postproc.calendar import as_date
-from tasks.archive.analyses import last_archived_day
+from tasks.archive.analyses import ERA5_SOURCES, last_archived_day
 from tasks.archive.delays import source_delays
 from tasks.archive.models import archived_ensembles
 from tasks.base import clock
@@ -18,7 +18,7 @@ ABANDONED_AFTER = timedelta(31)
 def newest_start(settings: Settings, store: Objects) -> date:
     """The newest whose issue time has come; with local files, the newest that they reach."""
     reach = (clock.now() - timedelta(hours=settings.schedule.delay_hours)).date()
-    if settings.analysis.source != "era5" and (last := last_archived_day(store)):
+    if settings.analysis.source not in ERA5_SOURCES and (last := last_archived_day(store)):
         reach = min(reach, as_date(last) + timedelta(settings.analysis_delay))
     if all(table.source in ANY_MODEL for table in settings.ensembles):
         offsets = source_delays(settings).run_offsets

@@ -2,7 +2,6 @@
 
 from datetime import date, timedelta
 
-from postproc.cases.delays import ANALYSIS_DELAY
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Damaged, Objects
@@ -45,7 +44,7 @@ def gaps(settings: Settings, store: Objects, scheduled: date | None = None) -> l
     return [
         start
         for start in schedule.starts(first, newest - timedelta(1))
-        if start not in listed and releases.promoted(start - timedelta(ANALYSIS_DELAY))
+        if start not in listed and releases.able_to_serve(start)
     ]
 
 

@@ -3,10 +3,9 @@
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel
 
-from postproc.cases.delays import ANALYSIS_DELAY, last_analysis_day
+from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.errors import InputError
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
@@ -21,6 +20,7 @@ class ReleaseEntry(BaseModel):
     # What the definition was made from, and the last day that it saw.
     patterns: str
     definition_last_day: date
+    analysis_delay: int = ANALYSIS_DELAY  # in days; version 1 had no other
     trained_at: datetime
     status: Literal["promoted", "rejected", "rolled back"]
     reason: str = ""
@@ -28,7 +28,7 @@ class ReleaseEntry(BaseModel):
     @property
     def first_start(self) -> date:
         """The earliest start that it may serve: one whose case knows all that it was trained on."""
-        return self.cut_off + timedelta(ANALYSIS_DELAY)
+        return self.cut_off + timedelta(self.analysis_delay)
 
 
 class ReleaseIndex(Record):
@@ -44,9 +44,14 @@ class ReleaseIndex(Record):
             raise InputError("The store has no release yet. Run `regimecast train`.")
         return promoted[-1]
 
+    def able_to_serve(self, start: date) -> list[ReleaseEntry]:
+        """Those in use that saw nothing unknown at a start's issue time; the one to use is last."""
+        return [release for release in self.promoted() if release.first_start <= start]
+
     def serving(self, start: date) -> ReleaseEntry:
-        last_day = last_analysis_day(np.datetime64(start)).item()
-        if not (promoted := self.promoted(last_day)):
+        if not (promoted := self.able_to_serve(start)):
+            delay = self.releases[-1].analysis_delay if self.releases else ANALYSIS_DELAY
+            last_day = start - timedelta(delay)
             raise InputError(
                 f"The start {start} needs a release trained on nothing after {last_day}, and the "
                 f"store has none. Run `regimecast train --until {last_day}`."

@@ -196,7 +196,7 @@ def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_worl
     ).bulletin
     assert not bulletin.ensemble.in_headline
     assert any("not trained on reforecasts" in reason for reason in bulletin.degraded)
-    assert "expect less skill" in bulletin.outlook.trust
+    assert bulletin.outlook.is_climatology
 
 
 def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):

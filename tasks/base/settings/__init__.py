@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from postproc.cases.delays import ANALYSIS_DELAY
+from postproc.methods import available_methods
 from tasks.base.settings.operation import OperationSettings, S3Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.settings.schedule import ScheduleSettings
@@ -97,6 +98,17 @@ class Settings(BaseSettings):
             raise ValueError(
                 f"two [[ensemble]] tables are named {twice[0]!r}; give each a `name` of its own"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _known_methods(self) -> Self:
+        if self.training.methods:
+            methods = available_methods([table.name for table in self.ensembles])
+            if unknown := sorted(set(self.training.methods) - {*methods, "blend"}):
+                raise ValueError(
+                    f"training.methods: no method is called {unknown[0]!r}; choose from "
+                    f"{', '.join(methods)}"
+                )
         return self
 
     @model_validator(mode="after")

@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from postproc.methods import available_methods
 from postproc.methods.base import Options
 from tasks.base.settings.section import AnyCase, Section
 
@@ -20,12 +19,7 @@ class TrainingSettings(Section):
 
     @field_validator("methods")
     @classmethod
-    def _known_methods(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        methods = available_methods()
-        if unknown := sorted(set(names or ()) - {*methods, "blend"}):
-            raise ValueError(
-                f"no method is called {unknown[0]!r}; choose from {', '.join(methods)}"
-            )
+    def _blend_means_all(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return None if set(names or ()) == {"blend"} else names
 
     def options(self) -> Options:
