@@ -31,7 +31,7 @@ def driver_columns(
     *,
     vortex_scale: np.ndarray,
     protocol: Protocol,
-    delays: dict[str, int],
+    delays: dict[str, int] | None = None,
 ) -> xr.Dataset:
     """Each driver's newest usable value and its date, NaN where it is absent or stale."""
     columns = xr.Dataset(coords={"component": ["x", "y"]})
@@ -44,7 +44,7 @@ def driver_columns(
     for name, series in drivers.items():
         if not len(series):
             continue
-        usable = first_usable_start(name, series, protocol, delays.get(name))
+        usable = first_usable_start(name, series, protocol, (delays or {}).get(name))
         rows = np.searchsorted(usable, starts, side="right") - 1
         fresh = (rows >= 0) & (starts - usable[rows] <= GRACE_DAYS[series.attrs["cadence"]] * DAY)
         values = series.values

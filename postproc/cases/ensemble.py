@@ -11,13 +11,13 @@ Each row is one model's run for one start, aligned with that start by valid day.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from postproc.arrays import known_mean, known_variance
-from postproc.calendar import DAY, calendar_day, values_on
+from postproc.calendar import DAY, as_date, calendar_day, values_on
 from postproc.cases.basis import CaseBasis
 from postproc.cases.bias import Bias, ModelClimate
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
@@ -36,7 +36,8 @@ MEMBERS = ("run", "member", "lead", "regime")
 EARLIER = ("share_active", "mean_index")
 
 
-class _Members(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Members:
     """One run's corrected members, by lead from the start that they serve."""
 
     fields: np.ndarray  # member, LEADS, as Run.values
@@ -44,7 +45,8 @@ class _Members(NamedTuple):
     last_lead: int
 
 
-class _Row(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Row:
     start: np.datetime64
     run: Run
     bias: Bias
@@ -123,7 +125,9 @@ def _members(
     if basis.continuation:
         definition, shift = inputs.definition, basis.shift_since_cut_off(days)
         unfiltered = definition.unfiltered_index(paths, days) - shift
-        extended = basis.continuation.extend(unfiltered, seed=run.start.item().toordinal()) + shift
+        extended = (
+            basis.continuation.extend(unfiltered, seed=as_date(run.start).toordinal()) + shift
+        )
         norm = definition.norm[calendar_day(days)][:, None]
         paths = (extended * definition.std + definition.mean) * norm
     index = inputs.definition.index(paths, days)[:, HALF_WIDTH:-HALF_WIDTH]

@@ -52,7 +52,9 @@ def compose(
     start = as_days(case["start"])[0].item()
     now = clock.now().replace(microsecond=0)
     next_due = settings.schedule.issue_time(settings.schedule.next_start(start))
-    last_day = last_analysed_day(inputs, release.model.basis.delays.last_analysis_day(start)[()])
+    last_day = last_analysed_day(
+        inputs, np.datetime64(start) - release.model.basis.delays.analysis * DAY
+    )
     days = last_day - np.arange(len(states))[::-1] * DAY
     history = [
         schema.State(day=day.item(), probability=by_regime(state))
