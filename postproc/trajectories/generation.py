@@ -9,7 +9,7 @@ from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import as_days, case_weights, month
 from postproc.cases.basis import CaseBasis
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import present
+from postproc.cases.table import models_of, of_model, present
 from postproc.names import HEADLINE, REGIMES
 from postproc.trajectories.agreement import agree_with
 from postproc.trajectories.analogues import RAW_LEADS, Analogues, low_passed
@@ -128,12 +128,17 @@ def _past(cases: xr.Dataset) -> np.ndarray:
 
 def _corrected_members(cases: xr.Dataset) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """By model: which starts have a corrected run, and those runs' members by lead from 0."""
-    rows = present(cases, "corrected ensemble")
-    if not rows.any():
-        return {}
-    return {"ensemble": (rows, cases["member_index"].values[cases["corrected"].values])}
+    found = {}
+    for model in models_of(cases):
+        runs = of_model(cases, model)
+        if (rows := present(runs, "corrected ensemble")).any():
+            found[model] = rows, runs["member_index"].values[runs["corrected"].values]
+    return found
 
 
 def _trusted_members(case: xr.Dataset, table: xr.Dataset) -> dict[str, np.ndarray]:
-    runs = _corrected_members(case) if table["trusted"].item() else {}
-    return {name: members[0] for name, (_, members) in runs.items()}
+    return {
+        model: members[0]
+        for model, (_, members) in _corrected_members(case).items()
+        if table["model_trusted"].sel(model=model).item()
+    }

@@ -90,7 +90,7 @@ class Release:
     def id(self) -> str:
         return self.manifest.id
 
-    def require_same_inputs(self, inputs: Inputs) -> None:
+    def require_same_inputs(self, inputs: Inputs, settings: object = None) -> None:
         """What was learned from one index is wrong for another."""
         now = {name: series.attrs["index"] for name, series in inputs.drivers.items()}
         pairs = [(name, then, now.get(name)) for name, then in self.manifest.drivers.items()]
