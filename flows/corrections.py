@@ -7,6 +7,7 @@ from prefect import flow
 from flows.jobs import report_crash, running_job
 from flows.runs import name_run, show_bulletin, show_result, warn
 from flows.steps import step
+from tasks.archive.forgetting import forget
 from tasks.bulletin.published import bulletin_key, read_bulletin
 from tasks.bulletin.withdrawal import withdraw
 from tasks.releases.index import read_releases, roll_back
@@ -31,6 +32,26 @@ def withdraw_flow(start: date, reason: str, config: str | None = None) -> str:
         if bulletin := read_bulletin(store, start):
             show_bulletin(service, bulletin)
         return f"Withdrawn: {store.location(bulletin_key(start, 'withdrawal.json'))}"
+
+
+@flow(name="forget", on_crashed=[report_crash])
+def forget_flow(
+    start: date, ensemble: str = "", undo: bool = False, config: str | None = None
+) -> str:
+    """Take a wrongly delivered run out of use. Bulletins that used it stay as they are.
+
+    Args:
+        start: The day that the run is dated.
+        ensemble: Its model's name, if several have a run from that day.
+        undo: Put the run back in use.
+        config: The settings file.
+    """
+    with running_job("forget", config) as service:
+        name_run(f"forget {start}{', undone' if undo else ''}")
+        model = ensemble.strip() or None
+        result = step("forget", forget)(service.settings, service.store, start, model, undo=undo)
+        show_result(service, "forget", f"The run of {start}", result)
+        return result
 
 
 @flow(name="rollback", on_crashed=[report_crash])

@@ -15,7 +15,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows import PREFECT_DEFAULTS
 from flows.bootstrap import bootstrap_flow
-from flows.corrections import rollback_flow, withdraw_flow
+from flows.corrections import forget_flow, rollback_flow, withdraw_flow
 from flows.issue import issue_flow
 from flows.jobs import jobs
 from flows.orchestration import existing_deployments, paused_jobs, start_unless_running
@@ -33,6 +33,7 @@ FLOWS: tuple[Flow[..., Any], ...] = (
     bootstrap_flow,
     watch_flow,
     withdraw_flow,
+    forget_flow,
     rollback_flow,
 )
 # Each of their runs has work of its own. Of the other jobs, one run does for all.

@@ -6,7 +6,7 @@ from datetime import date
 
 from flows.service import Service
 from flows.steps import step
-from flows.verify import refresh_archive
+from flows.verify import mend_published, refresh_archive
 from tasks.base import clock
 from tasks.base.progress import track
 from tasks.bulletin.drafting import Draft, Forecaster
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
     """Publish those that are not out yet, and return the last one's bulletin."""
     alerts.working_on(starts[0])
+    mend_published(service)
     new = [start for start in starts if read_bulletin(service.store, start) is None]
     fetch_inputs(service, new)
     forecaster = Forecaster(service.settings, service.store, new)

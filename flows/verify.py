@@ -11,6 +11,7 @@ from flows.service import Service
 from flows.steps import step
 from tasks.base import clock
 from tasks.bulletin.impacts.verifying import verify_impacts
+from tasks.bulletin.repair import repair_published
 from tasks.bulletin.verifying import ANALYSIS_LAG, verify
 from tasks.operation.status import recent_scores, scores_title
 from tasks.site import update_site
@@ -31,12 +32,18 @@ def verify_flow(config: str | None = None, as_of: date | None = None) -> list[da
         if is_deployed() and not has_release(service):
             return []
         warn("top-up", refresh_archive(service))
+        mend_published(service)
         return verify_and_draw(service, as_of - ANALYSIS_LAG)
 
 
 def refresh_archive(service: Service, starts: Sequence[date] = ()) -> list[str]:
     """Returns what could not be had."""
     return step("top up the archive", top_up)(service.settings, service.store, starts)
+
+
+def mend_published(service: Service) -> None:
+    """Rebuild lost pointers and notices, and warn of any bulletin that is lost for good."""
+    warn("store", step("mend what is published", repair_published)(service.store))
 
 
 def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = ()) -> list[date]:

@@ -92,6 +92,21 @@ def withdraw(
     print(run_flow(withdraw_flow, start, reason, path))
 
 
+@app.command()
+def forget(
+    start: Annotated[date, day_option("--start", "The day that the run is dated.")],
+    ensemble: Annotated[str, typer.Option(help="Its model, if several have a run that day.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Put the run back in use.")] = False,
+    config: Config = None,
+) -> None:
+    """Take a wrongly delivered run out of use. Bulletins that used it stay as they are."""
+    path = checked_config(config)
+    from flows.corrections import forget_flow
+    from flows.servers import run_flow
+
+    print(run_flow(forget_flow, start, ensemble, undo, path))
+
+
 def _checked_for_unattended_use(config: Path | None) -> tuple["Settings", str | None]:
     """The settings and their file, once what would fail every run has been ruled out."""
     from tasks.base.settings.loading import FILE_NAME

@@ -11,6 +11,7 @@ import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
+from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery, Variable, read_catalogue
 from tasks.archive.daily import daily_analyses, require_moving
 from tasks.archive.decoding import all_batches, join, take
@@ -61,7 +62,7 @@ class ExaminedAnalysis:
         deliveries = (*read_catalogue(store).deliveries, self._delivery)
         era5 = [delivery.name for delivery in deliveries if delivery.source in ERA5_SOURCES]
         for variable, year in self._parts:
-            key = f"archive/{variable}/{year}.npz"
+            key = year_key(variable, year)
             new = self._year(variable, year)
             new["origin"] = np.full(len(new["day"]), self._delivery.name)
 
@@ -74,11 +75,13 @@ class ExaminedAnalysis:
         first, last = self._span.astype("datetime64[Y]")
         for variable, year in product(self._delivery.fields, map(str, np.arange(first, last + 1))):
             if (variable, year) not in self._parts:
-                key = f"archive/{variable}/{year}.npz"
-                store.update(key, partial(self._withdraw_year, key))
+                key = year_key(variable, year)
+                store.update(key, partial(self._withdraw_year, variable, key))
 
-    def _withdraw_year(self, key: str, content: bytes | None) -> bytes | None:
-        return content and encode_arrays(self._still_valid(decode_arrays(content, key)))
+    def _withdraw_year(self, variable: Variable, key: str, content: bytes | None) -> bytes:
+        """A year with no day is stored too, so that it is not taken for a lost one."""
+        year = decode_arrays(content, key) if content else empty_year(variable)
+        return encode_arrays(self._still_valid(year))
 
     def _year(self, variable: Variable, year: str) -> Arrays:
         parts = [decode_arrays(part.read_bytes(), "") for part in self._parts[variable, year]]
@@ -110,6 +113,18 @@ class ExaminedAnalysis:
         return take(both, np.unique(both["day"], return_index=True)[1])
 
 
+def year_key(variable: Variable, year: int | str) -> str:
+    return f"archive/{variable}/{year}.npz"
+
+
+def empty_year(variable: Variable) -> Arrays:
+    """A year's arrays with no day in them."""
+    grid = (len(LATITUDES), len(LONGITUDES)) if variable == "height" else ()
+    types = {"day": "datetime64[D]", "hour": "int64", "preliminary": "bool", "origin": "str"}
+    labels = {name: np.zeros(0, dtype) for name, dtype in types.items()}
+    return labels | {"values": np.zeros((0, *grid), np.float32)}
+
+
 def archived_years(store: Objects, variable: Variable, first_year: int = 0) -> Iterator[Arrays]:
     """Each year's `day`, `values`, `hour` and `preliminary`, in order."""
     for key in store.keys(f"archive/{variable}/"):
@@ -118,6 +133,7 @@ def archived_years(store: Objects, variable: Variable, first_year: int = 0) -> I
 
 
 def last_archived_day(store: Objects, variable: Variable = "height") -> np.datetime64 | None:
+    """The newest day that the archive has, or None if it has none."""
     for key in reversed(store.keys(f"archive/{variable}/")):
         if len(days := require_arrays(store, key)["day"]):
             return days[-1]

@@ -9,18 +9,20 @@ from pydantic import BaseModel, Field, model_validator
 
 from postproc.errors import InputError
 from tasks.base import clock
+from tasks.base.redaction import redact
 from tasks.base.settings.sources import DimensionNames, default_model
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
 
 KEY = "archive/catalogue.json"
+DELIVERIES = "archive/deliveries/"
 Variable = Literal["height", "wind"]
 
 
 class Delivery(BaseModel):
     """One file from a source. A later one with the same name is a newer version of it."""
 
-    name: str  # a path, a URL without its query, or a provider's request in a few words
+    name: str  # a path, a URL without its secrets, or a provider's request in a few words
     source: Literal["era5", "open", "ecds", "mars", "gefs", "url", "files", "simulated"]
     kind: Literal["analysis", "forecast", "reforecast", "driver"]
     driver: str | None = None
@@ -36,6 +38,7 @@ class Delivery(BaseModel):
     sha256: str = ""
     fields: list[Variable] = []
     starts: list[date] = []  # of its runs; for other kinds, its first and last day
+    forgotten: list[date] = []  # the starts that the operator has taken out of use
     preliminary: bool = False
     cycles: list[str] = []  # of its heights
     index: str = ""  # which index of its driver it is
@@ -56,7 +59,16 @@ class Delivery(BaseModel):
 
     @property
     def key(self) -> str:
-        return f"archive/deliveries/{self.sha256}"
+        return DELIVERIES + self.sha256
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the store has its bytes. A user's analyses may be huge and rewritten daily."""
+        return self.kind != "analysis" or self.source not in ("files", "simulated")
+
+    @property
+    def starts_in_use(self) -> list[date]:
+        return [start for start in self.starts if start not in self.forgotten]
 
     @property
     def slot(self) -> tuple[str, str | None]:
@@ -99,8 +111,16 @@ def read_catalogue(store: Objects) -> Catalogue:
 def list_deliveries(store: Objects, deliveries: list[Delivery]) -> None:
     def edit(catalogue: Catalogue) -> None:
         # The same bytes listed again, perhaps under new labels, replace their old entry.
-        again = {(delivery.slot, delivery.sha256) for delivery in deliveries}
-        kept = [d for d in catalogue.deliveries if (d.slot, d.sha256) not in again]
+        again = {(delivery.slot, delivery.sha256): delivery for delivery in deliveries}
+        kept = []
+        for old in catalogue.deliveries:
+            if new := again.get((old.slot, old.sha256)):
+                new.forgotten = old.forgotten
+            else:
+                kept.append(old)
+            if old.source == "url":
+                # Version 1 stored a key that was part of an address's path.
+                old.name = redact(old.name)
         catalogue.deliveries = kept + deliveries
 
     edit_record(store, KEY, Catalogue, edit)

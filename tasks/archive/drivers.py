@@ -10,6 +10,7 @@ from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import join, take
+from tasks.base.redaction import redact
 from tasks.base.settings.sources import IN_DRIVERS
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
@@ -27,13 +28,15 @@ def read_driver_file(name: str, path: Path, label: str) -> xr.DataArray:
 
 
 class ExaminedDriver:
+    """A driver's file that has been read to its end."""
+
     def __init__(self, path: Path, delivery: Delivery, previous: Delivery | None) -> None:
         self._delivery = delivery
         self.series = read_driver_file(str(delivery.driver), path, delivery.name)
         delivery.starts = as_days(self.series["day"])[[0, -1]].tolist()
         delivery.index = self.series.attrs["index"]
         self._same_address = False
-        if previous and delivery.source == "url" and previous.name == delivery.name:
+        if previous and delivery.source == "url" and redact(previous.name) == delivery.name:
             self._same_address = True
             if previous.index != delivery.index:
                 raise InputError(
@@ -42,7 +45,7 @@ class ExaminedDriver:
                 )
 
     def admit(self, store: Objects) -> None:
-        key = _key(str(self._delivery.driver))
+        key = driver_key(str(self._delivery.driver))
         new = {"day": as_days(self.series["day"]), "values": self.series.values}
         about = {name: np.array(self.series.attrs[name]) for name in ABOUT}
 
@@ -65,7 +68,8 @@ class ExaminedDriver:
 
 
 def archived_driver(store: Objects, name: str) -> xr.DataArray | None:
-    if (stored := read_arrays(store, _key(name))) is None:
+    """A driver's current series by `day`, or None if it was never delivered."""
+    if (stored := read_arrays(store, driver_key(name))) is None:
         return None
     return xr.DataArray(
         stored["values"],
@@ -75,5 +79,5 @@ def archived_driver(store: Objects, name: str) -> xr.DataArray | None:
     )
 
 
-def _key(name: str) -> str:
+def driver_key(name: str) -> str:
     return f"archive/drivers/{name}.npz"

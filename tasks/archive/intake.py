@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from postproc.errors import InputError
 from tasks.archive.analyses import ExaminedAnalysis
-from tasks.archive.catalogue import Delivery, file_digest, list_deliveries, read_catalogue
+from tasks.archive.catalogue import (
+    DELIVERIES,
+    Delivery,
+    file_digest,
+    list_deliveries,
+    read_catalogue,
+)
 from tasks.archive.drivers import ExaminedDriver
 from tasks.archive.ensembles import ExaminedEnsemble
 from tasks.archive.models import assign_models, record_models
@@ -18,6 +25,8 @@ Examined = ExaminedAnalysis | ExaminedEnsemble | ExaminedDriver
 
 
 class Intake:
+    """Files that have been examined, and wait to enter the archive together."""
+
     def __init__(self, store: Objects, scratch: Path) -> None:
         self.scratch = scratch
         self.catalogue = read_catalogue(store)
@@ -46,7 +55,7 @@ class Intake:
             delivery.sha256 = file_digest(path)
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-        if known and known.sha256 == delivery.sha256:
+        if known and known.sha256 == delivery.sha256 and not self._is_lost(known):
             return None
         examined: Examined
         if delivery.kind == "analysis":
@@ -58,7 +67,15 @@ class Intake:
         self._waiting.append((path, delivery, examined))
         return examined
 
+    def _is_lost(self, delivery: Delivery) -> bool:
+        return delivery.is_kept and delivery.key not in self._kept_keys
+
+    @cached_property
+    def _kept_keys(self) -> set[str]:
+        return set(self._store.keys(DELIVERIES))
+
     def commit(self) -> None:
+        """Write all that was examined. The catalogue comes last."""
         for path, delivery, _ in self._waiting:
             if not path.exists() or _signature(path) != delivery.signature:
                 raise InputError(
@@ -67,8 +84,7 @@ class Intake:
         if self._reassigned:
             record_models(self._store, self._reassigned)
         for path, delivery, examined in self._waiting:
-            # A user's own record may be huge and rewritten daily; its fields in the box suffice.
-            if delivery.kind != "analysis" or delivery.source not in ("files", "simulated"):
+            if delivery.is_kept:
                 self._store.upload(delivery.key, path)
             examined.admit(self._store)
         if self._waiting:

@@ -17,6 +17,8 @@ from tasks.archive.decoding import join
 from tasks.archive.ensembles import ExaminedEnsemble, cycle_name
 
 COLUMNS = {"height": slice(0, VORTEX), "wind": slice(VORTEX, None)}
+# Its start, whether it is a reforecast, its set's date and its model.
+RunKey = tuple[np.datetime64, bool, str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,18 @@ class _Piece:
         _, rows, other_rows = np.intersect1d(self.members, other.members, return_indices=True)
         return bool((np.abs(self.values[rows] - other.values[other_rows]) > SAME_FIELD).any())
 
+    def repeats(self, other: "_Piece") -> bool:
+        shared = self.variable == other.variable and np.isin(self.members, other.members).any()
+        return bool(shared) and not self.contradicts(other)
+
 
 def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]:
-    """The runs in these deliveries, sorted by start. Two models' runs never join."""
-    pieces: dict[tuple[np.datetime64, bool, str, str], list[_Piece]] = defaultdict(list)
+    """The runs in these deliveries, sorted by start. Two models' runs never join.
+
+    A forgotten run is left out, also where a later file repeats it.
+    """
+    pieces: dict[RunKey, list[_Piece]] = defaultdict(list)
+    forgotten: dict[RunKey, list[_Piece]] = defaultdict(list)
     reduced = list(reduced)
     # A file's newer version replaces its runs whole, so no member of the old one lingers.
     newest = {(d.slot, v, start): d for d, _ in reduced for v in d.fields for start in d.starts}
@@ -49,15 +59,20 @@ def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]
             numbers = labels.groupby(list(labels), dropna=False).ngroup()
             for rows in numbers.groupby(numbers).indices.values():
                 start, process = table["day"][rows[0]], table["process"][rows[-1]]
-                if newest.get((delivery.slot, variable, start.item()), delivery) is not delivery:
-                    continue
                 set_date = np.datetime64(delivery.set_date or table["set_date"][rows[0]], "D")
                 cycle = cycle_name(delivery, process)
                 piece = _Piece(
                     delivery, variable, cycle, table["member"][rows], table["values"][rows]
                 )
                 key = start, delivery.kind == "reforecast", str(set_date), delivery.model
-                pieces[key] = [p for p in pieces[key] if not _replaces(piece, p, start)] + [piece]
+                is_newest = (
+                    newest.get((delivery.slot, variable, start.item()), delivery) is delivery
+                )
+                if start.item() in delivery.forgotten:
+                    forgotten[key].append(piece)
+                elif is_newest and not any(map(piece.repeats, forgotten[key])):
+                    kept = [p for p in pieces[key] if not _replaces(piece, p, start)]
+                    pieces[key] = [*kept, piece]
     return tuple(_joined(pieces[key], *key) for key in sorted(pieces))
 
 

@@ -11,6 +11,7 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.series import impacts_in_use, read_impact
+from tasks.operation.audit import check_objects
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
 from tasks.sources import sources_in_use
@@ -29,6 +30,7 @@ def diagnose(settings: Settings, store: Objects, wait_minutes: float) -> Iterato
     """The quick checks come first. Each request to a queue is given `wait_minutes`."""
     checks: dict[str, Check] = {
         "store": partial(_store, settings, store),
+        "stored objects": partial(check_objects, store),
         "release": partial(_release, settings, store),
     }
     if impacts_in_use(settings):

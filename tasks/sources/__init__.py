@@ -13,10 +13,11 @@ To add a provider, subclass `source.Source` in a new module and list it in `SOUR
 top-ups, `--plan` and `doctor` then use it.
 """
 
+import logging
 from collections.abc import Sequence
 from datetime import date
 
-from tasks.archive.analyses import last_archived_day
+from tasks.archive.repair import repair_archive
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.drivers import DriverIndices
@@ -50,6 +51,8 @@ SOURCES: tuple[type[Source], ...] = (
     OfficialPatterns,
 )
 
+log = logging.getLogger(__name__)
+
 
 def sources_in_use(settings: Settings, store: Objects) -> list[Source]:
     """The sources that the settings ask for."""
@@ -63,24 +66,28 @@ def require_tokens(settings: Settings) -> None:
             kind.require_tokens(settings)
 
 
-def read_local_sources(settings: Settings, store: Objects) -> None:
-    """Bring the archive up to date with every source that needs no network."""
-    for source in sources_in_use(settings, store):
-        if source.is_local:
-            source.top_up(())
+def read_local_sources(settings: Settings, store: Objects) -> list[str]:
+    """Mend the archive and add what the sources that need no network have. Returns the faults."""
+    faults = repair_archive(store)
+    local = (source for source in sources_in_use(settings, store) if source.is_local)
+    return faults + [fault for source in local for fault in source.top_up(())]
 
 
 def reread_local_sources(settings: Settings, store: Objects) -> None:
     """For work that follows a bootstrap, and must not use a file's outdated contents."""
-    if last_archived_day(store) is not None:
-        read_local_sources(settings, store)
+    if store.keys("archive/"):
+        for fault in read_local_sources(settings, store):
+            log.warning("%s", fault)
 
 
 def top_up(settings: Settings, store: Objects, starts: Sequence[date] = ()) -> list[str]:
-    """Add what is new, and the runs of these starts. Returns what could not be had, in words.
+    """Mend the archive, and add what is new and the runs of these starts. Returns the faults.
 
     A provider's fault is returned and not raised, so that a bulletin can still go out. The
     exception is a replay, which can wait out a refusal, an outage or a queue.
     """
     require_tokens(settings)
-    return [fault for source in sources_in_use(settings, store) for fault in source.top_up(starts)]
+    faults = repair_archive(store)
+    for source in sources_in_use(settings, store):
+        faults += source.top_up(starts)
+    return faults

@@ -7,11 +7,12 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import httpx
 import numpy as np
 import xarray as xr
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from postproc.calendar import DAY, as_date
 from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
@@ -21,6 +22,7 @@ from tasks.archive.driver_places import driver_places
 from tasks.archive.drivers import archived_driver, read_driver_file
 from tasks.archive.intake import intake
 from tasks.base import clock
+from tasks.base.redaction import redact
 from tasks.base.settings import Settings
 from tasks.base.settings.section import is_url
 from tasks.base.settings.sources import IN_DRIVERS
@@ -30,7 +32,7 @@ from tasks.sources.source import Check, Download, Source
 
 SILENCE_SECONDS = 20
 LONGEST_DOWNLOAD = timedelta(minutes=2)
-PAUSES = (2, 8)  # seconds before each further try
+TRIES = 3
 TYPICAL_BYTES = 500_000
 
 log = logging.getLogger(__name__)
@@ -50,8 +52,8 @@ class DriverIndices(Source):
 
     def fill(self, *, quick: bool) -> list[str]:
         faults = fetch_drivers(self.settings, self.store)
-        for words in stopped_drivers(self.settings, self.store):
-            log.warning("%s", words)
+        for message in stopped_drivers(self.settings, self.store):
+            log.warning("%s", message)
         return faults
 
     def top_up(self, starts: Sequence[date]) -> list[str]:
@@ -67,8 +69,8 @@ class DriverIndices(Source):
             series = read_driver_file(name, path, without_secrets(url))
         if not series.attrs["causal"]:
             raise InputError(f"it depends on later days. Name ROMI or RMM {IN_DRIVERS}.")
-        if words := stopped(self.settings, name, series):
-            raise ServiceError(words)
+        if message := stopped(self.settings, name, series):
+            raise ServiceError(message)
         return f"{series.attrs['index']}, up to {as_date(series['day'].values[-1])}."
 
 
@@ -94,10 +96,10 @@ def fetch_drivers(settings: Settings, store: Objects) -> list[str]:
 
 
 def stopped_drivers(settings: Settings, store: Objects) -> list[str]:
-    """The indices from the web that are too old for the newest start, in words."""
+    """The indices from the web that are too old for the newest start, in message."""
     held = {name: archived_driver(store, name) for name in driver_urls(settings)}
-    words = (stopped(settings, n, series) for n, series in held.items() if series is not None)
-    return [text for text in words if text]
+    message = (stopped(settings, n, series) for n, series in held.items() if series is not None)
+    return [text for text in message if text]
 
 
 def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
@@ -112,33 +114,43 @@ def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
 
 
 def without_secrets(url: str) -> str:
+    """An address with no user, password or query, and with no known secret in its path."""
     parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return redact(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{unquote(parts.path)}")
 
 
 def download(url: str, path: Path) -> None:
+    """Save an address's content, trying again after 2 and 8 seconds if the fault may pass."""
+    retrying = Retrying(
+        retry=retry_if_exception(_may_pass),
+        stop=stop_after_attempt(TRIES),
+        wait=wait_exponential(2, exp_base=4),
+        sleep=clock.sleep,
+        reraise=True,
+    )
+    try:
+        return retrying(_stream, url, path)
     # An error's own text may quote the whole address, with any key in it.
-    for pause in (*PAUSES, None):
-        try:
-            return _stream(url, path)
-        except httpx.HTTPStatusError as error:
-            status = error.response.status_code
-            if status < 500 and status != httpx.codes.TOO_MANY_REQUESTS:
-                raise ServiceError(
-                    f"{without_secrets(url)} was refused (HTTP {status}). If it has moved or "
-                    f"bars programs, give another address or a local copy {IN_DRIVERS}."
-                ) from None
-            cause = f"HTTP {status}"
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = type(error).__name__
-            # Silence has cost enough time already.
-            if isinstance(error, httpx.TimeoutException):
-                break
-        if pause:
-            clock.sleep(pause)
+    except httpx.HTTPStatusError as error:
+        cause = f"HTTP {error.response.status_code}"
+        if not _may_pass(error):
+            raise ServiceError(
+                f"{without_secrets(url)} was refused ({cause}). If it has moved or bars programs, "
+                f"give another address or a local copy {IN_DRIVERS}."
+            ) from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = type(error).__name__
     raise ServiceError(
         f"{without_secrets(url)} could not be fetched ({cause}). Check the network, or try later."
     )
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        status = error.response.status_code
+        return status >= 500 or status == httpx.codes.TOO_MANY_REQUESTS
+    # A timeout has cost enough time already.
+    return isinstance(error, httpx.HTTPError) and not isinstance(error, httpx.TimeoutException)
 
 
 def _stream(url: str, path: Path) -> None:

@@ -18,12 +18,19 @@ from tasks.base.settings.sources import PROVIDER, EnsembleSettings
 from tasks.sources.patterns import read_pattern_file
 
 
-def examine_local_files(settings: Settings, arrivals: Intake) -> None:
-    """Queue every local file that the settings name and that is new or has changed."""
-    if settings.patterns not in ("official", "fit"):
-        read_pattern_file(Path(settings.patterns))
+def examine_local_files(settings: Settings, arrivals: Intake) -> list[str]:
+    """Queue every local file that the settings name and that is new or has changed.
+
+    Returns:
+        A message for each file that is missing, though the archive has its data.
+
+    Raises:
+        InputError: If a file is bad, or is missing and was never read.
+    """
     arrivals.assign_models(settings.ensembles)
-    named = list(_deliveries(settings, arrivals.catalogue))
+    finder = _FileFinder(settings, arrivals.catalogue)
+    finder.check_patterns()
+    named = list(finder.deliveries())
     displaced = _analyses_displaced(arrivals.catalogue, {delivery.name for delivery in named})
     new_runs = []
     for delivery in track(named, "Checking", lambda d: d.name):
@@ -35,6 +42,7 @@ def examine_local_files(settings: Settings, arrivals: Intake) -> None:
         new = [pair for pair in new_runs if (pair[0].model, pair[0].kind) == (model, kind)]
         listed = [d for d in named if (d.model, d.kind) == (model, kind)]
         require_one_forecast_a_start(_sharing_a_start(arrivals.catalogue, listed, new) + new)
+    return finder.missing
 
 
 def _sharing_a_start(
@@ -66,45 +74,83 @@ def _analyses_displaced(catalogue: Catalogue, named: set[str]) -> bool:
     return False
 
 
-def _deliveries(settings: Settings, catalogue: Catalogue) -> Iterator[Delivery]:
-    for driver, place in settings.drivers or ():
-        if place and place != PROVIDER and not is_url(place):
-            yield Delivery(name=place, source="files", kind="driver", driver=driver)
-    analysis = settings.analysis
-    for name in _matches(analysis.files, "analysis.files"):
-        yield Delivery(name=name, source="files", kind="analysis", names=analysis.names)
-    for ensemble in settings.ensembles:
-        if ensemble.source == "files":
-            yield from _run_files(ensemble, model_deliveries(catalogue, ensemble))
+class _FileFinder:
+    """Finds the files that the settings name, and notes archived ones that have gone."""
 
+    def __init__(self, settings: Settings, catalogue: Catalogue) -> None:
+        self._settings, self._catalogue = settings, catalogue
+        self._archived = [d for d in catalogue.deliveries if d.source == "files"]
+        self.missing: list[str] = []
 
-def _run_files(ensemble: EnsembleSettings, archived: list[Delivery]) -> Iterator[Delivery]:
-    # Files that are archived may be cleared away, down to the last.
-    cleared = [p for p in ensemble.reforecasts if described_by([p], ensemble.folder, archived)]
-    reforecasts = _matches(ensemble.reforecasts, "ensemble.reforecasts", optional=cleared)
-    # With reforecasts to train on, the folder of real-time forecasts may still be empty.
-    optional = ensemble.files if reforecasts or cleared else ()
-    forecasts = _matches(ensemble.files, "ensemble.files", optional=optional)
-    for name in sorted({*reforecasts, *forecasts}):
-        yield Delivery(
-            name=name,
-            source="files",
-            kind="reforecast" if name in reforecasts else "forecast",
-            model=ensemble.name,
-            folder=str(ensemble.folder),
-            names=ensemble.names,
-            cycle=ensemble.cycle,
+    def check_patterns(self) -> None:
+        if (place := self._settings.patterns) in ("official", "fit"):
+            return
+        if Path(place).exists() or not self._catalogue.deliveries:
+            read_pattern_file(Path(place))
+        else:
+            self.missing.append(f"regimes.patterns: {place} is missing. Only training needs it.")
+
+    def deliveries(self) -> Iterator[Delivery]:
+        for driver, place in self._settings.drivers or ():
+            if not place or place == PROVIDER or is_url(place):
+                continue
+            was_read = any((d.driver, d.name) == (driver, place) for d in self._archived)
+            if was_read and not Path(place).exists():
+                self._note_missing(f"drivers.{driver}", place)
+            else:
+                yield Delivery(name=place, source="files", kind="driver", driver=driver)
+        analysis = self._settings.analysis
+        archived = [delivery for delivery in self._archived if delivery.kind == "analysis"]
+        for name in self._matches(analysis.files, "analysis.files", Path(), archived):
+            yield Delivery(name=name, source="files", kind="analysis", names=analysis.names)
+        for ensemble in self._settings.ensembles:
+            if ensemble.source == "files":
+                yield from self._runs(ensemble)
+
+    def _runs(self, ensemble: EnsembleSettings) -> Iterator[Delivery]:
+        folder, archived = ensemble.folder, model_deliveries(self._catalogue, ensemble)
+        # Runs that are archived may be cleared away, down to the last.
+        cleared = [p for p in ensemble.reforecasts if described_by([p], folder, archived)]
+        reforecasts = self._matches(
+            ensemble.reforecasts, "ensemble.reforecasts", folder, archived, optional=cleared
         )
+        # With reforecasts to train on, the folder of real-time forecasts may still be empty.
+        optional = ensemble.files if reforecasts or cleared else ()
+        forecasts = self._matches(ensemble.files, "ensemble.files", folder, archived, optional)
+        for name in sorted({*reforecasts, *forecasts}):
+            yield Delivery(
+                name=name,
+                source="files",
+                kind="reforecast" if name in reforecasts else "forecast",
+                model=ensemble.name,
+                folder=str(folder),
+                names=ensemble.names,
+                cycle=ensemble.cycle,
+            )
 
+    def _matches(
+        self,
+        patterns: Iterable[str],
+        setting: str,
+        folder: Path,
+        archived: list[Delivery],
+        optional: Container[str] = (),
+    ) -> list[str]:
+        """The files that the patterns name. An optional one with a wildcard may match none."""
+        names: list[str] = []
+        for pattern in patterns:
+            root, rest = split_pattern(pattern)
+            found = sorted(root.glob(str(rest))) if rest.parts else [root]
+            found = [path for path in found if path.is_file() and not path.name.startswith(".")]
+            if not found and not (pattern in optional and glob.has_magic(str(rest))):
+                if not described_by([pattern], folder, archived):
+                    raise InputError(f"{setting}: no file matches {pattern}. Correct the path.")
+                self._note_missing(setting, pattern)
+            names += map(str, found)
+        return list(dict.fromkeys(names))
 
-def _matches(patterns: Iterable[str], setting: str, *, optional: Container[str] = ()) -> list[str]:
-    """The files that the patterns name. Only an optional one with a wildcard may match none."""
-    names: list[str] = []
-    for pattern in patterns:
-        root, rest = split_pattern(pattern)
-        found = sorted(root.glob(str(rest))) if rest.parts else [root]
-        found = [path for path in found if path.is_file() and not path.name.startswith(".")]
-        if not found and not (pattern in optional and glob.has_magic(str(rest))):
-            raise InputError(f"{setting}: no file matches {pattern}. Correct the path.")
-        names += map(str, found)
-    return list(dict.fromkeys(names))
+    def _note_missing(self, setting: str, place: str) -> None:
+        self.missing.append(
+            f"{setting}: {place} is missing, so what was last read from it is used. Restore it, "
+            "or correct the path."
+        )

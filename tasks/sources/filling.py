@@ -2,6 +2,7 @@
 
 import logging
 
+from tasks.archive.repair import repair_archive
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources import require_tokens, sources_in_use
@@ -13,9 +14,9 @@ log = logging.getLogger(__name__)
 def fill_archive(settings: Settings, store: Objects, *, quick: bool = False) -> list[str]:
     """Fetch all that is lacking, or just what a first bulletin needs. Returns the faults."""
     require_tokens(settings)
+    faults = repair_archive(store)
     if downloads := plan_bootstrap(settings, store, quick=quick):
         log.info("%s", describe_plan(downloads))
-    faults: list[str] = []
     for source in _queues_last(settings, store):
         # A queue may take days, and earlier faults can be put right meanwhile.
         if source.has_queue and source.plan(quick=quick):

@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+import pytest
 
 from tasks.bulletin.drafting import Forecaster
 from tasks.sources import read_local_sources
@@ -45,3 +46,11 @@ def drafted(service, start):
     """The bulletin that `issue` would publish now, without Prefect."""
     read_local_sources(service.settings, service.store)
     return Forecaster(service.settings, service.store, [start]).draft(start).bulletin
+
+
+LOSSES = pytest.mark.parametrize("how", ["deleted", "cut"])
+
+
+def lose(store, key, how):
+    content = store.read(key)
+    store.delete(key) if how == "deleted" else store.write(key, content[: len(content) // 2])

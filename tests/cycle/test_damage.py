@@ -9,11 +9,11 @@ from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.repair import repair_published
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
-from tests.cycle.published import drafted, public, verified_weeks
+from tasks.operation.audit import find_damage
+from tests.cycle.published import LOSSES, drafted, lose, public, verified_weeks
 from tests.worlds import built_once, copy_of, snapshot
 
 FIRST, WITHDRAWN, NEWEST = STARTS = date(2010, 1, 4), date(2010, 1, 7), date(2010, 1, 11)
-LOSSES = pytest.mark.parametrize("how", ["deleted", "cut"])
 
 
 @pytest.fixture(scope="module")
@@ -33,16 +33,12 @@ def service(published_folder, tmp_path):
     return copy_of(published_folder, tmp_path)
 
 
-def lose(store, key, how):
-    content = store.read(key)
-    store.delete(key) if how == "deleted" else store.write(key, content[: len(content) // 2])
-
-
 @LOSSES
 @pytest.mark.parametrize("name", ["index.json", "latest.json", f"bulletins/{NEWEST}/bulletin.json"])
 def test_what_other_objects_repeat_comes_back_byte_for_byte(service, tmp_path, name, how):
     before = snapshot(tmp_path / "store")
     lose(service.store, f"public/v1/{name}", how)
+    assert list(find_damage(service.store)) == [f"public/v1/{name}"]
     assert repair_published(service.store) == []
     assert snapshot(tmp_path / "store") == before
 

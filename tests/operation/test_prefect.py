@@ -19,7 +19,7 @@ from tasks.base.store.objects import StoreUnavailable
 from tests.commands import wait_until
 from tests.operation.world import SETTINGS
 
-JOBS = ("issue", "verify", "train", "bootstrap", "watch", "withdraw", "rollback")
+JOBS = ("issue", "verify", "train", "bootstrap", "watch", "withdraw", "forget", "rollback")
 
 
 @pytest.fixture

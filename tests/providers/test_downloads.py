@@ -112,6 +112,17 @@ def test_a_key_in_an_address_is_neither_stored_nor_shown(live, small, tmp_path):
     )
 
 
+def test_a_key_in_the_path_of_an_address_is_not_stored(live, small, tmp_path, monkeypatch):
+    key, answer = "s3cr3t-in-the-path", live.sites.answer
+    monkeypatch.setenv("MY_API_KEY", key)
+    live.sites.answer = lambda how, path, *rest: answer(how, path.removeprefix(f"/{key}"), *rest)
+    url = driver_places(small(NAO).settings)["nao"].replace(live.sites.url, "")
+    service = small(f'[drivers]\nnao = "{live.sites.url}/{key}{url}"')
+    assert fetch_drivers(service.settings, service.store) == []
+    assert archived_driver(service.store, "nao") is not None
+    assert not any(key.encode() in content for content in snapshot(tmp_path / "store").values())
+
+
 def test_the_official_patterns_are_downloaded_once(live, small):
     reopened = small()
     patterns, scale = load_patterns(reopened.settings, reopened.store)

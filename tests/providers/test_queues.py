@@ -10,7 +10,9 @@ import pytest
 
 from tasks.archive.catalogue import KEY as CATALOGUE
 from tasks.archive.catalogue import read_catalogue
+from tasks.archive.repair import repair_archive
 from tasks.base import clock
+from tasks.operation.audit import find_damage
 from tasks.sources.ecmwf import order_book
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
@@ -156,3 +158,22 @@ def test_a_claim_is_taken_over_once_its_run_has_ended(service, time, monkeypatch
             owner.kill()
             owner.wait()
         assert claimed()
+
+
+def test_what_the_archive_has_lost_is_rebuilt_or_else_fetched_again(live, service):
+    settings, store = service.settings, service.store
+    planner = Planner(settings, store)
+    fetched(service, planner.analyses()[0] + planner.forecasts([START]))
+    analysis, run, _ = read_catalogue(store).deliveries
+    year = store.read(key := "archive/height/2026.npz")
+    store.write(key, year[:100])
+    assert repair_archive(store) == [] and store.read(key) == year
+
+    for lost in (key, analysis.key, run.key):
+        store.delete(lost)
+    store.write(order_book.KEY, b"{")
+    assert repair_archive(store) == []
+    planner = Planner(settings, store)
+    orders = planner.analyses()[0] + planner.forecasts([START])
+    assert len(orders) == 2 and fetched(service, orders).messages() == []
+    assert store.read(key) == year and not find_damage(store)

@@ -2,11 +2,12 @@
 
 import io
 import json
+import logging
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self, TypeVar
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,9 +15,13 @@ from pydantic import BaseModel
 from postproc.arrays import Arrays
 from postproc.errors import InputError
 from tasks.base.store.objects import Damaged, Objects
+from tasks.base.store.remedies import is_disposable
 
 # Of private objects. Published JSON has a version of its own. docs/storage.md lists the changes.
 FORMAT_VERSION = 2
+DECODING_ERRORS = (ValueError, KeyError, TypeError, EOFError, RuntimeError, BadZipFile, zlib.error)
+
+log = logging.getLogger(__name__)
 
 
 def require_known_version(version: int, newest: int, key: str) -> None:
@@ -33,8 +38,19 @@ def _undamaged(key: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+    except DECODING_ERRORS as error:
         raise Damaged.at(key) from error
+
+
+@contextmanager
+def _unless_disposable(key: str) -> Iterator[None]:
+    """Pass over damage to an object that its reader makes again."""
+    try:
+        yield
+    except Damaged:
+        if not is_disposable(key):
+            raise
+        log.warning("%s in the store is damaged, so it is made again.", key)
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -67,9 +83,15 @@ Stored = TypeVar("Stored", bound=Record)
 
 
 def read_record(store: Objects, key: str, kind: type[Stored]) -> Stored:
-    """The record at a key, or an empty one."""
-    content = store.read(key)
-    return kind() if content is None else kind.decode(content, key)
+    """The record at a key. It is empty if there is none, or a disposable one is damaged."""
+    return _record(store.read(key), key, kind)
+
+
+def _record(content: bytes | None, key: str, kind: type[Stored]) -> Stored:
+    with _unless_disposable(key):
+        if content is not None:
+            return kind.decode(content, key)
+    return kind()
 
 
 def edit_record(
@@ -78,7 +100,7 @@ def edit_record(
     """Change a record in place, safely against other writers."""
 
     def change(content: bytes | None) -> bytes:
-        record = kind() if content is None else kind.decode(content, key)
+        record = _record(content, key, kind)
         edit(record)
         return record.encode()
 
@@ -99,11 +121,35 @@ def decode_arrays(content: bytes, key: str) -> Arrays:
 
 
 def read_arrays(store: Objects, key: str) -> Arrays | None:
-    content = store.read(key)
-    return None if content is None else decode_arrays(content, key)
+    """The arrays at a key. None means that there are none, or disposable ones are damaged."""
+    with _unless_disposable(key):
+        if (content := store.read(key)) is not None:
+            return decode_arrays(content, key)
+    return None
 
 
 def require_arrays(store: Objects, key: str) -> Arrays:
     if (arrays := read_arrays(store, key)) is None:
         raise store.missing(key)
     return arrays
+
+
+def fault_of(store: Objects, key: str) -> str | None:
+    """Why a JSON or `.npz` object cannot be read, with its remedy, or None if it can."""
+    if (content := store.read(key)) is None:
+        return str(store.missing(key))
+    return None if is_intact(content, key) else str(Damaged.at(key))
+
+
+def is_intact(content: bytes, key: str) -> bool:
+    """Whether a `.npz` passes its checksums, or JSON parses. Other formats are not judged."""
+    with suppress(*DECODING_ERRORS):
+        if key.endswith(".npz"):
+            return ZipFile(io.BytesIO(content)).testzip() is None
+        return not key.endswith(".json") or isinstance(json.loads(content), dict)
+    return False
+
+
+def write_once(store: Objects, key: str, content: bytes) -> None:
+    """Write an object that never changes, unless it is there and intact."""
+    store.update(key, lambda old: None if old is not None and is_intact(old, key) else content)

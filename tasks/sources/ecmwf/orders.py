@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from postproc.cases.inputs import RUN_LEADS
-from tasks.archive.catalogue import Catalogue, Variable
+from tasks.archive.catalogue import Delivery, Variable
 from tasks.base import clock
 from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.ecmwf.calendars import (
@@ -126,11 +126,11 @@ def group_requests(
     return [tuple(request) for request in requests]
 
 
-def archived_order_names(catalogue: Catalogue) -> set[str]:
-    """The names of the forecast and reforecast orders that the archive has."""
+def archived_order_names(deliveries: Iterable[Delivery]) -> set[str]:
+    """The names of the forecast and reforecast orders among these deliveries."""
     return {
         d.name if ", area " in d.name else f"{d.name}, area {UNNAMED_AREAS[d.fields[0]]}"
-        for d in catalogue.deliveries
+        for d in deliveries
         if d.source in ("ecds", "mars")
     }
 

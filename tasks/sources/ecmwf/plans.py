@@ -6,7 +6,8 @@ from datetime import date, timedelta
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
 from tasks.archive.analyses import archived_years
-from tasks.archive.catalogue import Variable, read_catalogue
+from tasks.archive.catalogue import Variable
+from tasks.archive.deliveries import held_deliveries
 from tasks.archive.driver_places import driver_places
 from tasks.base import clock
 from tasks.base.settings import Settings
@@ -38,7 +39,7 @@ class Planner:
     def __init__(self, settings: Settings, store: Objects) -> None:
         self._store, self._settings = store, settings
         self._providers = settings.providers
-        self._archived = archived_order_names(read_catalogue(store))
+        self._archived = archived_order_names(held_deliveries(store))
         self._live_ensemble = settings.ensemble_from("ecds", "mars") is not None
         self.book = OrderBook(settings, store)
         self.newest_start = settings.schedule.newest_start(clock.now())

@@ -8,7 +8,8 @@ from datetime import date
 from postproc.calendar import calendar_day, calendar_offset
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
-from tasks.archive.catalogue import Variable, read_catalogue
+from tasks.archive.catalogue import Variable
+from tasks.archive.deliveries import held_deliveries
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.gefs.layout import (
@@ -70,7 +71,7 @@ class Planner:
         if settings.providers.gefs_wind:
             self._variables.append("wind")
         self._held: dict[tuple[str, Variable, date], set[int]] = defaultdict(set)
-        for delivery in read_catalogue(store).deliveries:
+        for delivery in held_deliveries(store):
             if delivery.source == "gefs":
                 key = delivery.kind, delivery.fields[0], delivery.starts[0]
                 self._held[key].update(delivery.members)

@@ -1,0 +1,115 @@
+"""Find every lost or damaged object in the store. Nothing is written."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+from postproc.errors import InputError
+from tasks.archive import catalogue
+from tasks.archive.deliveries import lost_deliveries
+from tasks.archive.repair import merged_keys
+from tasks.base.store.formats import fault_of
+from tasks.base.store.objects import Damaged, Objects
+from tasks.base.store.remedies import is_disposable
+from tasks.bulletin.published import INDEX, LATEST, ROOT, bulletin_key, read_index
+from tasks.releases import index as releases
+from tasks.site import damaged_files
+from tasks.sources.source import Undecided
+
+# Where objects can be judged by their contents alone.
+PREFIXES = (
+    "archive/",
+    "definitions/",
+    "impacts/",
+    "members/",
+    "operation/",
+    "releases/",
+    "site/",
+    "state/",
+    f"{ROOT}/bulletins/",
+)
+# A full archive is too large to read in a check. Each delivery is also hashed before it is used.
+HASHED_BYTES = 500 * 10**6
+READERS = 8
+MOST_NAMED = 10
+
+
+def check_objects(store: Objects) -> str:
+    """`doctor`'s check of the stored objects.
+
+    Raises:
+        InputError: With each lost or damaged object and its remedy.
+        Undecided: If all of those are made again by themselves.
+    """
+    faults = find_damage(store)
+    messages = sorted(faults.items(), key=lambda fault: is_disposable(fault[0]))
+    lines = [f"{len(faults)} lost or damaged.", *(text for _, text in messages[:MOST_NAMED])]
+    if len(faults) > MOST_NAMED:
+        lines.append(f"The other {len(faults) - MOST_NAMED} are shown once these are mended.")
+    if not faults:
+        return "none is lost or damaged."
+    raise (Undecided if all(map(is_disposable, faults)) else InputError)("\n       ".join(lines))
+
+
+def find_damage(store: Objects) -> dict[str, str]:
+    """By key, a message that names the object and gives its remedy."""
+    present = {key for prefix in PREFIXES for key in store.keys(prefix)}
+    keys = {key for key in present if key.endswith((".json", ".npz"))}
+    lists: tuple[Callable[[Objects, set[str]], Iterator[str]], ...]
+    lists = (_published_keys, _release_keys, _archive_keys)
+    for expected in lists:
+        # A damaged list is itself named below.
+        with suppress(Damaged):
+            keys.update(expected(store, present))
+    with ThreadPoolExecutor(READERS) as pool:
+        faults = dict(zip(keys, pool.map(partial(fault_of, store), keys), strict=True))
+    with suppress(Damaged):
+        faults |= _delivery_faults(store)
+    for key in damaged_files(store):
+        faults[key] = str(store.missing(key) if store.read(key) is None else Damaged.at(key))
+    return {key: fault for key, fault in sorted(faults.items()) if fault}
+
+
+def _published_keys(store: Objects, present: set[str]) -> Iterator[str]:
+    if listings := read_index(store).bulletins:
+        yield from (INDEX, LATEST)
+    for listing in listings:
+        yield bulletin_key(listing.start)
+        yield f"definitions/{listing.index_definition}.npz"
+        if listing.verified_weeks or listing.verified_impacts:
+            yield bulletin_key(listing.start, "verification.json")
+        if listing.withdrawn:
+            yield bulletin_key(listing.start, "withdrawal.json")
+
+
+def _release_keys(store: Objects, present: set[str]) -> Iterator[str]:
+    if any(key.endswith("/manifest.json") for key in present):
+        yield releases.KEY
+    for release in releases.read_releases(store).promoted():
+        yield f"definitions/{release.definition}.npz"
+        for name in ("manifest.json", "model.npz", "errors.npz"):
+            yield f"releases/{release.id}/{name}"
+
+
+def _archive_keys(store: Objects, present: set[str]) -> Iterator[str]:
+    if any(key.startswith("archive/height/") for key in present):
+        yield catalogue.KEY
+    yield from merged_keys(catalogue.read_catalogue(store))
+
+
+def _delivery_faults(store: Objects) -> dict[str, str]:
+    """All deliveries that are lost, and the newest ones that no longer match their hash."""
+    listed = catalogue.read_catalogue(store)
+    faults = {
+        delivery.key: f"{delivery.name}: {store.missing(delivery.key)}"
+        for delivery in lost_deliveries(store, listed)
+    }
+    hashed = 0
+    for delivery in reversed(listed.deliveries):
+        if delivery.is_kept and delivery.key not in faults and hashed < HASHED_BYTES:
+            with store.as_file(delivery.key) as path:
+                hashed += path.stat().st_size
+                if catalogue.file_digest(path) != delivery.sha256:
+                    faults[delivery.key] = f"{delivery.name}: {Damaged.at(delivery.key)}"
+    return faults
