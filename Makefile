@@ -5,12 +5,15 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start Python hundreds of times, and each start would compile every import again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test suite tools browser soak lint bench
+.PHONY: install demo live test suite tools browser soak lint bench
 
 install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/regimecast demo
+
+live: .venv/installed
+	$(BIN)/regimecast live
 
 # Installing and linting each use one core, so other work goes on beside them.
 test:

@@ -34,6 +34,28 @@ def demo(
 
 
 @app.command()
+def live(
+    folder: Annotated[Path, typer.Option("--dir", help="Where its settings and store go.")] = Path(
+        "regimecast-live"
+    ),
+) -> None:
+    """Make a real bulletin from open data, with no account. It downloads about 9 GB."""
+    from tasks.base.settings.loading import FILE_NAME
+    from tasks.base.settings.template import write_template
+
+    if not (config := folder.absolute() / FILE_NAME).exists():
+        print(f"Wrote {write_template(str(config), with_ecmwf=False)}.", flush=True)
+    service = open_service(config)
+    from flows.live import run_live
+    from tasks.bulletin.published import FRONT_PAGE
+
+    _show(service, run_live(service, str(config)))
+    page = service.store.location(FRONT_PAGE)
+    print(f"Open the site in a browser: {page if '://' in page else Path(page).as_uri()}")
+    print(f"To keep it going, and train on GEFS too: regimecast serve --config {config}")
+
+
+@app.command()
 def train(
     until: Annotated[date | None, day_option("--until", "Use no data from after this day.")] = None,
     config: Config = None,

@@ -20,10 +20,13 @@ app = typer.Typer()
 
 @app.command()
 def init(config: Config = None) -> None:
-    """Write a commented settings file."""
+    """Write a commented settings file: open data, and ECMWF's ensemble if there is a token."""
     from tasks.base.settings.template import write_template
+    from tasks.sources.ecmwf.source import has_token
 
-    print(f"Wrote {write_template(config_path(config))}. Next: regimecast doctor")
+    path = write_template(config_path(config), with_ecmwf=(with_ecmwf := has_token()))
+    ensembles = "ECMWF's ensemble, since a token was found, and GEFS" if with_ecmwf else "GEFS"
+    print(f"Wrote {path}, with ERA5's open copies and {ensembles}. Next: regimecast doctor")
 
 
 @app.command()

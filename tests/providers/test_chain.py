@@ -24,7 +24,7 @@ def test_a_first_deployment(settings, live, time, cli, tmp_path):
     def published(name, start="2026-01-12"):
         return json.loads((tmp_path / "store/public/v1/bulletins" / start / name).read_text())
 
-    cli("init").succeeded()
+    (tmp_path / "regimecast.toml").touch()  # the default sources: ERA5 from CDS, and ECDS
     assert "FAILED" not in cli("doctor").succeeded().out
     assert not snapshot(tmp_path / "store")
 

@@ -27,8 +27,10 @@ def table(outcome):
     return pd.read_csv(io.StringIO(outcome.succeeded().out))
 
 
-def test_init_writes_the_defaults_and_overwrites_nothing(offline_cli, tmp_path):
-    defaults = load_settings().model_dump()
+def test_init_shows_the_defaults_and_overwrites_nothing(offline_cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("CDSAPI_RC", str(tmp_path / "none"))
+    (tmp_path / "open.toml").write_text('analysis.source = "open"\nensemble.source = "gefs"')
+    defaults = load_settings(tmp_path / "open.toml").model_dump()
     offline_cli("init").succeeded()
     assert load_settings().model_dump() == defaults
     path = tmp_path / "regimecast.toml"
@@ -39,12 +41,16 @@ def test_init_writes_the_defaults_and_overwrites_nothing(offline_cli, tmp_path):
     assert path.read_text() == edited
 
 
-def test_every_example_that_init_writes_is_a_setting(offline_cli, tmp_path):
+def test_every_example_that_init_writes_is_a_setting(offline_cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("CDSAPI_RC", str(tmp_path / "none"))
     offline_cli("init", "--config", path := tmp_path / "new" / "own.toml").succeeded()
     text = re.sub(r'(?m)^source = "\w+"', 'source = "files"', SETTING.sub("", path.read_text()))
     path.write_text(text)
     assert load_settings(path).impacts
-    assert set(tomllib.loads(text)) == set(Settings.model_fields) - {"simulation"}
+    assert set(tomllib.loads(text)) == set(Settings.model_fields) - {
+        "simulation",
+        "further_ensembles",
+    }
 
 
 def findings(outcome):

@@ -7,11 +7,13 @@ from functools import partial
 
 from postproc.calendar import as_date
 from postproc.cases.delays import ANALYSIS_DELAY
-from postproc.errors import ServiceError
+from postproc.errors import InputError, ServiceError
 from tasks.archive.analyses import last_archived_day
 from tasks.base import clock
 from tasks.base.settings import Settings
+from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.ecmwf.contact import open_provider
+from tasks.sources.ecmwf.datastore import DataStore
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import SETS_IN_A_REQUEST, Order
@@ -35,6 +37,15 @@ def services_in_use(settings: Settings) -> list[str]:
     """Which of "era5", "ecds" and "mars" the settings name."""
     sources = settings.analysis.source, *(table.source for table in settings.ensembles)
     return [source for source in sources if source in SERVICES]
+
+
+def has_token() -> bool:
+    """Whether the user has a token for ECDS. Nothing is contacted."""
+    try:
+        DataStore("ECDS", ProviderSettings().ecds_url).close()
+    except InputError:
+        return False
+    return True
 
 
 class Ecmwf(Source):
