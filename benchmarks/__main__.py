@@ -1,11 +1,11 @@
-"""Run the named benchmarks, or the three against peers, and add them to build/bench.json."""
+"""Run the named benchmarks, or those against peers, and add them to build/bench.json."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-AGAINST_PEERS = ("network", "genetic", "grib")
+AGAINST_PEERS = ("network", "genetic", "grib", "gefs")
 OTHERS = ("commands", "evaluate", "windows", "weights", "scaling", "site")
 RESULTS = Path("build/bench.json")
 

@@ -12,7 +12,7 @@ from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.readers.fields import HEIGHT, heights_on_grid
 from tasks.readers.grib import MessageReader
 from tasks.sources.buckets.client import Client, WrongReply
-from tasks.sources.gefs.inventory import Entry, Label, parse_index, walk_messages
+from tasks.sources.gefs.inventory import Entry, parse_index, walk_messages
 from tasks.sources.open_era5.zarr_store import ZarrStore
 from tests.shared_data import shared
 from tests.standins import gefs
@@ -49,14 +49,16 @@ def sample(name):
             ("PRES", "mean sea level", "6 hour fcst"),
             (887189, 1788187, "2019010100"),
         ),
+        (
+            "pres_msl_2019010100_c00.grib2.idx",
+            ("PRES", "mean sea level", "240 hour fcst"),
+            (71678487, None, "2019010100"),
+        ),
         ("gep01.t00z.pgrb2s.0p25.f015.idx", ("UGRD", "10 mb", "15 hour fcst"), None),
     ],
 )
 def test_real_indexes(name, label, entry):
-    inventory = parse_index(sample(name))
-    assert inventory.get(label) == entry
-    assert len(inventory) >= 0.98 * sample(name).count(b"\n")
-    assert [entry.stop for entry in inventory.values()].count(None) == 1
+    assert parse_index(sample(name), *label[:2]).get(label[2]) == entry
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,7 @@ def test_real_indexes(name, label, entry):
 )
 def test_what_is_no_noaa_index_is_refused(name):
     with pytest.raises(WrongReply):
-        parse_index(sample(name))
+        parse_index(sample(name), "HGT", "500 mb")
 
 
 def test_a_real_height_is_taken_at_the_grids_points():
@@ -83,11 +85,9 @@ def test_real_messages_of_other_fields_are_refused(name):
 def test_a_walk_finds_the_height_among_real_messages():
     soil, height, other = sample(SOIL), sample(Z500), sample(AIFS)
     with Files({"f": soil + other + height + soil}) as bucket, Client() as client:
-        inventory = walk_messages(client, f"{bucket.url}/f")
+        inventory = walk_messages(client, f"{bucket.url}/f", "HGT", "500 mb")
     first = len(soil + other)
-    assert inventory == {
-        Label("HGT", "500 mb", "24 hour fcst"): Entry(first, first + len(height), "2020102600")
-    }
+    assert inventory == {"24 hour fcst": Entry(first, first + len(height), "2020102600")}
 
 
 def test_the_stand_ins_messages_have_the_real_headers_and_packing():

@@ -5,13 +5,16 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http import HTTPStatus
+from itertools import takewhile
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from urllib.parse import unquote, urlsplit
 
 ERRORS = {403: "AccessDenied", 404: "NoSuchKey", 416: "InvalidRange", 503: "SlowDown"}
 
 
-class _Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    daemon_threads = True
     request_queue_size = 256
 
 
@@ -75,35 +78,40 @@ class Bucket:
     def __enter__(self):
         owner = self
 
-        class Handler(BaseHTTPRequestHandler):
-            protocol_version = "HTTP/1.1"
+        class Handler(StreamRequestHandler):
+            """HTTP/1.1 with connections kept open. http.server would cost more than the client."""
+
             disable_nagle_algorithm = True
 
             def handle(self):
                 with suppress(ConnectionError):  # the client hung up, or was killed
-                    super().handle()
+                    while (line := self.rfile.readline()) and self.respond(line.decode()):
+                        pass
 
-            def do_GET(self):
-                key = unquote(urlsplit(self.path).path).lstrip("/")
+            def respond(self, line):
+                lines = takewhile(bytes.strip, self.rfile)
+                asked = dict(header.decode().strip().lower().split(": ", 1) for header in lines)
+                key = unquote(urlsplit(line.split()[1]).path).lstrip("/")
                 time.sleep(owner.latency)
                 with owner._lock:
                     failure = owner._failure(key)
                     status, headers, body = (
                         _error(failure)
                         if isinstance(failure, int)
-                        else owner.answer(key, self.headers["Range"])
+                        else owner.answer(key, asked.get("range"))
                     )
                     owner.requests.append((key, status))
                     owner.bytes_sent[key] += len(body)
-                self.send_response_only(status)
-                for name, value in (headers | {"Content-Length": len(body)}).items():
-                    self.send_header(name, str(value))
-                self.end_headers()
-                self.close_connection = failure == "cut"
-                self.wfile.write(body[: len(body) // 2] if failure == "cut" else body)
+                head = [f"HTTP/1.1 {status} {HTTPStatus(status).phrase}"]
+                head += map(
+                    "{0[0]}: {0[1]}".format, (headers | {"Content-Length": len(body)}).items()
+                )
+                sent = body[: len(body) // 2] if failure == "cut" else body
+                self.wfile.write("\r\n".join([*head, "", ""]).encode() + sent)
+                return failure != "cut"
 
         self._server = _Server(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
 

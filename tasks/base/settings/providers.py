@@ -62,7 +62,7 @@ class ProviderSettings(Section):
     # The model's own vortex wind doubles the download.
     gefs_wind: bool = False
 
-    connections: int = Field(32, ge=1, le=128)
+    connections: int = Field(48, ge=1, le=128)
     jobs: int = Field(4, ge=1, le=4)
     wait_minutes: float = Field(60, gt=0, le=1440)
     outage_minutes: float = Field(30, ge=0, le=1440)

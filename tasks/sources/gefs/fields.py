@@ -2,11 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
-import eccodes
 import numpy as np
 
 from postproc.errors import InputError
@@ -14,17 +12,16 @@ from tasks.base.settings.providers import ProviderSettings
 from tasks.readers.fields import HEIGHT, VORTEX_WIND, heights_on_grid, zonal_mean_winds
 from tasks.readers.grib import MessageReader
 from tasks.sources.buckets.client import Absent, Client, Unreachable, WrongReply
-from tasks.sources.gefs.inventory import Entry, Inventory, parse_index, walk_messages
-from tasks.sources.gefs.layout import FieldId
+from tasks.sources.gefs.inventory import Entry, Inventory, parse_index, step_words, walk_messages
+from tasks.sources.gefs.layout import INDEX_WORDS, FieldId
 
 # Inventories kept in memory: more than the files that are being read at any one time.
 REMEMBERED_FILES = 256
 # A field on the 0.25-degree grid takes about 1 MB.
 MAX_FIELD_BYTES = 10**7
-# The wheels of ecCodes are safe in threads, but a system's own build need not be.
-_decoding: AbstractContextManager[object] = (
-    nullcontext() if "ECCODES_THREADS" in eccodes.codes_get_features(1) else threading.Lock()
-)
+# One field is decoded at a time: it is quicker than taking turns within each, and not every build
+# of ecCodes is safe in threads.
+_decoding = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class FieldFetcher:
         self._readers = {"height": MessageReader(HEIGHT), "wind": MessageReader(VORTEX_WIND)}
         self._lock = threading.Lock()
         self._shared = lru_cache(REMEMBERED_FILES)(
-            lambda read, url: _SharedInventory(partial(read, self.client, url))
+            lambda read, *arguments: _SharedInventory(partial(read, client, *arguments))
         )
 
     def fetch(self, wanted: FieldId) -> Field | Missing:
@@ -108,11 +105,12 @@ class FieldFetcher:
             raise outage
         return False
 
-    def _entry(self, wanted: FieldId, read: Callable[[Client, str], Inventory], url: str) -> Entry:
+    def _entry(self, wanted: FieldId, read: Callable[..., Inventory], url: str) -> Entry:
+        quantity, step = INDEX_WORDS[wanted.variable], step_words(24 * wanted.lead)
         with self._lock:
-            shared = self._shared(read, url)
-        if (entry := shared.get().get(wanted.label)) is None:
-            raise _NotListed(f"its file lacks {':'.join(wanted.label)}")
+            shared = self._shared(read, url, *quantity)
+        if (entry := shared.get().get(step)) is None:
+            raise _NotListed(f"its file lacks {':'.join(quantity)}:{step}")
         if entry.start != f"{wanted.start:%Y%m%d}00":
             raise _NotListed(f"its file is misfiled: it holds the run of {entry.start}")
         return entry
@@ -122,21 +120,23 @@ class FieldFetcher:
         content = self.client.get_range(url, entry.first, min(entry.stop or limit, limit)).content
         try:
             with _decoding:
-                slab = self._readers[wanted.variable].read(content)
-            label = slab.labels[0]
-            found = label["start"], label["member"], label["lead_hours"]
-            if found != (np.datetime64(wanted.start), wanted.member, 24 * wanted.lead):
-                start = np.datetime_as_string(found[0], unit="h")
-                raise WrongReply(f"its message is of {start}, member {found[1]}, +{found[2]} h")
-            if np.isnan(slab.values).any():
-                raise WrongReply("it has missing values")
-            is_height = wanted.variable == "height"
-            values = heights_on_grid(slab)[0] if is_height else zonal_mean_winds(slab)
+                return self._decoded(wanted, content)
         except InputError as fault:
             # The readers' second sentence is advice for the owner of a file.
             raise WrongReply(str(fault).split(". ")[0]) from None
+
+    def _decoded(self, wanted: FieldId, content: bytes) -> Field:
+        slab = self._readers[wanted.variable].read(content)
+        label = slab.labels[0]
+        found = label["start"], label["member"], label["lead_hours"]
+        if found != (np.datetime64(wanted.start), wanted.member, 24 * wanted.lead):
+            start = np.datetime_as_string(found[0], unit="h")
+            raise WrongReply(f"its message is of {start}, member {found[1]}, +{found[2]} h")
+        if np.isnan(slab.values).any():
+            raise WrongReply("it has missing values")
+        values = heights_on_grid(slab)[0] if wanted.variable == "height" else zonal_mean_winds(slab)
         return Field(values[0], int(label["process"]))
 
 
-def _read_index(client: Client, url: str) -> Inventory:
-    return parse_index(client.get(f"{url}.idx"))
+def _read_index(client: Client, url: str, name: str, level: str) -> Inventory:
+    return parse_index(client.get(f"{url}.idx"), name, level)

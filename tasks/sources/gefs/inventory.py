@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tasks.sources.buckets.client import Client, WrongReply
 
 # number:offset:d=start:name:level:step:member. Fields that share a message are numbered 4.1, 4.2.
-LINE = re.compile(r"[\d.]+:(\d+):d=(\d{10}):([^:]*):([^:]*):([^:]*):?([^:]*)")
+LINE = re.compile(r"[\d.]+:(\d{1,15}):d=(\d{10}):[^:]*:[^:]*:([^:]*):")
 # GRIB2's discipline, category and number of the fields that a walk has to recognise.
 NAMES = {(0, 3, 5): "HGT", (0, 2, 2): "UGRD"}
 ISOBARIC, HOURS = 100, 1
@@ -17,43 +17,42 @@ HEAD_BYTES = 512
 MAX_MESSAGES = 10_000
 
 
-class Label(NamedTuple):
-    """A field in the words of an index."""
-
-    name: str  # HGT
-    level: str  # 500 mb
-    step: str  # anl, or 24 hour fcst
-
-
 class Entry(NamedTuple):
     first: int
     stop: int | None  # None is the end of the file
     start: str  # YYYYMMDDHH
 
 
-Inventory = dict[Label, Entry]
+# By step, in the words of an index.
+Inventory = dict[str, Entry]
 
 
 def step_words(hours: int) -> str:
     return f"{hours} hour fcst" if hours else "anl"
 
 
-def parse_index(content: bytes) -> Inventory:
-    """The fields that an `.idx` file lists. Each ends where the next offset begins."""
-    lines = [line for line in content.decode("ascii", "replace").splitlines() if line.strip()]
-    rows = [match.groups() for line in lines if (match := LINE.match(line))]
-    if not rows or len(rows) < len(lines):
+def parse_index(content: bytes, name: str, level: str) -> Inventory:
+    """The steps of one quantity in an `.idx` file. Each ends where the next offset begins."""
+    lines = content.decode("ascii", "replace").strip().splitlines() or [""]
+    _columns(lines[0])
+    inventory = {}
+    quantity = f":{name}:{level}:"
+    for number in (number for number, line in enumerate(lines) if quantity in line):
+        first, start, step = _columns(lines[number])
+        later = (_columns(lines[after])[0] for after in range(number + 1, len(lines)))
+        stop = next((offset for offset in later if offset > first), None)
+        inventory[step] = Entry(first, stop, start)
+    return inventory
+
+
+def _columns(line: str) -> tuple[int, str, str]:
+    if not (match := LINE.match(line)):
         raise WrongReply("its index is empty, cut short or not an index")
-    offsets = sorted({int(row[0]) for row in rows})
-    stops = dict(zip(offsets, [*offsets[1:], None], strict=True))
-    return {
-        Label(name, level, step): Entry(int(offset), stops[int(offset)], start)
-        for offset, start, name, level, step, _ in rows
-    }
+    return int(match[1]), match[2], match[3]
 
 
-def walk_messages(client: Client, url: str) -> Inventory:
-    """The heights and winds of a file whose index is wrong, found by the messages' own lengths."""
+def walk_messages(client: Client, url: str, name: str, level: str) -> Inventory:
+    """The steps of one quantity in a file whose index is wrong, found by the messages' lengths."""
     inventory: Inventory = {}
     first = 0
     for _ in range(MAX_MESSAGES):
@@ -62,8 +61,8 @@ def walk_messages(client: Client, url: str) -> Inventory:
         if not part.content.startswith(b"GRIB") or length < 16:
             raise WrongReply(f"no GRIB message begins at byte {first}")
         try:
-            if found := _identify(part.content):
-                inventory[found[0]] = Entry(first, first + length, found[1])
+            if (found := _identify(part.content)) and found[:2] == (name, level):
+                inventory[found[2]] = Entry(first, first + length, found[3])
         except (KeyError, IndexError, struct.error):
             raise WrongReply(f"the GRIB message at byte {first} is damaged") from None
         if (first := first + length) >= part.object_size:
@@ -71,8 +70,8 @@ def walk_messages(client: Client, url: str) -> Inventory:
     raise WrongReply(f"it is past the limit of {MAX_MESSAGES:,} messages")
 
 
-def _identify(head: bytes) -> tuple[Label, str] | None:
-    """A message's label and start, from its first bytes. ecCodes needs a whole message."""
+def _identify(head: bytes) -> tuple[str, str, str, str] | None:
+    """A message's name, level, step and start, as an index gives them. ecCodes needs it whole."""
     sections, at = {}, 16
     for _ in range(4):
         length, number = struct.unpack_from(">IB", head, at)
@@ -85,4 +84,4 @@ def _identify(head: bytes) -> tuple[Label, str] | None:
     if name is None or (unit, surface) != (HOURS, ISOBARIC):
         return None
     start = "{:04}{:02}{:02}{:02}".format(*struct.unpack_from(">HBBB", sections[1], 12))
-    return Label(name, f"{level / 10**scale / 100:g} mb", step_words(hours)), start
+    return name, f"{level / 10**scale / 100:g} mb", step_words(hours), start

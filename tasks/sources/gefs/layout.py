@@ -6,7 +6,6 @@ from typing import Literal
 
 from tasks.archive.catalogue import Variable
 from tasks.base.settings.providers import ProviderSettings
-from tasks.sources.gefs.inventory import Label, step_words
 
 Kind = Literal["forecast", "reforecast"]
 
@@ -40,10 +39,6 @@ class FieldId:
 
     def __str__(self) -> str:
         return f"{self.variable} of {self.start}, member {self.member}, day {self.lead}"
-
-    @property
-    def label(self) -> Label:
-        return Label(*INDEX_WORDS[self.variable], step_words(24 * self.lead))
 
     def urls(self, providers: ProviderSettings) -> list[str]:
         """Its file at each mirror, in the order of preference."""
