@@ -17,7 +17,9 @@ SIMULATED = "SIMULATED data. This shows how the method works, and is no evidence
 class Report:
     """A page that opens with its conclusion, then names its data, their years and its paper."""
 
-    def __init__(self, title: str, *, data: str, days: Days, paper: str, simulated: bool) -> None:
+    def __init__(
+        self, title: str, *, data: str, days: Days | None, paper: str, simulated: bool
+    ) -> None:
         self._title, self._simulated = title, simulated
         self._about = {"Data": data, "Years": _span(days), "Paper": paper}
         self._conclusions: list[str] = []
@@ -65,6 +67,8 @@ class Report:
         path.write_text(page, encoding="utf-8")
 
 
-def _span(days: Days) -> str:
+def _span(days: Days | None) -> str:
+    if days is None:
+        return "The cases have no dates."
     first, last = np.sort(as_days(days).astype("datetime64[Y]"))[[0, -1]]
     return str(first) if first == last else f"{first} to {last}"

@@ -148,7 +148,7 @@ def test_signal_of_the_archive_has_regimes_and_maps(world, cli):
     table = pd.read_csv("out/signal.csv")
     assert list(table["series"]) == list(REGIMES) and (table["skill_low"] > 0).all()
     assert "SIMULATED" in xr.load_dataset("out/signal.nc").attrs["title"]
-    assert "7 of 7 indices have skill" in opening("out/signal.html")["Conclusion"]
+    assert "skill is significant in 7 of 7 series" in opening("out/signal.html")["Conclusion"]
 
 
 def test_a_planted_window_is_open_only_in_its_state_and_season(world, training):

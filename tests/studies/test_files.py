@@ -10,6 +10,7 @@ from tasks.reports.studies.choices import UserFiles
 from tasks.reports.studies.pressure import read_pna
 from tasks.reports.studies.signal_maps import drawn_periods
 from tasks.reports.studies.user_files import read_hindcast
+from tests.report_pages import opening
 from tests.shared_data import shared
 
 
@@ -131,6 +132,7 @@ def test_odd_names_can_be_given_and_stay_text(offline_cli, odd_names, tmp_path, 
     offline_cli("study", name, "--file", "odd.nc", "--out", "out", *NAMED).succeeded()
     assert pd.read_csv(f"out/{table}.csv")["series"][0] == "'=1+1"
     assert "&lt;b&gt;" in (tmp_path / f"out/{name}.html").read_text()
+    assert opening(f"out/{name}.html")["Years"] == "The cases have no dates."
 
 
 @pytest.mark.parametrize("name", ["signal", "weights"])

@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from postproc.calendar import Days
+from postproc.calendar import Days, as_days
 from tasks.reports.page import SIMULATED, Report
 from tasks.reports.provenance import REGIMES_PAPER, SIGNAL_PAPER, WEIGHTS_PAPER, WINDOWS_PAPER
+from tasks.reports.studies.dimensions import FIRST_UNDATED_YEAR
 
 STUDIES = {
     "windows": ("Windows of opportunity", WINDOWS_PAPER),
@@ -25,7 +27,10 @@ class Study(Report):
 
     def __init__(self, folder: Path, name: str, *, data: str, days: Days, simulated: bool) -> None:
         title, paper = STUDIES[name]
-        super().__init__(title, data=data, days=days, paper=paper, simulated=simulated)
+        dated = as_days(days).min() < np.datetime64(str(FIRST_UNDATED_YEAR))
+        super().__init__(
+            title, data=data, days=days if dated else None, paper=paper, simulated=simulated
+        )
         self._folder, self._name = folder, name
 
     def csv(self, name: str, table: pd.DataFrame) -> None:
@@ -59,3 +64,8 @@ def with_interval(table: pd.DataFrame, name: str, number: str = ".2f") -> pd.Ser
 
     columns = table[name], table[f"{name}_low"], table[f"{name}_high"]
     return pd.Series(list(map(cell, *columns)), table.index, dtype=object)
+
+
+def period_words(period: str) -> str:
+    """A period's name within a sentence. A forecast without leads has the one period `all`."""
+    return "the one forecast period" if period == "all" else period

@@ -23,7 +23,7 @@ from tasks.reports.studies.charts import (
     wrapped,
 )
 from tasks.reports.studies.choices import Resample, UserFiles
-from tasks.reports.studies.output import Study, with_interval
+from tasks.reports.studies.output import Study, period_words, with_interval
 from tasks.reports.studies.pressure import index_hindcast
 from tasks.reports.studies.signal_maps import main_period, map_section
 from tasks.reports.studies.user_files import read_hindcast
@@ -169,13 +169,13 @@ def _conclusion(table: pd.DataFrame) -> str:
         (rows[f"{name}_low"] > 0).sum() for name in ("skill", "signal_variance")
     )
     verdict = (
-        f"{skilful} of {len(rows)} indices have skill, and {with_signal} a signal, that can be "
-        "told from none"
+        f"skill is significant in {skilful} of {len(rows)} series, and the ensemble's signal in "
+        f"{with_signal}"
         if rows["skill_low"].notna().any()
         else "there are too few years to tell skill from chance"
     )
     text = (
-        f"For {period}, {verdict}. The mean anomaly correlation is {rows['skill'].mean():.2f}, "
+        f"For {period_words(period)}, {verdict}. The mean anomaly correlation is {rows['skill'].mean():.2f}, "
         f"where the model predicts its own members with {rows['perfect_skill_members'].mean():.2f}."
     )
     if "skill_change" in rows:

@@ -8,7 +8,7 @@ from postproc.regimes.grid import area_weights
 from postproc.studies.hindcasts import FORTNIGHTS, WEEKS
 from postproc.studies.signal import COMPARED, LEAST_GAIN, pattern_correlations
 from tasks.reports.studies.charts import MapRow, literal, map_grid, panels
-from tasks.reports.studies.output import Study
+from tasks.reports.studies.output import Study, period_words
 
 MAIN_PERIOD = "week 3"
 COLUMNS = 3
@@ -64,7 +64,7 @@ def _conclusion(result: xr.Dataset, area: xr.DataArray) -> str:
         return float(values.where(maps["skill"].notnull()).weighted(area).mean())
 
     text = (
-        f"On the maps for {period}, the anomaly correlation averages "
+        f"On the maps for {period_words(period)}, the anomaly correlation averages "
         f"{area_mean(maps['skill']):.2f}, where the model predicts its own members with "
         f"{area_mean(maps['perfect_skill_members']):.2f}."
     )

@@ -19,7 +19,7 @@ from postproc.studies.weights import LEVEL, member_weights
 from tasks.base.progress import track
 from tasks.reports.studies.charts import BLUE, MapRow, literal, map_grid, wrapped
 from tasks.reports.studies.choices import Solver, UserFiles
-from tasks.reports.studies.output import Study, with_interval
+from tasks.reports.studies.output import Study, period_words, with_interval
 from tasks.reports.studies.user_files import read_hindcast
 
 DEFAULT_PERIODS = ("week 3",)
@@ -112,13 +112,14 @@ def _summary(study: Study, result: xr.Dataset, solver: Solver) -> None:
 def _conclusion(table: pd.DataFrame) -> str:
     """From the first kind of validation, which leaves out one year at a time."""
     rows = table[table["validation"] == table["validation"].iloc[0]]
-    gained = rows["period"][rows["verdict"] == "gain"]
+    periods = rows["period"].map(period_words)
+    gained = periods[rows["verdict"] == "gain"]
     verdict = (
         f"Weighting the members beats their plain mean for {', '.join(gained)}."
         if len(gained)
         else "Weighting the members gives no proven gain over their plain mean."
     )
-    gains = "; ".join((rows["gain"] + " for " + rows["period"]).head(MAX_SHOWN))
+    gains = "; ".join((rows["gain"] + " for " + periods).head(MAX_SHOWN))
     return f"{verdict} On years left out of the fit, the gain in mean squared error is {gains}."
 
 

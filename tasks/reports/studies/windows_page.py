@@ -65,7 +65,7 @@ def write_windows(
 
 def _base_rate_section(study: Study, table: pd.DataFrame) -> None:
     tested = table.dropna(subset="base_rate_p")
-    study.conclude(_conclusion(tested, "base_rate", "How often a regime comes"))
+    study.conclude(_conclusion(tested, "base_rate", "how often a regime comes"))
     study.heading("Evidence on base rates")
     study.text(
         f"Of {len(tested)} base rates tested, {tested['base_rate_paper'].sum()} pass the paper's "
@@ -79,7 +79,7 @@ def _method_section(study: Study, table: pd.DataFrame) -> None:
     method = table["method"].iloc[0]
     study.heading(f"Evidence on the skill of {method}")
     if len(tested := table.dropna(subset="pss_p")):
-        study.conclude(_conclusion(tested, "pss", f"How well {method} forecasts it"))
+        study.conclude(_conclusion(tested, "pss", f"how well {method} forecasts a regime"))
         _evidence_table(study, tested, "pss")
     else:
         study.conclude(f"{method} has too few forecasts in this season to test its skill.")
@@ -88,7 +88,7 @@ def _method_section(study: Study, table: pd.DataFrame) -> None:
         _overview(table),
         "Colour is the base rate less the reference state's. B marks evidence on the base rate, "
         "and S on the skill: in brackets where it passes its own test but is not significant "
-        "among so many. The first sign is the paper's type, which goes by signs alone. C: the "
+        "among so many. Above them is the paper's type, which goes by signs alone. C: the "
         "regime comes more often; 1: with more hits but no more skill; 2: with more hits and "
         "skill; 3: more hits and skill, without more events. n counts starts, which overlap.",
     )
@@ -109,11 +109,13 @@ def _conclusion(tested: pd.DataFrame, score: str, subject: str) -> str:
     count = (tested[f"{score}_q"] <= LEVEL).sum()
     value, number = first[score], ".0%" if score == "base_rate" else ".2f"
     driver = DRIVER_NAMES.get(first["driver"], first["driver"])
+    state = f"in phase {first['state']}" if first["state"].isdigit() else first["state"]
+    verdict = "Some driver states change" if count else "No driver state clearly changes"
     return (
-        f"{subject} depends significantly on a driver in {count or 'none'} of {len(tested)} "
-        f"tests, with false discoveries held to {LEVEL:.0%}. The strongest evidence"
+        f"{verdict} {subject}: with false discoveries held to {LEVEL:.0%}, the result is "
+        f"significant in {count or 'none'} of {len(tested)} tests. The strongest evidence"
         f"{'' if count else ', which may be chance,'} is for {REGIME_NAMES[first['regime']]} in "
-        f"week {first['week']} after {driver} {first['state']}: a {SCORES[score][0]} of "
+        f"week {first['week']} when the {driver} is {state}: a {SCORES[score][0]} of "
         f"{value:{number}} against {value - first[f'{score}_anomaly']:{number}} "
         f"(p = {first[f'{score}_p']:.2g})."
     )
@@ -141,14 +143,14 @@ def _evidence_table(study: Study, tested: pd.DataFrame, score: str) -> None:
 
 def _marks(table: pd.DataFrame, score: str, letter: str) -> np.ndarray:
     passed = [table[f"{score}_q"] <= LEVEL, table[f"{score}_p"] <= LEVEL]
-    return np.select(passed, [f" {letter}", f"({letter})"], "")
+    return np.select(passed, [letter, f"({letter})"], "")
 
 
 def _overview(table: pd.DataFrame) -> Figure:
     states = table[["driver", "state", "cases"]].drop_duplicates(["driver", "state"])
-    figure, axes = panels(1, len(WEEKS), 1.2 + 0.3 * len(states), sharey=True)
+    figure, axes = panels(1, len(WEEKS), 1.2 + 0.34 * len(states), sharey=True)
     evidence = _marks(table, "base_rate", "B") + _marks(table, "pss", "S")
-    table = table.assign(mark=table["type"].replace(SHORT_TYPES) + evidence)
+    table = table.assign(mark=(table["type"].replace(SHORT_TYPES) + "\n" + evidence).str.strip())
     for panel, (week, rows) in zip(axes[0], table.groupby("week"), strict=True):
         anomaly = rows["base_rate_anomaly"].to_numpy().reshape(len(states), -1)
         image = panel.imshow(anomaly, cmap="RdBu_r", vmin=-0.3, vmax=0.3, aspect="auto")
