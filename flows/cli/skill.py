@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from flows.cli.options import Config, checked_config, day_option, open_service
+from flows.cli.options import Config, checked_config, config_path, day_option, open_service
 
 app = typer.Typer()
 releases = typer.Typer(
@@ -53,7 +53,7 @@ def evaluate(
     """Score every method by nested cross-validation. Promotes and publishes nothing."""
     from tasks.reports.evaluation.plan import method_names
 
-    names, path = method_names(methods or []), checked_config(config)
+    names, path = method_names(open_service(config).settings, methods or []), config_path(config)
     from flows.evaluate import evaluate_flow
     from flows.servers import run_flow
 

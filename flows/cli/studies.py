@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.options import Config, checked_config
+from flows.cli.options import Config, checked_config, config_path, open_service
 from postproc.errors import InputError
 from tasks.reports.studies.choices import Resample, Season, Solver, Timing, UserFiles
 
@@ -173,8 +173,8 @@ def weights(
 def _checked(config: Path | None, methods: list[str] | None) -> str | None:
     from tasks.reports.studies.archive import check_methods
 
-    check_methods(methods or [])
-    return checked_config(config)
+    check_methods(open_service(config).settings, methods or [])
+    return config_path(config)
 
 
 def _require_one_source(file: Path | None, season: Season, describes_file: bool) -> None:

@@ -25,15 +25,16 @@ from tasks.sources import reread_local_sources
 log = logging.getLogger(__name__)
 
 
-def method_names(typed: list[str]) -> list[str]:
-    """From one or more comma-separated lists."""
+def method_names(settings: Settings, typed: list[str]) -> list[str]:
+    """The methods in one or more comma-separated lists, whatever their case."""
     names = [name.lower() for text in typed for name in text.replace(",", " ").split()]
-    known = [*available_methods(), HEADLINE]
+    methods = [*available_methods([table.name for table in settings.ensembles]), HEADLINE]
+    known = {name.lower(): name for name in methods}
     if unknown := [name for name in names if name not in known]:
         raise InputError(
-            f"--methods: no method is called {unknown[0]!r}. Choose from {', '.join(known)}."
+            f"--methods: no method is called {unknown[0]!r}. Choose from {', '.join(methods)}."
         )
-    return names
+    return [known[name] for name in names]
 
 
 class Plan:
@@ -53,7 +54,7 @@ class Plan:
         inputs = self.inputs(settings, store)
         possible = {method.name for method in candidate_methods(inputs, self.options)}
         if lacking := [name for name in names if name not in {*possible, HEADLINE}]:
-            needs = " and ".join(available_methods()[lacking[0]].needs)
+            needs = " and ".join(available_methods(inputs.models)[lacking[0]].needs)
             raise InputError(
                 f"--methods: {lacking[0]} needs {needs}, which the archive lacks. Add it to the "
                 "settings and bootstrap, or leave the method out."

@@ -41,8 +41,9 @@ def in_season(days: np.ndarray, chosen: Season) -> np.ndarray:
     return season(days) == SEASONS.index(chosen)
 
 
-def check_methods(names: Sequence[str]) -> None:
-    known = [*available_methods(), HEADLINE]
+def check_methods(settings: Settings, names: Sequence[str]) -> None:
+    """Refuse a name that is no method of these settings' ensembles."""
+    known = [*available_methods([table.name for table in settings.ensembles]), HEADLINE]
     if unknown := [name for name in names if name not in known]:
         raise InputError(
             f"--method: none is called {unknown[0]!r}. Choose from {', '.join(known)}."
@@ -66,7 +67,7 @@ def train_for_study(settings: Settings, inputs: Inputs, names: Sequence[str]) ->
         lambda methods: track(methods, "Training", lambda method: method.name),
     )
     for name in (name for name in names if name not in training.out_of_fold["method"]):
-        needs = " and ".join(available_methods()[name].needs)
+        needs = " and ".join(available_methods(inputs.models)[name].needs)
         reason = training.left_out.get(name, f"it needs {needs}, which the archive lacks")
         raise InputError(f"--method: {name} cannot be fitted: {reason}. Choose another.")
     for name, reason in training.left_out.items():

@@ -12,6 +12,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from postproc.calendar import Days
+from postproc.cases.table import of_first_model
 from postproc.errors import InputError
 from postproc.names import HEADLINE, REGIME_NAMES, REGIMES
 from postproc.studies.onsets import (
@@ -57,7 +58,8 @@ def onset_forecasts(
     forecasts = {name: shares.sel({"method": name}) for name in names}
     if "ensemble" in forecasts:
         # Its members give a share for every day, where other methods have one a week.
-        forecasts["ensemble"] = member_share(training.cases["member_index"].rename(run="start"))
+        members = of_first_model(training.cases)["member_index"]
+        forecasts["ensemble"] = member_share(members.rename(run="start"))
     return [MethodForecasts(name, onsets, f, inputs.index) for name, f in forecasts.items()]
 
 

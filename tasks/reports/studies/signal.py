@@ -175,8 +175,9 @@ def _conclusion(table: pd.DataFrame) -> str:
         else "there are too few years to tell skill from chance"
     )
     text = (
-        f"For {period_words(period)}, {verdict}. The mean anomaly correlation is {rows['skill'].mean():.2f}, "
-        f"where the model predicts its own members with {rows['perfect_skill_members'].mean():.2f}."
+        f"For {period_words(period)}, {verdict}. The mean anomaly correlation is "
+        f"{rows['skill'].mean():.2f}, where the model predicts its own members with "
+        f"{rows['perfect_skill_members'].mean():.2f}."
     )
     if "skill_change" in rows:
         text += (
