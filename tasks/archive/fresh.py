@@ -4,10 +4,16 @@ They are kept apart from the analyses, so training and verification never see th
 kept for good, so a replay knows what the live run knew.
 """
 
+from dataclasses import replace
 from datetime import date
 from pathlib import PurePosixPath
 
+import numpy as np
+import xarray as xr
+
 from postproc.arrays import Arrays, nest, unnest
+from postproc.calendar import DAY, values_on
+from postproc.cases.inputs import Inputs
 from tasks.archive.catalogue import Variable
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
@@ -31,3 +37,39 @@ def write_fresh(store: Objects, start: date, fresh: FreshDays) -> None:
 
 def starts_with_fresh_days(store: Objects) -> set[date]:
     return {date.fromisoformat(PurePosixPath(key).stem) for key in store.keys(FOLDER)}
+
+
+def as_known_at_issue(inputs: Inputs, fresh: FreshDays | None) -> Inputs:
+    """The inputs with a start's fresh days in place of ERA5's, which may have arrived since."""
+    if fresh and "height" in fresh:
+        inputs = _with_heights(inputs, fresh["height"]["day"], fresh["height"]["values"])
+    vortex = inputs.drivers.get("spv")
+    if (
+        fresh
+        and "wind" in fresh
+        and vortex is not None
+        and vortex.attrs["index"] == "analysed-wind"
+    ):
+        days = fresh["wind"]["day"].astype("datetime64[ns]")
+        filled = xr.DataArray(fresh["wind"]["values"].astype(float), {"day": days}).dropna("day")
+        vortex = xr.concat([vortex[~np.isin(vortex["day"], days)], filled], "day").sortby("day")
+        inputs = replace(inputs, drivers=inputs.drivers | {"spv": vortex})
+    return inputs
+
+
+def filled_days(fresh: FreshDays | None) -> list[date]:
+    """The days whose heights are GEFS's step 0, in order."""
+    if not fresh or "height" not in fresh:
+        return []
+    heights = fresh["height"]
+    return heights["day"][np.isfinite(heights["values"]).all(axis=(1, 2))].tolist()
+
+
+def _with_heights(inputs: Inputs, fresh_days: np.ndarray, heights: np.ndarray) -> Inputs:
+    first_day = inputs.days[0]
+    days = np.arange(first_day, max(inputs.days[-1], fresh_days[-1]) + DAY)
+    analysis = values_on(inputs.analysis, first_day, days).astype(np.float32)
+    preliminary = np.pad(inputs.preliminary, (0, len(days) - len(inputs.days)))
+    rows, is_fresh = np.isin(days, fresh_days), fresh_days >= first_day
+    analysis[rows] = inputs.definition.reduce(heights[is_fresh], fresh_days[is_fresh])
+    return replace(inputs, days=days, analysis=analysis, preliminary=preliminary | rows)
