@@ -57,7 +57,7 @@ def deploy(
 def status(config: Config = None) -> None:
     """Show the service at a glance. Exits with 1 if readers lack something that is due."""
     from tasks.bulletin.published import read_bulletin, read_index
-    from tasks.operation import status
+    from tasks.operation import drift, status
     from tasks.operation.freshness import problems
 
     service = open_service(config)
@@ -68,6 +68,7 @@ def status(config: Config = None) -> None:
             print(f"\n{status.headline(service.store, bulletin)}")
             _print_table("Its inputs", status.input_freshness(bulletin))
     _print_table(status.scores_title(service.settings), status.recent_scores(service.store))
+    _print_table(drift.TITLE, drift.gefs_drift(service.settings, service.store))
     found = list(problems(service.settings, service.store).values())
     try:
         _print_jobs(service.settings)

@@ -11,6 +11,7 @@ from postproc.regimes.grid import cell_areas
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import batches
+from tasks.archive.deliveries import delivery_file
 from tasks.archive.models import archived_ensembles
 from tasks.base import clock
 from tasks.base.settings import Settings
@@ -61,7 +62,7 @@ def _errors(store: Objects, deliveries: Iterable[Delivery], analysed: pd.Series)
     """The `error` of the members' mean for each `start` and shown `lead` that has an analysis."""
     rows = []
     for delivery in deliveries:
-        with store.as_file(delivery.key) as path:
+        with delivery_file(store, delivery) as path:
             for batch in batches(path, delivery, "height"):
                 observed = analysed.reindex(batch["day"] + batch["lead"] * DAY).to_numpy()
                 errors = _box_means(batch["values"]) - observed

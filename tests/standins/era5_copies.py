@@ -129,9 +129,9 @@ class WeatherBench(ZarrCopy):
     epoch, step_hours, steps_in_chunk = datetime(1959, 1, 1), 6, 8
     steps = 4 * (date(2023, 1, 11) - date(1959, 1, 1)).days
 
-    def __init__(self, weather, full_size=False):
+    def __init__(self, weather, full_size=False, step=3.0):
         levels = [50, 100, 150, 200, 250, 300, 400, 500, 600, 700, 850, 925, 1000]
-        step = 1.5 if full_size else 3.0
+        step = 1.5 if full_size else step
         grid = np.arange(-90, 90.1, step), np.arange(0, 360, step)
         super().__init__(weather, levels if full_size else [400, 500], *grid)
 
