@@ -1,6 +1,7 @@
 """The wanted fields of a GRIB1 or GRIB2 stream."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ import numpy as np
 
 from postproc.errors import InputError
 from postproc.regimes.regrid import GridWindow
-from tasks.readers.grib_complex import WIDEST_BITS, unpack_integers
 from tasks.readers.grib_messages import Message, damaged, messages
 from tasks.readers.slabs import (
     ANALYSIS_TYPES,
@@ -31,6 +31,7 @@ from tasks.readers.slabs import (
 
 HEIGHT_UNITS = {"z": "m2 s-2", "gh": "m"}
 WIND_UNITS = {"u": "m s-1"}
+WIDEST_FAST_BITS = 25  # with a shift of up to 7, the most that one 32-bit word holds
 REMEMBERED = 50_000  # entries in each cache, so that memory stays flat
 
 
@@ -70,10 +71,10 @@ def read_grib(stream: IO[bytes], wanted: Wanted, *, forecast: bool) -> Iterator[
 
 
 class MessageReader:
-    """Reads forecast messages that arrive one by one. Each header and grid is parsed once."""
+    """Reads forecast messages that arrive one by one, from any thread."""
 
     def __init__(self, wanted: Wanted) -> None:
-        self._wanted = wanted
+        self._wanted, self._lock = wanted, threading.Lock()
         self._headers: dict[bytes, Header] = {}
         self._grids: dict[bytes, Grid] = {}
 
@@ -81,12 +82,13 @@ class MessageReader:
         """The first field of these bytes, as a slab of one. It must be the wanted quantity."""
         if (message := next(messages(io.BytesIO(content)), None)) is None:
             raise damaged("it holds no message")
-        if message.key not in self._headers:
-            self._headers[message.key] = _header(message, self._wanted)
-        if (header := self._headers[message.key]).units is None:
-            raise NoSuchField(f"it holds {header.description}, not {self._wanted.title}.")
-        if message.grid not in self._grids:
-            self._grids[message.grid] = _grid(message, self._wanted)
+        with self._lock:
+            if message.key not in self._headers:
+                self._headers[message.key] = _header(message, self._wanted)
+            if (header := self._headers[message.key]).units is None:
+                raise NoSuchField(f"it holds {header.description}, not {self._wanted.title}.")
+            if message.grid not in self._grids:
+                self._grids[message.grid] = _grid(message, self._wanted)
         grid = self._grids[message.grid]
         labels = np.array([_label(message, header, forecast=True)], dtype=LABELS)
         return Slab(labels, _values(message, grid)[None], header.units, grid.window)
@@ -224,24 +226,18 @@ def _grid(message: Message, wanted: Wanted) -> Grid:
 
 
 def _values(message: Message, grid: Grid) -> np.ndarray:
-    """The window's values. The usual packings allow unpacking little more than those."""
+    """The window's values. Simple packing allows unpacking just those."""
     packing = message.packing
     if (
         packing is None
-        or not 0 < packing.bits <= WIDEST_BITS
+        or not 0 < packing.bits <= WIDEST_FAST_BITS
         or max(abs(packing.binary_scale), abs(packing.decimal_scale)) > 100
     ):
         return _values_by_eccodes(message, grid)
-    reference, binary_scale, decimal_scale, bits, offset, length, groups = packing
-    if groups:
-        data = message.content[offset : offset + length]
-        unpacked = unpack_integers(data, groups, bits, grid.size, int(grid.points.max()) + 1)
-        if unpacked is None:
-            return _values_by_eccodes(message, grid)
-        integers = unpacked.take(grid.points)
-    elif grid.size * bits > length * 8:
+    reference, binary_scale, decimal_scale, bits, offset, length = packing
+    if grid.size * bits > length * 8:
         raise damaged("a message has fewer values than its grid has points")
-    elif bits == 16:
+    if bits == 16:
         integers = np.frombuffer(message.content, ">u2", grid.size, offset).take(grid.points)
     else:
         # A word starts at every byte; the message's end mark pads the last ones.

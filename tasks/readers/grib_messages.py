@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from postproc.errors import InputError
-from tasks.readers.grib_complex import Groups, read_groups
 from tasks.readers.slabs import check_size
 
 MAX_MESSAGE_BYTES = 250 * 10**6
@@ -22,7 +21,7 @@ ECMWF = 98
 LOCAL_DEFINITIONS_WITH_MEMBER = (1, 30, 36)
 
 
-class Packing(NamedTuple):
+class SimplePacking(NamedTuple):
     """value = (reference + integer * 2**binary_scale) / 10**decimal_scale"""
 
     reference: float
@@ -31,7 +30,6 @@ class Packing(NamedTuple):
     bits: int
     offset: int  # of the first integer in the message
     length: int  # bytes available from there
-    groups: Groups | None = None  # for complex packing, where `bits` is that of their references
 
 
 @dataclass(slots=True)
@@ -44,7 +42,7 @@ class Message:
     start: tuple[int, ...]  # year, month, day, hour, minute
     lead_hours: int | None
     member: int | None
-    packing: Packing | None
+    packing: SimplePacking | None
 
 
 def messages(stream: IO[bytes]) -> Iterator[Message]:
@@ -126,7 +124,7 @@ def _edition_1(content: bytes) -> Message:
     if bitmap == data and not content[data + 3] & 0xF0:
         exponent, fraction = content[data + 6], int.from_bytes(content[data + 7 : data + 10])
         ibm_float = (-1) ** (exponent >> 7) * fraction * 16.0 ** ((exponent & 127) - 70)
-        packing = Packing(
+        packing = SimplePacking(
             ibm_float,
             _signed(int.from_bytes(content[data + 4 : data + 6])),
             _signed(int.from_bytes(product[26:28])),
@@ -165,14 +163,11 @@ def _edition_2_field(content: bytes, sections: dict[int, bytes]) -> Message:
         product[18:22] = bytes(4)
     if template in (1, 60):
         member, product[35] = product[35], 0
-    groups = read_groups(sections[5])
-    if (groups or sections[5][9:11] == b"\0\0") and sections[6][5] == 255:
+    if sections[5][9:11] == b"\0\0" and sections[6][5] == 255:
         reference, binary, decimal, bits = struct.unpack_from(">fHHB", sections[5], 11)
         length = len(sections[7]) - 5
         offset = len(content) - len(END) - length
-        packing = Packing(
-            reference, _signed(binary), _signed(decimal), bits, offset, length, groups
-        )
+        packing = SimplePacking(reference, _signed(binary), _signed(decimal), bits, offset, length)
     key = b"".join((content[6:8], identity[:12], identity[19:], sections.get(2, b""), product))
     start = struct.unpack_from(">HBBBB", identity, 12)
     return Message(content, key, sections[3], start, lead_hours, member, packing)

@@ -126,4 +126,4 @@ def _admit(store: Objects, piece: Piece, fields: dict[FieldId, Field]) -> None:
     }
     with intake(store) as arrivals:
         write_gridded(path := arrivals.scratch / "fields", piece.variable, arrays)
-        arrivals.examine(path, delivery)
+        arrivals.examine(path, delivery, again=True)

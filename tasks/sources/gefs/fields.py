@@ -1,10 +1,12 @@
 """Fetch one GEFS field by index and byte range, and prove that it is the one asked for."""
 
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+import eccodes
 import numpy as np
 
 from postproc.errors import InputError
@@ -19,9 +21,10 @@ from tasks.sources.gefs.layout import INDEX_WORDS, FieldId
 REMEMBERED_FILES = 256
 # A field on the 0.25-degree grid takes about 1 MB.
 MAX_FIELD_BYTES = 10**7
-# One field is decoded at a time: it is quicker than taking turns within each, and not every build
-# of ecCodes is safe in threads.
-_decoding = threading.Lock()
+# ecCodes lets other threads run, so each core decodes a field. Its wheels are safe in threads, but
+# a system's own build need not be.
+_IS_THREAD_SAFE = "ECCODES_THREADS" in eccodes.codes_get_features(eccodes.CODES_FEATURES_ENABLED)
+_decoding = threading.Semaphore((os.cpu_count() or 1) if _IS_THREAD_SAFE else 1)
 
 
 @dataclass(frozen=True)
