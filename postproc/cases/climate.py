@@ -31,7 +31,8 @@ def cases_in_cut_off_climate(cases: xr.Dataset, basis: CaseBasis) -> xr.Dataset:
             moved[f"{run}_mean_index"] = cases[f"{run}_mean_index"] - weekly
             for quantity in QUANTITIES:
                 if (name := f"{run}_{quantity}") in cases:
-                    moved[name] = _shifted_activity(cases[name], quantity, -weekly)
+                    activity = _shifted_activity(cases[name].values, quantity, -weekly.values)
+                    moved[name] = cases[name].copy(data=activity)
     return cases.assign(moved)
 
 
@@ -46,19 +47,25 @@ def forecast_in_cut_off_climate(
     forecast: xr.DataArray, quantity: str, basis: CaseBasis
 ) -> xr.DataArray:
     """A finished forecast of one quantity, by start, week and regime, in the cut-off's climate."""
-    return _shifted_activity(forecast, quantity, -_weekly_shift(basis, forecast["start"]))
+    forecast = forecast.transpose(..., *FORECAST_DIMS)
+    shift = _weekly_shift(basis, forecast["start"]).values
+    return forecast.copy(data=_shifted_activity(forecast.values, quantity, -shift))
 
 
-def output_in_climate_of_starts(output: Arrays, starts: xr.DataArray, basis: CaseBasis) -> Arrays:
-    """A method's output, moved from the cut-off's climate to that of each start's weeks."""
-    shift = _weekly_shift(basis, starts)
-    return output | {
-        quantity: _shifted_activity(
-            xr.DataArray(values, dims=FORECAST_DIMS), quantity, shift
-        ).values
-        for quantity, values in output.items()
-        if quantity in QUANTITIES
+def output_in_climate_of_starts(output: Arrays, cases: xr.Dataset, basis: CaseBasis) -> xr.Dataset:
+    """A method's output for these cases, moved to the climate of each start's weeks.
+
+    Returns:
+        The quantities that it has, by start, week and regime, with each start's year and season.
+    """
+    shift = _weekly_shift(basis, cases["start"]).values
+    moved = {
+        quantity: (FORECAST_DIMS, _shifted_activity(output[quantity], quantity, shift))
+        for quantity in QUANTITIES
+        if quantity in output
     }
+    coords = {name: cases[name].variable for name in (*FORECAST_DIMS, "year", "season")}
+    return xr.Dataset(moved, coords)
 
 
 def _shift(basis: CaseBasis, starts: xr.DataArray, leads: xr.DataArray) -> xr.DataArray:
@@ -72,10 +79,10 @@ def _weekly_shift(basis: CaseBasis, starts: xr.DataArray) -> xr.DataArray:
     return _shift(basis, starts, middle_days).astype(float)
 
 
-def _shifted_activity(activity: xr.DataArray, quantity: str, shift: xr.DataArray) -> xr.DataArray:
+def _shifted_activity(activity: np.ndarray, quantity: str, shift: np.ndarray) -> np.ndarray:
     """Activity after a shift of the index. The opposite shift gives the original back."""
     change = SENSITIVITY[quantity] * shift
     if quantity == "dominant":
         odds = activity * np.exp(change)
-        return odds / odds.sum("regime", skipna=False)
+        return odds / odds.sum(axis=-1, keepdims=True)
     return ndtr(ndtri(activity.clip(0, 1)) + change)

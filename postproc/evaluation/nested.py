@@ -39,6 +39,7 @@ def train_without(inputs: Inputs, years: np.ndarray, options: Options) -> Traini
 
 
 def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
+    """One fold's forecasts, from a whole training that did not see its years."""
     starts, folds = scored_starts(inputs)
     starts = starts[folds == fold]
     training = train_without(inputs, np.unique(winter_year(starts)), options)
@@ -60,5 +61,5 @@ def _yardstick(training: Training, cases: xr.Dataset) -> np.ndarray:
         outcomes_in_cut_off_climate(training.outcomes, model.basis),
         model.cases_for_methods(cases),
     )
-    output = output_in_climate_of_starts({"share_active": share}, cases["start"], model.basis)
-    return output["share_active"]
+    output = output_in_climate_of_starts({"share_active": share}, cases, model.basis)
+    return output["share_active"].values

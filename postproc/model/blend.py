@@ -1,26 +1,35 @@
-"""The headline: genetic-algorithm weights over the methods' out-of-fold forecasts.
+"""The headline: climatology plus an amplitude times the methods' weighted departures from it.
 
-Regimes share their weights; seasons and weeks have their own. So does every combination of
-methods that a missing input can leave.
+A genetic algorithm finds the weights from the methods' out-of-fold forecasts. Regimes share their
+weights; seasons and weeks have their own. So does every combination of methods that a missing
+input can leave. The amplitude may exceed 1, because a mean of forecasts that were each shrunk
+towards climatology is shrunk too far.
+
+`shares` is always `share_active` by method, start, week and regime, with each start's `season`.
+It is NaN where a method has no forecast, and climatology comes first.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from postproc.arrays import Arrays
+from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import SEASONS, case_weights
-from postproc.methods.base import Method
+from postproc.learning.shared_errors import relative_gram
+from postproc.methods.base import Method, Options
+from postproc.model.blend_prior import WeightPrior
 from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, WEEKS
+from postproc.verification.folds import year_splits
 
-# Weights are pulled towards an even mix of the first group that is there, which sees the most.
-ANCHORS = (["regression_all"], ["calibrated_ensemble"], ["regression", "ridge"], ["climatology"])
-WEIGHT_STD = 0.2
+AMPLITUDE_STD = 0.3
 MIN_CASES = 20
+SHARE_DIMS = ("method", "start", "week", "regime")
+WITHOUT_ENSEMBLE, WITH_ENSEMBLE = 0, 1
 # Releases from version 0.1.0 do not record which of their methods use the ensemble.
 VERSION_1_ENSEMBLE_METHODS = (
     *("ensemble", "lagged_ensemble", "calibrated_ensemble", "bayesian_ensemble"),
@@ -29,94 +38,95 @@ VERSION_1_ENSEMBLE_METHODS = (
 
 
 class Situation(NamedTuple):
-    season: int
+    """What one set of weights is for."""
+
+    season: int  # position in SEASONS
     week: int  # position in WEEKS
     methods: tuple[int, ...]  # positions of those that take part
 
 
 @dataclass(eq=False)
 class Blend:
+    """The evidence for the weights, the weights that are solved so far, and the amplitude."""
+
     names: tuple[str, ...]
     uses_ensemble: np.ndarray  # by method
-    # With and without the ensemble, by season and week: the errors' Gram matrix, which methods
-    # it covers, and the independent cases behind it.
+    prior: WeightPrior
+    # Without and with an ensemble, then by season, week and method: the Gram matrix of the errors,
+    # whether a method has enough cases to take part, and how many independent ones it has.
     gram: np.ndarray
     covered: np.ndarray
     cases: np.ndarray
     seed: int
     genetic: str
+    amplitude: np.ndarray = field(default_factory=lambda: np.ones(2))  # without, with an ensemble
     solved: dict[Situation, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def fit(
         cls,
         methods: Sequence[Method],
-        shares: np.ndarray,
-        outcomes: xr.Dataset,
-        seed: int,
-        genetic: str,
+        shares: xr.DataArray,
+        observed: xr.DataArray,
+        options: Options,
     ) -> "Blend":
-        """From out-of-fold `shares`, (method, start, week, regime); climatology comes first."""
-        names = tuple(method.name for method in methods)
-        shape = (2, len(SEASONS), len(WEEKS))
-        gram = np.zeros((*shape, len(names), len(names)))
-        covered, cases = np.zeros((*shape, len(names)), dtype=bool), np.zeros(shape)
-        known = np.isfinite(shares).all(axis=-1)
-        ensemble = np.array([method.uses_ensemble for method in methods])
-        # Where a method is absent it says nothing new, which is what climatology says.
-        errors = np.where(known[..., None], shares, shares[0]) - outcomes["share_active"].values
-        for key in np.ndindex(shape):
+        """A blend with an amplitude of 1, from out-of-fold shares and the observed ones."""
+        shape = (2, len(SEASONS), len(WEEKS), len(methods))
+        gram = np.zeros((*shape, len(methods)))
+        covered, cases = np.zeros(shape, dtype=bool), np.zeros(shape)
+        errors = (shares - observed).transpose(*SHARE_DIMS).values
+        known = np.isfinite(errors).all(axis=-1)
+        uses_ensemble = np.array([method.uses_ensemble for method in methods])
+        for key in np.ndindex(shape[:-1]):
             with_ensemble, season, week = key
-            rows = outcomes["season"].values == season
+            rows = (shares["season"].values == season) & known[0, :, week]
             if with_ensemble:
-                rows = rows & known[ensemble, :, week].any(axis=0)
-            covered[key] = known[:, rows, week].sum(axis=1) >= MIN_CASES
-            if rows.any():
-                worth = case_weights(outcomes["start"].values[rows])
-                scaled = (errors[:, rows, week] * np.sqrt(worth)[:, None]).reshape(len(names), -1)
-                cases[key] = worth.sum()
-                gram[key] = scaled @ scaled.T / (worth.sum() * shares.shape[-1])
-        covered[0] &= ~ensemble
-        covered[..., 0] = True
-        return cls(names, ensemble, gram, covered, cases, seed, genetic)
+                rows &= known[uses_ensemble, :, week].any(axis=0)
+            enough = known[:, rows, week].sum(axis=1) >= MIN_CASES
+            covered[key] = enough & (bool(with_ensemble) | ~uses_ensemble)
+            covered[key][0] = True
+            weights = case_weights(shares["start"].values[rows])
+            cases[key] = known[:, rows, week] @ weights
+            counted = np.where(covered[key][:, None, None], errors[:, rows, week], np.nan)
+            gram[key] = relative_gram(counted, weights)
+        names, prior = tuple(method.name for method in methods), WeightPrior.of(methods)
+        return cls(names, uses_ensemble, prior, gram, covered, cases, options.seed, options.genetic)
+
+    def combine(self, shares: xr.DataArray) -> xr.Dataset:
+        """Blend the methods that have a forecast.
+
+        Returns:
+            `share_active` by start, week and regime; each method's `weight` by start and week,
+            summing to 1; and the `amplitude` by start and week.
+        """
+        shares = shares.transpose(*SHARE_DIMS)
+        available = shares.notnull().all("regime")
+        weight = available.copy(data=self._weights(available.values, shares["season"].values))
+        with_ensemble = weight.isel(method=self.uses_ensemble).any("method")
+        amplitude = with_ensemble.copy(data=self.amplitude[with_ensemble.values.astype(int)])
+        mean = (weight * shares).sum("method")
+        share = mean + (amplitude - 1) * (mean - shares.isel(method=0, drop=True))
+        # The amplitude may take a share halfway to 0 or 1, and never makes it a certainty.
+        share = share.clip(mean / 2, (1 + mean) / 2)
+        return xr.Dataset({"share_active": share, "weight": weight, "amplitude": amplitude})
 
     def prepare_for_missing_inputs(self, methods: Sequence[Method]) -> None:
-        """Solve now for each input that may be missing, with and without the ensemble."""
-        needs = [{*method.needs, method.name} for method in methods]
-        inputs = {need for method in methods for need in method.needs}
-        ensemble = {"ensemble", "corrected ensemble"}
+        """Solve now for the likely situations, so that issuing need not run the algorithm."""
         self._solve(
-            self._situation(season, week, np.array([not own & {one, *more} for own in needs]))
+            self._situation(season, week, available)
+            for available in _likely_availabilities(methods)
             for season, week in np.ndindex(len(SEASONS), len(WEEKS))
-            for one in [None, *sorted(inputs - ensemble)]
-            for more in (set(), {"lagged_ensemble"}, ensemble)
         )
 
     def weighs_ensemble(self) -> np.ndarray:
         """By season: false if it has ensemble methods, and too few cases to weight any."""
-        own = self.covered[1, :, WEEKS.index(MAIN_WEEK)][:, self.uses_ensemble]
-        return np.asarray(own.any(axis=1) | (own.size == 0))
-
-    def weights(self, shares: np.ndarray, season: np.ndarray) -> np.ndarray:
-        """(method, start, week), summing to 1 over the methods that have a forecast."""
-        known = np.isfinite(shares).all(axis=-1)
-        weights = np.zeros(known.shape)
-        places = []
-        for week in range(known.shape[2]):
-            labels = np.column_stack([season, known[..., week].T])
-            kinds, kind = np.unique(labels, axis=0, return_inverse=True)
-            for number, (own_season, *available) in enumerate(kinds.tolist()):
-                situation = self._situation(own_season, week, np.array(available, dtype=bool))
-                places.append((kind == number, situation))
-        self._solve(situation for _, situation in places)
-        for rows, situation in places:
-            weights[:, rows, situation.week] = self.solved[situation][:, None]
-        return weights
+        covered = self.covered[WITH_ENSEMBLE, :, WEEKS.index(MAIN_WEEK)][:, self.uses_ensemble]
+        return np.asarray(covered.any(axis=1) | (covered.size == 0))
 
     def to_arrays(self) -> Arrays:
         situations = sorted(self.solved)
         taking_part = [np.isin(range(len(self.names)), s.methods) for s in situations]
-        return {
+        return nest("prior", self.prior.to_arrays()) | {
             "names": np.array(self.names),
             "uses_ensemble": self.uses_ensemble,
             "gram": self.gram,
@@ -124,6 +134,7 @@ class Blend:
             "cases": self.cases,
             "seed": np.array(self.seed),
             "genetic": np.array(self.genetic),
+            "amplitude": self.amplitude,
             "places": np.array([situation[:2] for situation in situations]),
             "taking_part": np.array(taking_part),
             "weights": np.array([self.solved[situation] for situation in situations]),
@@ -131,25 +142,44 @@ class Blend:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Blend":
+        if "amplitude" not in arrays:
+            arrays = arrays | _added_since_version_1(arrays)
         stored = zip(
             arrays["places"].tolist(), arrays["taking_part"], arrays["weights"], strict=True
         )
         return cls(
             tuple(arrays["names"].tolist()),
-            arrays.get("uses_ensemble", np.isin(arrays["names"], VERSION_1_ENSEMBLE_METHODS)),
+            arrays["uses_ensemble"],
+            WeightPrior(**unnest("prior", arrays)),
             arrays["gram"],
             arrays["covered"],
             arrays["cases"],
             int(arrays["seed"]),
             str(arrays["genetic"]),
-            {Situation(s, w, _positions(mask)): weights for (s, w), mask, weights in stored},
+            arrays["amplitude"],
+            {Situation(*place, _positions(mask)): weights for place, mask, weights in stored},
         )
 
+    def _weights(self, available: np.ndarray, season: np.ndarray) -> np.ndarray:
+        """Weights by method, start and week, from whether each of those has a forecast."""
+        groups = []
+        for week in range(available.shape[2]):
+            labels = np.column_stack([season, available[..., week].T])
+            kinds, kind = np.unique(labels, axis=0, return_inverse=True)
+            for number, label in enumerate(kinds):
+                situation = self._situation(int(label[0]), week, label[1:].astype(bool))
+                groups.append((kind == number, situation))
+        self._solve(situation for _, situation in groups)
+        weights = np.zeros(available.shape)
+        for rows, situation in groups:
+            weights[:, rows, situation.week] = self.solved[situation][:, None]
+        return weights
+
     def _situation(self, season: int, week: int, available: np.ndarray) -> Situation:
-        with_ensemble = available & self.covered[1, season, week]
-        if (with_ensemble & self.uses_ensemble).any():
-            return Situation(season, week, _positions(with_ensemble))
-        return Situation(season, week, _positions(available & self.covered[0, season, week]))
+        taking_part = available & self.covered[WITH_ENSEMBLE, season, week]
+        if not (taking_part & self.uses_ensemble).any():
+            taking_part = available & self.covered[WITHOUT_ENSEMBLE, season, week]
+        return Situation(season, week, _positions(taking_part))
 
     def _solve(self, situations: Iterable[Situation]) -> None:
         by_size = defaultdict(list)
@@ -158,7 +188,7 @@ class Blend:
         for alone in by_size.pop(1, []):
             self.solved[alone] = np.eye(len(self.names))[alone.methods[0]]
         for batch in by_size.values():
-            # Imported here: a release has the usual weights ready, and numba is slow to load.
+            # Imported here: a release has the likely weights ready, and numba is slow to load.
             from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
 
             settings = PAPER if self.genetic == "paper" else DEFAULT
@@ -169,24 +199,82 @@ class Blend:
                 self.solved[situation][list(situation.methods)] = weights
 
     def _penalised_gram(self, situation: Situation) -> np.ndarray:
-        """The Gram matrix plus a prior on the weights, which counts for more with fewer cases."""
-        names = [self.names[position] for position in situation.methods]
-        key = (
-            int(self.uses_ensemble[list(situation.methods)].any()),
-            situation.season,
-            situation.week,
+        """The Gram matrix plus the prior, which counts for more on a method with fewer cases."""
+        methods = list(situation.methods)
+        key = int(self.uses_ensemble[methods].any()), situation.season, situation.week
+        # Weights sum to 1, so their distance from the prior's centre is a quadratic form too.
+        departure = np.eye(len(methods)) - self.prior.centre(methods)[:, None]
+        outcomes = np.maximum(INDEPENDENT_REGIMES * self.cases[key][methods], 1)
+        penalty = self.gram[key][0, 0] / (outcomes * self.prior.std**2)
+        return self.gram[key][np.ix_(methods, methods)] + departure.T * penalty @ departure
+
+
+def fit_blend(
+    methods: Sequence[Method], shares: xr.DataArray, observed: xr.DataArray, options: Options
+) -> tuple[Blend, xr.DataArray]:
+    """Fit the weights, and then the amplitude on forecasts whose weights did not see their year.
+
+    Returns:
+        The blend, and its out-of-fold `share_active` by start, week and regime.
+    """
+    folds = [
+        (Blend.fit(methods, shares.isel(start=train), observed.isel(start=train), options), test)
+        for train, test in year_splits(shares["start"].values, options.folds)
+    ]
+
+    def out_of_fold(shares: xr.DataArray, amplitude: np.ndarray) -> xr.DataArray:
+        parts = (
+            replace(fold, amplitude=amplitude).combine(shares.isel(start=test))["share_active"]
+            for fold, test in folds
         )
-        anchor = next(mix / mix.sum() for group in ANCHORS if (mix := np.isin(names, group)).any())
-        # Weights sum to 1, so their distance from the anchor is a quadratic form in them too.
-        departure = np.eye(len(names)) - anchor[:, None]
-        outcomes = max(INDEPENDENT_REGIMES * self.cases[key], 1)
-        penalty = self.gram[key][0, 0] / (outcomes * WEIGHT_STD**2)
-        gram = self.gram[key][np.ix_(situation.methods, situation.methods)]
-        return gram + penalty * departure.T @ departure
+        return xr.concat(parts, "start").sortby("start")
+
+    blend = Blend.fit(methods, shares, observed, options)
+    uses_ensemble = xr.DataArray(blend.uses_ensemble, dims="method")
+    has_ensemble = shares.where(uses_ensemble).notnull().any(["method", "regime"])
+    without = out_of_fold(shares.where(~uses_ensemble), np.ones(2))
+    with_ensemble = out_of_fold(shares, np.ones(2)).where(has_ensemble)
+    climatology = shares.isel(method=0, drop=True)
+    blend.amplitude = np.array(
+        [_amplitude(x - climatology, observed - climatology) for x in (without, with_ensemble)]
+    )
+    blend.prepare_for_missing_inputs(methods)
+    return blend, out_of_fold(shares, blend.amplitude)
 
 
-def weighted_share(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return (weights[..., None] * np.nan_to_num(shares)).sum(axis=0)
+def _amplitude(forecast_anomaly: xr.DataArray, observed_anomaly: xr.DataArray) -> float:
+    """The slope of the observed anomaly on the forecast one, under a prior centred on 1."""
+    weights = xr.DataArray(case_weights(forecast_anomaly["start"].values), dims="start")
+    variance = float((observed_anomaly**2).mean()) + 1e-12
+    precision = weights * INDEPENDENT_REGIMES / forecast_anomaly.sizes["regime"] / variance
+    covariance = float((precision * forecast_anomaly * observed_anomaly).sum())
+    information = float((precision * forecast_anomaly**2).sum())
+    return max((covariance + AMPLITUDE_STD**-2) / (information + AMPLITUDE_STD**-2), 0)
+
+
+def _likely_availabilities(methods: Sequence[Method]) -> Iterable[np.ndarray]:
+    """Masks over the methods: any subset of the models, with at most one other input missing."""
+    uses_ensemble = np.array([method.uses_ensemble for method in methods])
+    lagged = np.array([method.name == "lagged_ensemble" for method in methods])
+    inputs = {need for method in methods for need in method.needs if not need.endswith("ensemble")}
+    for missing in [None, *sorted(inputs)]:
+        available = np.array([missing not in method.needs for method in methods])
+        yield from (available, available & ~lagged, available & ~uses_ensemble)
+    of_one_model = uses_ensemble & [not method.joint for method in methods]
+    models = {method.model for method, alone in zip(methods, of_one_model, strict=True) if alone}
+    for count in range(1, len(models)):
+        for absent in combinations(models, count):
+            available = ~(of_one_model & [method.model in absent for method in methods])
+            yield from (available, available & ~lagged)
+
+
+def _added_since_version_1(arrays: Arrays) -> Arrays:
+    """What makes a blend stored by version 0.1.0 give the numbers that it gave."""
+    return nest("prior", WeightPrior.of_version_1(arrays["names"]).to_arrays()) | {
+        "uses_ensemble": np.isin(arrays["names"], VERSION_1_ENSEMBLE_METHODS),
+        "cases": np.broadcast_to(arrays["cases"][..., None], arrays["covered"].shape),
+        "amplitude": np.ones(2),
+    }
 
 
 def _positions(mask: np.ndarray) -> tuple[int, ...]:

@@ -10,23 +10,24 @@ from postproc.calendar import as_days
 from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import cases_in_cut_off_climate, output_in_climate_of_starts
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import build_cases, models_of, of_model
+from postproc.cases.table import build_cases, models_of
 from postproc.methods import available_methods, model_method
 from postproc.methods.base import Method
 from postproc.methods.climatology import with_climatology
 from postproc.methods.ensemble import RawEnsemble
 from postproc.methods.lim import LinearInverseModel
-from postproc.model.blend import Blend, weighted_share
+from postproc.model.blend import Blend
 from postproc.model.calibration import calibrate
-from postproc.model.running import method_view, no_forecast, run_method, served_rows, usable_rows
-from postproc.names import HEADLINE, QUANTITIES
+from postproc.model.running import method_view, no_forecast, run_method, shares_of_runs, usable_rows
+from postproc.names import HEADLINE
 
-SHARE = QUANTITIES.index("share_active")
 STARTS_AT_A_TIME = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """All that a training learns, and all that a forecast needs beside its case."""
+
     basis: CaseBasis
     fitted: dict[str, Arrays]  # by method
     calibration: dict[str, Arrays]  # by method, the blend too
@@ -48,8 +49,8 @@ class Model:
     def to_arrays(self) -> Arrays:
         arrays = nest("basis", self.basis.to_arrays()) | nest("blend", self.blend.to_arrays())
         for part, by_method in (("fitted", self.fitted), ("calibration", self.calibration)):
-            for name, own in by_method.items():
-                arrays |= nest(f"{part}/{name}", own)
+            for name, learned in by_method.items():
+                arrays |= nest(f"{part}/{name}", learned)
         return arrays | {"ensemble_days": self.ensemble_days}
 
     @classmethod
@@ -69,16 +70,42 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
 
     Returns:
         `forecast` by method, quantity, start, week and regime, NaN where a method has none;
-        each method's `weight` in the blend; where a method `fell_back` to climatology; and
-        `model_trusted`, by model and start: whether its run was corrected and in a season trained
-        for. `trusted` says whether any was.
+        each method's `weight` in the blend, and the blend's `amplitude`, by start and week; where
+        a method `fell_back` to climatology; and `model_trusted`, by model and start: whether its
+        run was corrected and in a season trained for. `trusted` says whether any was.
     """
     cases = model.cases_for_methods(cases)
-    season = cases["season"].values
-    models = models_of(cases)
-    methods = available_methods(models)
     trusted = _trusted_runs(model, cases)
-    trusted_cases = cases.isel(run=trusted)
+    outputs = _run_methods(model, cases, trusted)
+    moved = {n: output_in_climate_of_starts(o, cases, model.basis) for n, o in outputs.items()}
+    climatology = moved["climatology"]
+    forecasts = {
+        n: calibrate(model.calibration.get(n, {}), o, climatology) for n, o in moved.items()
+    }
+
+    shares = forecast_table(forecasts)["forecast"].sel(quantity="share_active", drop=True)
+    shares = shares.sel({"method": list(model.fitted)})
+    blended = model.blend.combine(shares_of_runs(shares, model.methods, cases, trusted))
+    forecasts[HEADLINE] = calibrate(
+        model.calibration[HEADLINE], blended[["share_active"]], climatology
+    )
+
+    never = np.zeros(cases.sizes["start"])
+    fell_back = [outputs.get(name, {}).get("fell_back", never) == 1 for name in forecasts]
+    model_trusted = _by_model_and_start(cases, trusted)
+    return forecast_table(forecasts).assign(
+        weight=blended["weight"].reindex({"method": list(outputs)}, fill_value=0),
+        amplitude=blended["amplitude"],
+        fell_back=(("method", "start"), fell_back),
+        model_trusted=model_trusted,
+        trusted=model_trusted.any("model"),
+    )
+
+
+def _run_methods(model: Model, cases: xr.Dataset, trusted: np.ndarray) -> dict[str, Arrays]:
+    """Each method's output. Only a raw ensemble is shown the runs that are not `trusted`."""
+    models = models_of(cases)
+    methods, trusted_cases = available_methods(models), cases.isel(run=trusted)
     # A model that was added after the training is shown as it comes.
     added = [model_method("ensemble", name, models) for name in models[len(model.basis.models) :]]
     outputs = {}
@@ -88,33 +115,18 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
         else:
             seen = cases if isinstance(methods[name], RawEnsemble) else trusted_cases
             outputs[name] = run_method(methods[name], model.fitted.get(name, {}), seen)
-    outputs = {
-        name: output_in_climate_of_starts(output, cases["start"], model.basis)
-        for name, output in outputs.items()
-    }
-    usual = outputs["climatology"]
-    values = np.array(
-        [calibrate(model.calibration.get(n, {}), o, usual, season) for n, o in outputs.items()]
-    )
+    return outputs
 
-    blended = values[: len(model.fitted), SHARE].copy()
-    for position, name in enumerate(model.fitted):
-        if isinstance(method := methods.get(name), RawEnsemble):
-            blended[position, ~served_rows(method, cases, trusted)] = np.nan
-    weights = model.blend.weights(blended, season)
-    share = {"share_active": weighted_share(weights, blended)}
-    headline = calibrate(model.calibration[HEADLINE], share, usual, season)
-    fell_back = [o.get("fell_back", np.zeros(len(season))) == 1 for o in (*outputs.values(), share)]
-    weights = np.pad(weights, [(0, len(outputs) - len(weights)), (0, 0), (0, 0)])
-    starts = cases["start"].values
-    by_model = [np.isin(starts, of_model(trusted_cases, name)["run"]) for name in models]
-    model_trusted = np.array(by_model, dtype=bool).reshape(len(models), len(starts))
-    return forecast_table([*outputs, HEADLINE], np.concatenate([values, [headline]]), cases).assign(
-        weight=(("method", "start", "week"), np.concatenate([weights, weights[:1] * np.nan])),
-        fell_back=(("method", "start"), fell_back),
-        model_trusted=xr.DataArray(model_trusted, {"model": models}, ("model", "start")),
-        trusted=("start", model_trusted.any(axis=0)),
-    )
+
+def _by_model_and_start(cases: xr.Dataset, runs: np.ndarray) -> xr.DataArray:
+    """Whether each model has one of these rows along `run` at each start."""
+    models, starts = models_of(cases), cases["start"].values
+    found = np.zeros((len(models), len(starts)), dtype=bool)
+    for row, name in enumerate(models):
+        found[row] = np.isin(
+            starts, cases["run"].values[runs & (cases["run_model"].values == name)]
+        )
+    return xr.DataArray(found, {"model": models}, ("model", "start"))
 
 
 def _trusted_runs(model: Model, cases: xr.Dataset) -> np.ndarray:
@@ -135,12 +147,11 @@ def forecast_starts(model: Model, inputs: Inputs, starts: np.ndarray) -> xr.Data
     return xr.concat([forecast(model, build_cases(inputs, p, model.basis)) for p in parts], "start")
 
 
-def forecast_table(names: list[str], values: np.ndarray, cases: xr.Dataset) -> xr.Dataset:
-    coords = {name: cases[name].variable for name in ("start", "week", "regime", "year", "season")}
-    return xr.Dataset(
-        {"forecast": (("method", "quantity", "start", "week", "regime"), values)},
-        coords=coords | {"method": names, "quantity": list(QUANTITIES)},
-    )
+def forecast_table(forecasts: dict[str, xr.DataArray]) -> xr.Dataset:
+    """Calibrated forecasts, as one `forecast` by method, quantity, start, week and regime."""
+    first = next(iter(forecasts.values()))
+    values = ("method", *first.dims), np.array([one.values for one in forecasts.values()])
+    return xr.Dataset({"forecast": values}, first.coords).assign_coords(method=list(forecasts))
 
 
 def plume(model: Model, case: xr.Dataset) -> tuple[str, np.ndarray] | None:

@@ -10,7 +10,7 @@ from postproc.model.training import Training
 from postproc.names import HEADLINE, MAIN_WEEK
 from postproc.verification.bootstrap import skill_with_interval
 
-# Twins differ by a hair, which is "significant" one time in twenty. This much loss is let pass.
+# Nearly equal releases differ "significantly" one time in twenty, so this much loss is allowed.
 TOLERATED_LOSS = 0.005
 
 
@@ -42,14 +42,14 @@ def skill_fault(errors: Arrays, current: Arrays | None) -> str | None:
         # Skill lies mostly in winter, so a whole year's score would dilute its loss.
         for number, name in enumerate(SEASONS):
             rows = season(current["start"]) == number
-            own = current["start"][rows], current[HEADLINE][rows]
-            rivals.append((f"the current release in {name}", *own))
-    for name, starts, theirs in rivals:
-        common, own_rows, their_rows = np.intersect1d(errors["start"], starts, return_indices=True)
+            in_season = current["start"][rows], current[HEADLINE][rows]
+            rivals.append((f"the current release in {name}", *in_season))
+    for name, starts, rival_errors in rivals:
+        common, new_rows, rival_rows = np.intersect1d(errors["start"], starts, return_indices=True)
         if not len(common):
             continue
         skill, _, high = skill_with_interval(
-            errors[HEADLINE][own_rows], theirs[their_rows], winter_year(common)
+            errors[HEADLINE][new_rows], rival_errors[rival_rows], winter_year(common)
         )
         if high < -TOLERATED_LOSS:
             return f"its week-{MAIN_WEEK} skill against {name} is {skill:+.1%}, at best {high:+.1%}"

@@ -1,5 +1,7 @@
 """Fit or run one method on just the cases that have what it needs."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import xarray as xr
 
@@ -19,6 +21,17 @@ def runs_seen_by(method: Method, cases: xr.Dataset) -> np.ndarray:
 def served_rows(method: Method, cases: xr.Dataset, runs: np.ndarray) -> np.ndarray:
     """Which cases have a run that the method uses, among these rows along `run`."""
     return np.isin(cases["start"].values, cases["run"].values[runs & runs_seen_by(method, cases)])
+
+
+def shares_of_runs(
+    shares: xr.DataArray, methods: Mapping[str, Method], cases: xr.Dataset, runs: np.ndarray
+) -> xr.DataArray:
+    """Forecasts by method and start, less those that rest on none of these rows along `run`."""
+    shares = shares.copy()
+    for name, method in methods.items():
+        if method.uses_ensemble:
+            shares.loc[{"method": name, "start": ~served_rows(method, cases, runs)}] = np.nan
+    return shares
 
 
 def usable_rows(method: Method, cases: xr.Dataset) -> np.ndarray:
@@ -45,6 +58,7 @@ def method_view(method: Method, cases: xr.Dataset, rows: np.ndarray) -> xr.Datas
 
 
 def require_enough(method: Method, cases: xr.Dataset) -> None:
+    """Raise InsufficientData if too few cases or years have all that the method needs."""
     rows = usable_rows(method, cases)
     years = len(np.unique(cases["year"].values[rows]))
     if years < method.least_years or rows.sum() < method.least_cases:
@@ -55,6 +69,7 @@ def require_enough(method: Method, cases: xr.Dataset) -> None:
 
 
 def fit_method(method: Method, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
+    """The arrays that the method learns from the cases that have all that it needs."""
     rows = usable_rows(method, cases)
     if not rows.any():
         if method.least_cases:
@@ -69,7 +84,7 @@ def no_forecast(cases: xr.Dataset) -> Arrays:
 
 
 def run_method(method: Method, fitted: Arrays, cases: xr.Dataset) -> Arrays:
-    """The method's own output for every case, NaN where it lacks an input."""
+    """The method's output for every case, NaN where it lacks an input."""
     rows = usable_rows(method, cases)
     output = method.predict(fitted, method_view(method, cases, rows)) if rows.any() else {}
     padded = no_forecast(cases)

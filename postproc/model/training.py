@@ -1,14 +1,13 @@
 """Train every method, calibrate it on its out-of-fold forecasts, and weight the blend."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from postproc.arrays import Arrays
 from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
 from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import (
@@ -22,14 +21,13 @@ from postproc.cases.table import build_cases, models_of, of_model, present, sele
 from postproc.errors import InputError, InsufficientData
 from postproc.methods import available_methods, model_method
 from postproc.methods.base import Method, Options
-from postproc.methods.climatology import Climatology, with_climatology
-from postproc.model.blend import Blend, weighted_share
+from postproc.model.blend import fit_blend
 from postproc.model.calibration import calibrate, fit_calibration
-from postproc.model.forecast import SHARE, Model, forecast_table
-from postproc.model.running import fit_method, require_enough, run_method, served_rows
+from postproc.model.folds import Folds
+from postproc.model.forecast import Model, forecast_table
+from postproc.model.running import shares_of_runs
 from postproc.names import DRIVERS, HEADLINE
 from postproc.regimes.activity import observed_outcomes
-from postproc.verification.folds import year_splits
 
 # Reforecasts have 11 members. Real-time runs are cut to match, which bounds memory.
 TRAINING_MEMBERS = 11
@@ -41,6 +39,8 @@ Progress = Callable[[Sequence[Method]], Iterable[Method]]
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """A trained model, and the evidence for it."""
+
     model: Model
     left_out: dict[str, str]  # method: why
     # For two starts a week and every start with an ensemble: the cases, what happened, and
@@ -108,100 +108,42 @@ def fit_model(
     options: Options,
     progress: Progress = iter,
 ) -> Training:
+    """Fit, calibrate and blend the methods. Those whose data are too thin are left out."""
     scored = scored_rows(cases)
-    moved_outcomes = outcomes_in_cut_off_climate(outcomes, basis)
-    folds = _Folds(cases_in_cut_off_climate(cases, basis), moved_outcomes, scored, options)
-    truth = outcomes.isel(start=scored)
-    season = truth["season"].values
+    sample, observed = select_cases(cases, scored), outcomes.isel(start=scored)
+    folds = Folds(
+        cases_in_cut_off_climate(cases, basis),
+        outcomes_in_cut_off_climate(outcomes, basis),
+        scored,
+        options,
+    )
     fitted, outputs, left_out = {}, {}, {}
     for method in progress(methods):
         try:
-            require_enough(method, cases)
-            fitted[method.name] = fit_method(method, folds.whole, moved_outcomes, options)
+            fitted[method.name] = folds.fit_all_years(method)
         except InsufficientData as reason:
             left_out[method.name] = str(reason)
         else:
             output = folds.out_of_fold(method)
-            outputs[method.name] = output_in_climate_of_starts(output, truth["start"], basis)
+            outputs[method.name] = output_in_climate_of_starts(output, sample, basis)
 
-    # The paper publishes its forecasts as they come.
-    shrink = basis.protocol is Protocol.OPERATIONAL
-    usual = outputs["climatology"]
-    methods = [method for method in methods if method.name in outputs]
-    calibration = {
-        m.name: fit_calibration(outputs[m.name], usual, truth, shrunk=shrink and m.shrunk)
-        for m in methods
-    }
-    values = np.array([calibrate(calibration[n], o, usual, season) for n, o in outputs.items()])
-    sample = select_cases(cases, scored)
-    shares = values[:, SHARE].copy()
-    for share, method in zip(shares, methods, strict=True):
-        if method.uses_ensemble:
-            share[~served_rows(method, sample, sample["corrected"].values)] = np.nan
+    kept = {method.name: method for method in methods if method.name in outputs}
+    climatology = outputs["climatology"]
+    calibration, forecasts = {}, {}
+    for name, method in kept.items():
+        # The paper publishes its forecasts as they come.
+        shrunk = method.shrunk and basis.protocol is Protocol.OPERATIONAL
+        calibration[name] = fit_calibration(outputs[name], climatology, observed, shrunk=shrunk)
+        forecasts[name] = calibrate(calibration[name], outputs[name], climatology)
 
-    blend = Blend.fit(methods, shares, truth, options.seed, options.genetic)
-    blend.prepare_for_missing_inputs(methods)
-    blended = {"share_active": _blend_out_of_fold(methods, shares, truth, options)}
-    calibration[HEADLINE] = fit_calibration(blended, usual, truth, shrunk=False)
-    headline = calibrate(calibration[HEADLINE], blended, usual, season)
-    return Training(
-        Model(basis, fitted, calibration, blend, _covered_days(sample)),
-        left_out,
-        sample,
-        truth,
-        forecast_table([*outputs, HEADLINE], np.concatenate([values, [headline]]), sample),
-    )
-
-
-class _Folds:
-    """Whole-year splits of the cases, each with the climatology of its own training years."""
-
-    def __init__(
-        self, cases: xr.Dataset, outcomes: xr.Dataset, scored: np.ndarray, options: Options
-    ) -> None:
-        self._options, self._size = options, int(scored.sum())
-        climatology = Climatology("climatology")
-
-        def referenced(rows: np.ndarray) -> xr.Dataset:
-            own = cases.drop_dims("run").isel(start=rows), outcomes.isel(start=rows)
-            return with_climatology(cases, climatology.fit(*own, options))
-
-        try:
-            require_enough(climatology, cases)
-            self.whole = referenced(np.ones(len(scored), dtype=bool))
-            self._splits = []
-            for train, test in year_splits(cases["start"].values, options.folds):
-                own = referenced(train)
-                known = select_cases(own, train), outcomes.isel(start=train)
-                self._splits.append((known, select_cases(own, test & scored), test[scored]))
-        except InsufficientData as reason:
-            raise InputError(
-                f"The analysis record is too thin even for climatology: {reason}. "
-                "Supply a longer record with fewer missing days."
-            ) from None
-
-    def out_of_fold(self, method: Method) -> Arrays:
-        shape = (self._size, *self.whole["climatology"].shape[1:])
-        output = {"share_active": np.full(shape, np.nan)}
-        for known, cases, rows in self._splits:
-            # A fold too thin for the method leaves its years without a forecast.
-            with suppress(InsufficientData):
-                held_out = run_method(method, fit_method(method, *known, self._options), cases)
-                for name in held_out.keys() - {"fell_back"}:
-                    output.setdefault(name, np.full(shape, np.nan))[rows] = held_out[name]
-        return output
-
-
-def _blend_out_of_fold(
-    methods: Sequence[Method], shares: np.ndarray, truth: xr.Dataset, options: Options
-) -> np.ndarray:
-    blended = np.full(shares.shape[1:], np.nan)
-    for train, test in year_splits(truth["start"].values, options.folds):
-        own = truth.isel(start=train)
-        blend = Blend.fit(methods, shares[:, train], own, options.seed, options.genetic)
-        weights = blend.weights(shares[:, test], truth["season"].values[test])
-        blended[test] = weighted_share(weights, shares[:, test])
-    return blended
+    shares = forecast_table(forecasts)["forecast"].sel(quantity="share_active", drop=True)
+    shares = shares_of_runs(shares, kept, sample, sample["corrected"].values)
+    blend, share = fit_blend(list(kept.values()), shares, observed["share_active"], options)
+    headline = share.to_dataset(name="share_active")
+    calibration[HEADLINE] = fit_calibration(headline, climatology, observed, shrunk=False)
+    forecasts[HEADLINE] = calibrate(calibration[HEADLINE], headline, climatology)
+    model = Model(basis, fitted, calibration, blend, _covered_days(sample))
+    return Training(model, left_out, sample, observed, forecast_table(forecasts))
 
 
 def _covered_days(cases: xr.Dataset) -> np.ndarray:

@@ -124,6 +124,7 @@ def _week(table: xr.Dataset, start: date) -> schema.Week:
             for name, weight in zip(names, table["weight"].values.tolist(), strict=True)
             if weight > 0
         },
+        amplitude=round(table["amplitude"].item(), DECIMALS),
     )
 
 

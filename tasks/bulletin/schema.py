@@ -26,6 +26,9 @@ class Week(Part):
     """A method that lacks an input is not listed."""
     weights: dict[str, Probability]
     """Each method's weight in the headline's `share_active`."""
+    amplitude: float = 1
+    """The headline's `share_active` is climatology's plus this times the methods' weighted
+    departure from it. It stays between half their weighted mean and halfway from that to 1."""
 
 
 class State(Part):

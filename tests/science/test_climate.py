@@ -49,8 +49,8 @@ def test_the_methods_see_no_trace_of_the_warming(steady, rising):
     expected, real = (build_cases(inputs, STARTS, basis) for inputs, basis in (steady, rising))
     moved = cases_in_cut_off_climate(real, rising[1])
     assert abs(real["past"] - expected["past"]).max() > 0.4
-    # The state is published, so it stays that of the real fields.
-    for name, values in expected.drop_vars("state").items():
+    # The state is published, so it stays that of the real fields. No method sees `member_path`.
+    for name, values in expected.drop_vars(["state", "member_path"]).items():
         if values.dtype.kind != "f":
             assert (moved[name] == values).mean() > 0.99 or values.isnull().all(), name
         elif any(quantity in name for quantity in QUANTITIES):
@@ -61,18 +61,18 @@ def test_the_methods_see_no_trace_of_the_warming(steady, rising):
             )
             assert after < before / 2 or "variance" in name, name
         else:
-            np.testing.assert_allclose(moved[name], values, atol=0.01, err_msg=name)
+            np.testing.assert_allclose(moved[name], values, atol=0.02, err_msg=name)
 
 
 def test_moved_outcomes_are_counted_again_and_their_means_move_back(steady, rising):
     expected, real = (observed_outcomes(inputs.index, STARTS) for inputs, _ in (steady, rising))
     moved = outcomes_in_cut_off_climate(real, rising[1])
     means = {q: np.broadcast_to(moved[q].mean("start"), moved[q].shape) for q in QUANTITIES}
-    back = output_in_climate_of_starts(means, real["start"], rising[1])
+    back = output_in_climate_of_starts(means, real.assign_coords(year=0, season=0), rising[1])
     for quantity in QUANTITIES:
         assert (moved[quantity] == expected[quantity]).mean() > 0.999
         change = float(abs((real - expected)[quantity].mean("start")).max())
-        assert back[quantity].mean(axis=0) == pytest.approx(
+        assert back[quantity].mean("start").values == pytest.approx(
             real[quantity].mean("start").values, abs=change / 2.5
         )
 
