@@ -18,6 +18,8 @@ COPY deploy/prepare_bucket.py deploy/bucket-policy.json /opt/deploy/
 RUN useradd --create-home --uid 1000 regimecast
 USER regimecast
 WORKDIR /home/regimecast
+# A volume that is mounted here takes this folder's owner.
+RUN mkdir .prefect
 # The installation is read-only, so whatever writes beside its own code is sent elsewhere.
 ENV PATH=/opt/regimecast/bin:$PATH \
     NUMBA_CACHE_DIR=/home/regimecast/.cache/numba \

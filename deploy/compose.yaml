@@ -45,9 +45,12 @@ services:
       PREFECT_SERVER_DATABASE_USER: prefect
       PREFECT_SERVER_DATABASE_PASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
       PREFECT_SERVER_API_AUTH_STRING: admin:${PREFECT_PASSWORD:?set it in deploy/.env}
+      # Leases on the jobs' slots are otherwise kept in memory, and lost in a restart.
+      PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       PREFECT_SERVER_UI_API_URL: /api
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
     ports: ["127.0.0.1:4200:4200"]
+    volumes: ["prefect:/home/regimecast/.prefect"]
     depends_on:
       postgres: {condition: service_healthy}
     healthcheck:
@@ -99,6 +102,7 @@ services:
       CDSAPI_KEY:
       ECDS_KEY:
       SENTRY_DSN:
+      REGIMECAST_NOTIFY:
     volumes: *settings
     depends_on:
       prefect: {condition: service_healthy}
@@ -109,4 +113,5 @@ services:
 
 volumes:
   postgres:
+  prefect:
   s3:

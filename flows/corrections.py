@@ -5,6 +5,7 @@ from datetime import date
 from prefect import flow
 
 from flows.jobs import report_crash, running_job
+from flows.publication import tell_readers
 from flows.runs import name_run, show_bulletin, show_result, warn
 from flows.steps import step
 from tasks.archive.forgetting import forget
@@ -29,6 +30,7 @@ def withdraw_flow(start: date, reason: str, config: str | None = None) -> str:
         name_run(f"withdraw {start}")
         step("withdraw", withdraw)(store, start, reason)
         warn("site", step("draw the site", update_site)(settings, store, [start]))
+        tell_readers(service)
         if bulletin := read_bulletin(store, start):
             show_bulletin(service, bulletin)
         return f"Withdrawn: {store.location(bulletin_key(start, 'withdrawal.json'))}"

@@ -10,7 +10,7 @@ from prefect import flow
 from flows import runs
 from flows.jobs import has_release, report_crash, running_job, start_if_owed
 from flows.preview import preview_bulletin
-from flows.publication import fetch_inputs, issue_start, issue_starts
+from flows.publication import fetch_inputs, issue_start, issue_starts, tell_readers
 from flows.runs import child_run, name_run, show_bulletin, show_result
 from flows.service import Service
 from flows.steps import step
@@ -66,6 +66,7 @@ def _issue_what_is_due(service: Service) -> Bulletin | None:
     bulletin = issue_starts(service, [newest])
     show_bulletin(service, bulletin)
     verify_and_draw(service, clock.now().date() - ANALYSIS_LAG)
+    tell_readers(service)
     if missed := step("find the gaps", gaps)(service.settings, service.store, scheduled):
         _catch_up(service, missed, newest)
     # A new service fetches the rest of its archive once its first bulletin is out.
@@ -84,6 +85,7 @@ def _issue_as_asked(service: Service, start: date | None, through: date | None) 
     bulletin = issue_starts(service, starts)
     show_bulletin(service, bulletin)
     verify_and_draw(service, starts[-1] - timedelta(service.settings.analysis_delay), starts)
+    tell_readers(service)
     return bulletin
 
 

@@ -1,19 +1,22 @@
-"""The steps from a start to its published bulletin: fetch, wait, forecast and publish."""
+"""The steps from a start to its published bulletin: fetch, wait, forecast, publish and tell."""
 
 import logging
 from collections.abc import Sequence
 from datetime import date
 
+from flows.runs import warn
 from flows.service import Service
 from flows.steps import step
 from flows.verify import mend_published, refresh_archive
 from tasks.base import clock
 from tasks.base.progress import track
+from tasks.base.redaction import notify_addresses
 from tasks.bulletin.drafting import Draft, Forecaster
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.schema import Bulletin
 from tasks.operation import alerts
+from tasks.operation.notifications import notify
 from tasks.sources.source import Refusal
 
 log = logging.getLogger(__name__)
@@ -48,6 +51,12 @@ def issue_start(service: Service, forecaster: Forecaster, start: date) -> Bullet
         _warn_if_degraded(draft.bulletin)
         _publish(service, start, draft)
     return point_to(service.store, start)
+
+
+def tell_readers(service: Service) -> None:
+    """Send the messages that are due. One that fails is a warning, and `watch` tries it again."""
+    if notify_addresses():
+        warn("notifications", step("tell readers", notify)(service.settings, service.store))
 
 
 def _draft_when_ready(service: Service, forecaster: Forecaster, start: date) -> Draft | None:

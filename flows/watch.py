@@ -6,6 +6,7 @@ from prefect import flow
 
 from flows import orchestration
 from flows.jobs import report_crash, running_job, start_if_owed
+from flows.publication import tell_readers
 from flows.runs import name_run, show_table
 from flows.service import Service
 from flows.steps import step
@@ -35,6 +36,7 @@ def watch_flow(config: str | None = None) -> None:
         has_published = bool(read_index(store).bulletins)
         just_back = step("note this round", note_round)(settings, store)
         under_way = start_if_owed(service, "issue", "bootstrap", "train")
+        tell_readers(service)
         paused = orchestration.paused_jobs(settings.operation.name)
         status = overview(settings, store) | {"Paused": ", ".join(paused) or "none"}
         show_table(service, "status", "The service at a glance", [status])

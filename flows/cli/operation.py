@@ -112,9 +112,11 @@ def _checked_for_unattended_use(config: Path | None) -> tuple["Settings", str | 
     """The settings and their file, once what would fail every run has been ruled out."""
     from tasks.base.settings.loading import FILE_NAME
     from tasks.operation import alerts
+    from tasks.operation.notifications import check_addresses
 
     service = open_service(config)
     service.store.check()
+    check_addresses()
     alerts.connect()
     if not os.environ.get("SENTRY_DSN"):
         print("Warning: SENTRY_DSN is not set, so no one will be alerted.", file=sys.stderr)

@@ -13,6 +13,10 @@ from postproc.errors import InputError, ServiceError
 
 HIDDEN = "[hidden]"
 SECRET_VARIABLE = re.compile(r"(KEY|KEY_ID|SECRET|TOKEN|PASSWORD|DSN|AUTH_STRING)$", re.IGNORECASE)
+# Holds Apprise addresses, whose paths are often tokens.
+NOTIFY = "REGIMECAST_NOTIFY"
+BETWEEN_ADDRESSES = re.compile(r"[\s,;]+(?=\w+://)")
+TOKEN_IN_ADDRESS = re.compile(r"[\w%-]{16,}")
 # The variable that moves each provider's key file, and where it is otherwise.
 KEY_FILES = {
     "CDSAPI_RC": "~/.cdsapirc",
@@ -40,9 +44,9 @@ def secrets_hidden() -> Iterator[None]:
     except Exception as error:
         if redact(story := "".join(traceback.format_exception(error))) == story:
             raise
-        own = isinstance(error, InputError | ServiceError)
-        kind = type(error) if own else RuntimeError
-        message = str(error) if own else f"{type(error).__name__}: {error}"
+        is_ours = isinstance(error, InputError | ServiceError)
+        kind = type(error) if is_ours else RuntimeError
+        message = str(error) if is_ours else f"{type(error).__name__}: {error}"
         raise kind(redact(message)).with_traceback(error.__traceback__) from None
 
 
@@ -59,12 +63,22 @@ def redact_logs(*packages: str) -> None:
     logging.setLogRecordFactory(make_redacted)
 
 
+def notify_addresses() -> list[str]:
+    """The addresses that readers are told at. Spaces, commas or lines may stand between them."""
+    addresses = (
+        part.strip(" \t\r\n,;") for part in BETWEEN_ADDRESSES.split(os.environ.get(NOTIFY, ""))
+    )
+    return list(dict.fromkeys(filter(None, addresses)))
+
+
 def _secrets() -> list[str]:
     """Longest first, so that none is left in part."""
     found = {value.strip() for name, value in os.environ.items() if SECRET_VARIABLE.search(name)}
-    for variable, usual in KEY_FILES.items():
+    for address in notify_addresses():
+        found |= {address, *TOKEN_IN_ADDRESS.findall(address)}
+    for variable, default in KEY_FILES.items():
         with suppress(OSError, RuntimeError):
-            text = Path(os.environ.get(variable, usual)).expanduser().read_text(errors="replace")
+            text = Path(os.environ.get(variable, default)).expanduser().read_text(errors="replace")
             found.update(KEY_IN_FILE.findall(text))
     # The password of `user:password` and the key of a DSN may be quoted alone.
     found |= {user for secret in found for user in USER_IN_URL.findall(secret)}

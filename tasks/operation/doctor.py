@@ -8,10 +8,12 @@ from functools import partial
 from postproc.errors import InputError, ServiceError
 from tasks.archive.loading import load_analysis, load_drivers
 from tasks.base import clock
+from tasks.base.redaction import notify_addresses
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.series import impacts_in_use, read_impact
 from tasks.operation.audit import check_objects
+from tasks.operation.notifications import check_addresses
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
 from tasks.sources import sources_in_use
@@ -33,6 +35,8 @@ def diagnose(settings: Settings, store: Objects, wait_minutes: float) -> Iterato
         "stored objects": partial(check_objects, store),
         "release": partial(_release, settings, store),
     }
+    if notify_addresses():
+        checks["notifications"] = check_addresses
     if impacts_in_use(settings):
         checks["impact series"] = partial(_impacts, settings)
     for source in sorted(sources_in_use(settings, store), key=lambda source: source.has_queue):

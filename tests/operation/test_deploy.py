@@ -4,10 +4,14 @@ import json
 import os
 import re
 from fnmatch import fnmatchcase
+from importlib import import_module
 
 import pytest
 
+from deploy.prepare_bucket import prepare
 from tasks.base.settings.loading import load_settings
+from tasks.base.settings.operation import S3Settings
+from tasks.base.store.bucket import Bucket
 from tasks.sources.ecmwf.order_book import arriving_key
 from tests.commands import run_program
 from tests.operation.servers import ROOT, program
@@ -41,7 +45,22 @@ def test_the_services_restart_are_checked_and_listen_on_loopback():
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
     server, worker = (services[name]["environment"] for name in ("prefect", "worker"))
     assert server["PREFECT_SERVER_API_AUTH_STRING"] == worker["PREFECT_API_AUTH_STRING"]
+    assert import_module(server["PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE"]).ConcurrencyLeaseStorage
     assert load_settings(DEPLOY / "regimecast.toml").s3.endpoint == "http://s3:8333"
+
+
+@pytest.mark.parametrize(
+    ("region", "body"),
+    [("eu-west-1", "<LocationConstraint>eu-west-1</LocationConstraint>"), ("us-east-1", "")],
+)
+def test_a_bucket_is_created_in_its_region(s3, region, body):
+    bucket, sent = Bucket(f"s3://in-{region}", S3Settings(endpoint=s3, region=region)), []
+    bucket.client.meta.events.register(
+        "before-send.s3.CreateBucket", lambda request, **_: sent.append(request.body or b"")
+    )
+    prepare(bucket)
+    assert "".join(re.findall("<LocationConstraint>.*</LocationConstraint>", str(sent))) == body
+    assert bucket.keys("public/") == []
 
 
 def test_the_image_copies_only_what_the_build_is_given():

@@ -4,9 +4,8 @@ import json
 from datetime import timedelta
 from unittest.mock import patch
 
-from flows.scheduled import scheduled_issue, scheduled_verify
-
 from flows.issue import issue_flow
+from flows.verify import verify_flow
 from tasks.bulletin.published import bulletin_key
 from tests.operation.reader import Reader
 from tests.operation.servers import BUCKET
@@ -19,14 +18,14 @@ def test_status_is_healthy_while_all_that_is_due_is_there(
 ):
     monkeypatch.setenv("REGIMECAST_OPERATION__CATCH_UP_DAYS", "0")
     assert offline_cli("status").status == 1
-    scheduled_issue.fn()
+    issue_flow.fn()
     shown = offline_cli("status").succeeded().out
     assert all(words in shown for words in ("Healthy", "SIMULATED", "Sat 2024-07-06 06:00", "mjo"))
     time.moment = issue_time(STARTS[12]) + 13 * HOUR
     late = offline_cli("status")
     assert late.status == 1
     assert f"{STARTS[12]} was due" in late.err and "Verification is overdue for 1" in late.err
-    scheduled_verify.fn()
+    verify_flow.fn()
     verified = offline_cli("status")
     (week,) = Reader(world.store).json(f"bulletins/{STARTS[0]}/verification.json")["weeks"][1:2]
     errors = [f"{week['scores'][name]['share_active']:.4f}" for name in ("blend", "climatology")]
@@ -38,7 +37,7 @@ def test_freshness_is_what_a_reader_without_keys_gets(
     world_folder, s3, time, run, offline_cli, tmp_path, monkeypatch
 ):
     service = in_bucket(world_folder, tmp_path, s3, f"s3://{BUCKET}/private")
-    scheduled_issue.fn()
+    issue_flow.fn()
     url = f"{s3}/{BUCKET}/private/public"
     monkeypatch.setenv("REGIMECAST_OPERATION__PUBLIC_URL", url)
     closed = offline_cli("status")
@@ -59,7 +58,7 @@ def test_freshness_is_what_a_reader_without_keys_gets(
 
 def test_every_reader_learns_of_a_withdrawal(world, time, run, offline_cli, tmp_path):
     start, reason = STARTS[0], 'The <b>ensemble</b> was "wrong" é'
-    scheduled_issue.fn()
+    issue_flow.fn()
     published, reader = world.store.read(bulletin_key(start)), Reader(world.store)
     offline_cli("withdraw", "--start", start, "--reason", f" {reason}\n").succeeded()
 
@@ -79,7 +78,7 @@ def test_every_reader_learns_of_a_withdrawal(world, time, run, offline_cli, tmp_
     assert snapshot(tmp_path / "store") == before
 
     time.moment = issue_time(STARTS[1])
-    scheduled_issue.fn()
+    issue_flow.fn()
     offline_cli("withdraw", "--start", start, "--reason", "Corrected").succeeded()
     assert "withdrawn" not in reader.json("latest.json")
     assert [b["withdrawn"] for b in reader.json("index.json")["bulletins"]] == [None, "Corrected"]
@@ -87,6 +86,6 @@ def test_every_reader_learns_of_a_withdrawal(world, time, run, offline_cli, tmp_
 
 def test_a_page_that_cannot_be_drawn_is_a_warning(world, run, sentry):
     with patch("flows.verify.update_site", return_value=["No page."]):
-        scheduled_issue.fn()
+        issue_flow.fn()
     assert Reader(world.store).look() == [str(STARTS[0])]
     assert [(e["level"], e["message"]) for e in sentry.events] == [("warning", "No page.")]

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import SettingsError
 
 from postproc.errors import InputError
+from tasks.base.redaction import NOTIFY
 from tasks.base.settings import Settings
 from tasks.base.settings.section import FOLDER
 
@@ -25,11 +26,13 @@ def load_settings(config: Path | str | None = None) -> Settings:
     """From `config`, else the working folder's file, else the defaults."""
     path = Path(config or FILE_NAME).absolute()
     values = _read(path) if config or path.exists() else {}
-    for name in os.environ:
+    for name in sorted(os.environ.keys() - {NOTIFY}):
         table = name.upper().removeprefix(PREFIX).split("__")[0].lower()
         if name.upper().startswith(PREFIX) and table not in {*Settings.model_fields} - {FURTHER}:
             variables = [PREFIX + key.replace(".", "__").upper() for key in _keys(Settings)]
-            raise InputError(f"The variable {name} is not a setting. {_hint(name, variables)}")
+            raise InputError(
+                f"The variable {name} is not a setting. {_hint(name, [*variables, NOTIFY])}"
+            )
     token = FOLDER.set(path.parent)
     try:
         # BaseSettings takes arguments that begin with an underscore as orders to itself.

@@ -51,6 +51,8 @@ class OperationSettings(Section):
     verify_cron: Cron = "0 21 * * *"
     train_cron: Cron = "0 22 1 * *"
     watch_cron: Cron = "30 * * * *"
+    # Otherwise readers hear only of a new headline, a degraded bulletin and a withdrawal.
+    notify_every_bulletin: bool = False
     # The jobs that check in with Sentry, whose plans include one cron monitor.
     monitors: tuple[Annotated[Literal["issue", "verify", "train", "watch"], AnyCase], ...] = (
         "watch",

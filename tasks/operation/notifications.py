@@ -1,0 +1,107 @@
+"""Send each message once to each Apprise address in REGIMECAST_NOTIFY."""
+
+import hashlib
+import logging
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from postproc.errors import InputError
+from tasks.base import clock
+from tasks.base.redaction import NOTIFY, notify_addresses
+from tasks.base.settings import Settings
+from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.objects import Objects
+from tasks.operation.messages import Message, messages_due
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+# A run that has claimed a message and not reported back by then has died, so another sends it.
+TIME_TO_SEND = timedelta(minutes=10)
+
+log = logging.getLogger(__name__)
+# Its warnings can quote any part of an address.
+logging.getLogger("apprise").setLevel(logging.CRITICAL)
+
+
+class Receipts(Record):
+    """Where one message has gone. Addresses are secret, so they are known by a short digest."""
+
+    sent: list[str] = []
+    claimed_at: dict[str, datetime] = {}
+
+
+def notify(settings: Settings, store: Objects) -> list[str]:
+    """Send what is due and has not been sent. Returns what failed, in words; it stays due."""
+    if not (addresses := notify_addresses()):
+        return []
+    faults = []
+    for message in messages_due(settings, store):
+        for number, address in enumerate(addresses, start=1):
+            try:
+                if not _send_once(store, message, address, number):
+                    faults.append(
+                        f'Address {number} of {NOTIFY} did not take "{message.title}". It is '
+                        "tried again each hour. `apprise -vv -b test ADDRESS` shows the cause."
+                    )
+            except InputError as fault:
+                faults.append(str(fault))
+    return faults
+
+
+def check_addresses() -> str:
+    """Raise unless Apprise understands every address. Nothing is sent."""
+    for number, address in enumerate(addresses := notify_addresses(), start=1):
+        _recipient(address, number)
+    return f"Apprise understands the {len(addresses)} address(es) in {NOTIFY}."
+
+
+def _send_once(store: Objects, message: Message, address: str, number: int) -> bool:
+    """False means that this run tried and failed."""
+    key = f"operation/notified/{message.id}.json"
+    digest = hashlib.sha256(address.encode()).hexdigest()[:8]
+    if digest in read_record(store, key, Receipts).sent:
+        return True
+    recipient = _recipient(address, number)
+    if not _claim(store, key, digest):
+        return True
+    kind = "warning" if message.is_warning else "info"
+    arrived = bool(recipient.notify(message.body, message.title, kind, body_format="text"))
+
+    def settle(receipts: Receipts) -> None:
+        receipts.claimed_at.pop(digest, None)
+        if arrived:
+            receipts.sent.append(digest)
+
+    edit_record(store, key, Receipts, settle)
+    if arrived:
+        log.info('Sent "%s" to address %d of %s.', message.title, number, NOTIFY)
+    return arrived
+
+
+def _claim(store: Objects, key: str, digest: str) -> bool:
+    """Of the runs that race to send a message to an address, one is told True."""
+    now, is_ours = clock.now(), False
+
+    def claim(receipts: Receipts) -> None:
+        nonlocal is_ours
+        earlier = receipts.claimed_at.get(digest)
+        is_ours = digest not in receipts.sent and (not earlier or now - earlier > TIME_TO_SEND)
+        if is_ours:
+            receipts.claimed_at[digest] = now
+
+    edit_record(store, key, Receipts, claim)
+    return is_ours
+
+
+def _recipient(address: str, number: int) -> "Apprise":
+    # It loads over a hundred plugins, which most runs do not need.
+    from apprise import Apprise
+
+    if not (recipient := Apprise()).add(address):
+        raise InputError(
+            f"Address {number} of {NOTIFY} is not one that Apprise understands. Write it like "
+            "mailtos://user:password@example.org or jsons://example.org/hook, and put a space "
+            "between addresses."
+        )
+    return recipient
