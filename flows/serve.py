@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import signal
+import sys
 from contextlib import nullcontext, suppress
 
 from prefect.runner import Runner
@@ -18,6 +20,8 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, config: str | None, port: int) -> None:
     name = settings.operation.name
+    # Until the runner takes over this signal, it would leave our server running.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with nullcontext() if get_current_settings().api.url else full_server(port), server_explained():
         require_server()
         # Prefect would pause the schedules whenever this process stops.

@@ -180,16 +180,20 @@ def _started(arguments: list[str], port: int, defaults: dict[str, str]) -> Itera
 
 @contextmanager
 def _reporting_to(url: str) -> Iterator[None]:
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
     with temporary_settings({PREFECT_API_URL: url}):
         try:
             yield
         finally:
-            # Logs and task runs are sent in the background, and the server may be about to stop.
-            APILogWorker.drain_all(timeout=30)
-            EventsWorker.drain_all(timeout=30)
+            drain_prefect_queues()
+
+
+def drain_prefect_queues() -> None:
+    """Logs and task runs are sent in the background. Call this before their server stops."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all(timeout=30)
+    EventsWorker.drain_all(timeout=30)
 
 
 def _is_healthy(url: str) -> bool:

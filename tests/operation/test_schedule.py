@@ -24,7 +24,7 @@ from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import publish
 from tasks.operation.retraining import Circumstances, note_training
 from tasks.releases.index import read_releases
-from tasks.sources.simulated.source import _Provider
+from tasks.sources.simulated.source import Simulation, _Provider
 from tasks.sources.source import Refusal
 from tests.operation.reader import Reader
 from tests.operation.servers import told
@@ -140,6 +140,55 @@ def test_the_watch_starts_a_missed_cycle_and_alerts_once_it_is_overdue(world, ti
             watch_flow.fn()
     first, second = sentry.events
     assert first["fingerprint"] == second["fingerprint"]
+
+
+@pytest.mark.parametrize("paused", [[], ["issue"]])
+def test_the_first_watch_after_downtime_says_that_it_is_catching_up(
+    world, time, run, sentry, caplog, paused
+):
+    issue_flow.fn()
+    watch_flow.fn()
+    time.moment, run.paused = issue_time(STARTS[3]) + 20 * HOUR, paused
+    if not paused:
+        # Prefect runs the rounds that it had scheduled, one after another.
+        for _ in range(2):
+            watch_flow.fn()
+        assert (run.asked, sentry.events) == (["issue"] * 2, []) and "catching up" in caplog.text
+        time.moment += HOUR
+    with pytest.raises(ServiceError, match="Paused in Prefect: issue" if paused else "was due"):
+        watch_flow.fn()
+
+
+def test_only_the_watch_checks_in_with_sentry_by_default(world, run, sentry):
+    for job in (issue_flow, verify_flow, watch_flow):
+        job.fn()
+    assert {entry["monitor_slug"] for entry in sentry.received("check_in")} == {"regimecast-watch"}
+
+
+def test_no_training_is_owed_to_a_store_that_was_trained_by_hand(world, run):
+    world.store.delete("operation/training.json")
+    watch_flow.fn()
+    assert run.asked == ["issue"]
+
+
+def test_a_new_service_publishes_from_the_quick_archive_and_then_fetches_the_rest(world, run):
+    world.store.delete("operation/training.json")
+    world.store.delete("releases/index.json")
+    fetched = []
+
+    def fill(source, *, quick):
+        fetched.append("quick" if quick else "all")
+        return []
+
+    def is_filled(source, *, quick):
+        return "all" in fetched or (quick and "quick" in fetched)
+
+    with patch.multiple(Simulation, fill=fill, is_filled=is_filled):
+        for job in (watch_flow, bootstrap_flow, train_flow, issue_flow, bootstrap_flow):
+            job.fn()
+    assert run.asked == ["bootstrap", "train", "issue", "bootstrap", "train"]
+    assert fetched == ["quick", "all"]
+    assert Reader(world.store).look() == [str(STARTS[0])]
 
 
 def test_an_empty_service_asks_for_its_archive_and_raises_no_alarm(
