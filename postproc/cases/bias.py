@@ -18,6 +18,8 @@ OWN_SEASON = 180 * DAY
 
 @dataclass(frozen=True)
 class Bias:
+    """A model's mean error by lead, and the reforecasts that it comes from."""
+
     values: np.ndarray  # lead, as Run.values; NaN where there are too few reforecasts
     cycle: str
     sets: int
@@ -46,6 +48,7 @@ class ModelClimate:
         self._errors = np.nan_to_num(flat)
 
     def biases(self, runs: Sequence[Run]) -> list[Bias]:
+        """The bias of each run, from the reforecasts that it may know of."""
         chosen = [self._choose(run) for run in runs]
         masks = np.array([mask for mask, _ in chosen], dtype=float)
         masks = masks.reshape(len(runs), len(self._starts))

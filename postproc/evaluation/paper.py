@@ -57,6 +57,7 @@ def paper_methods(inputs: Inputs, options: Options) -> list[Method]:
 
 
 def paper_fold(inputs: Inputs, fold: int, methods: list[Method], options: Options) -> HeldOut:
+    """The forecasts of one of the paper's four folds, from a model fitted to the other starts."""
     with one_thread():
         basis, cases, outcomes, folds = _paper_cases(inputs)
         test = folds == fold

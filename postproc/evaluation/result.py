@@ -29,6 +29,7 @@ class HeldOut:
     def of(
         cls, fold: int, training: Training, cases: xr.Dataset, outcomes: xr.Dataset
     ) -> "HeldOut":
+        """One fold's forecasts of these cases, from the training that left them out."""
         table = forecast(training.model, cases)[["forecast", "weight"]]
         chosen = [
             (fold, name, season, week, regime, rank, predictor)
@@ -49,6 +50,8 @@ class HeldOut:
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        """Several folds as one, in the order of their starts."""
+
         def join(datasets: list[xr.Dataset]) -> xr.Dataset:
             return xr.concat(datasets, "start", join="outer", data_vars="all").sortby("start")
 

@@ -25,6 +25,8 @@ INDEX = slice(0, len(REGIMES))
 
 @dataclass(frozen=True)
 class LinearInverseModel(Method):
+    """Climatology plus the change in activity that the model's members show."""
+
     needs: tuple[str, ...] = ("analysis",)
     least_cases: int = 1000
 
@@ -39,11 +41,11 @@ class LinearInverseModel(Method):
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
         share = cases["climatology"].values.copy()
-        for rows, signal, usual, noise in self._paths(fitted, cases):
+        for rows, signal, mean, noise in self._paths(fitted, cases):
             # Counted against the model's own climate, which lacks the real one's skewness.
             margin = THRESHOLD - noise[:, WEEK_LEADS]
             counted = [(path[WEEK_LEADS] > margin).mean(axis=(0, 2)) for path in signal]
-            share[rows] += counted - (usual > margin).mean(axis=(0, 2))
+            share[rows] += counted - (mean > margin).mean(axis=(0, 2))
         return {"share_active": share.clip(0, 1)}
 
     def members(self, fitted: Arrays, cases: xr.Dataset) -> np.ndarray:
@@ -56,7 +58,7 @@ class LinearInverseModel(Method):
     def _paths(
         self, fitted: Arrays, cases: xr.Dataset
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-        """Groups of starts, with their low-passed mean paths, the usual index and the noise.
+        """Groups of starts, with their low-passed mean paths, the climate's mean and the noise.
 
         The model is linear, so all starts of one season and one last known day can share their
         members' noise. A start's forecast then does not depend on which others come with it.
@@ -70,16 +72,16 @@ class LinearInverseModel(Method):
         for centre, last in np.unique(groups, axis=0):
             rows = np.flatnonzero((groups == (centre, last)).all(axis=1))
             scale, daily = fitted["scale"][centre], fitted["daily"][centre]
-            usual, std = scale[:, INDEX]
+            mean, std = scale[:, INDEX]
             days = days_before + LAST_LEAD + HALF_WIDTH + 1 - last
             powers = np.array([np.linalg.matrix_power(daily, day)[INDEX] for day in range(days)])
-            ahead = usual + std * np.einsum("drv,sv->sdr", powers, standardise(state[rows], scale))
+            ahead = mean + std * np.einsum("drv,sv->sdr", powers, standardise(state[rows], scale))
             signal = np.concatenate([_bridge_gaps(past[rows, : last + 1])[:, :-1], ahead], axis=1)
             noise = noise_paths(
                 daily, fitted["noise"][centre], members=MEMBERS, days=days, seed=int(fitted["seed"])
             )
             noise = np.pad(std * noise[..., INDEX], ((0, 0), (last, 0), (0, 0)))
-            yield rows, lowpass(signal, axis=1)[:, shown], usual, lowpass(noise, axis=1)[:, shown]
+            yield rows, lowpass(signal, axis=1)[:, shown], mean, lowpass(noise, axis=1)[:, shown]
 
 
 def _state(cases: xr.Dataset, index: np.ndarray) -> np.ndarray:

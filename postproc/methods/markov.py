@@ -20,6 +20,8 @@ from postproc.verification.folds import year_fold
 SLOW_DRIVERS = ("spv", "enso", "qbo")
 STRENGTHS = (100.0, 300.0, 1000.0, 3000.0, 10000.0)
 STATES = (0, 1, 2, ABSENT)
+# The name under which a release stores the mean of the ensemble's regime probabilities.
+MEAN_PROBABILITY = "usual"
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,12 @@ class Markov(Method):
         for season, driver in enumerate(fitted["driver"]):
             states = driver_state(driver, cases[driver].values, fitted["limits"][season])
             # The last matrix is the plain one, which serves where the driver is absent.
-            usual = np.linalg.matrix_power(fitted["transitions"][season, ABSENT], 1000)[0]
+            stationary = np.linalg.matrix_power(fitted["transitions"][season, ABSENT], 1000)[0]
             for state in STATES:
                 rows = (cases["season"].values == season) & (states == state)
                 weekly = _powers(fitted["transitions"][season, state], steps.max())[steps].mean(1)
                 probability = np.einsum("sk,wkl->swl", cases["state"].values[rows], weekly)
-                share[rows] += (probability - usual) @ fitted["activity"]
+                share[rows] += (probability - stationary) @ fitted["activity"]
         return {"share_active": share.clip(0, 1)}
 
 
@@ -61,16 +63,16 @@ class BayesianEnsemble(Method):
         for update in (False, True):
             probability = _ensemble_probability(cases, update=update)
             known = np.isfinite(probability).all(axis=-1, keepdims=True)
-            usual = np.nansum(probability, axis=0) / np.maximum(known.sum(axis=0), 1)
-            anomaly = np.nan_to_num((probability - usual) @ activity)
+            mean = np.nansum(probability, axis=0) / np.maximum(known.sum(axis=0), 1)
+            anomaly = np.nan_to_num((probability - mean) @ activity)
             # What each would explain at its best shrinkage, since that is how it will be used.
             gain = max(np.sum(anomaly * observed), 0) ** 2 / (np.sum(anomaly**2) + 1e-12)
-            trials.append((gain, {"update": np.array(update), "usual": usual}))
+            trials.append((gain, {"update": np.array(update), MEAN_PROBABILITY: mean}))
         return max(trials, key=lambda trial: trial[0])[1] | {"activity": activity}
 
     def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
         probability = _ensemble_probability(cases, update=bool(fitted["update"]))
-        anomaly = (probability - fitted["usual"]) @ fitted["activity"]
+        anomaly = (probability - fitted[MEAN_PROBABILITY]) @ fitted["activity"]
         return {"share_active": (cases["climatology"].values + anomaly).clip(0, 1)}
 
 
@@ -111,7 +113,7 @@ def _fit_season(cases: xr.Dataset, season: int, folds: int) -> Arrays:
         counts = np.array([count_transitions(label[g], tomorrow[g], len(REGIMES)) for g in groups])
         counts = counts.reshape(folds, len(STATES), len(REGIMES), len(REGIMES))
         for strength in STRENGTHS:
-            held_out = [own * np.log(_matrices(counts.sum(0) - own, strength)) for own in counts]
+            held_out = [held * np.log(_matrices(counts.sum(0) - held, strength)) for held in counts]
             fitted = {
                 "driver": np.array(driver),
                 "limits": limits,
