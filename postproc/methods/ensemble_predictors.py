@@ -1,14 +1,20 @@
-"""Predictors from the ensembles, for the methods that see every model at once."""
+"""Predictors from the ensembles, for the methods that see every model at once.
 
+The models are averaged first. A coefficient for each would cost more in noise than it could gain.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays, known_mean, known_variance
+from postproc.calendar import case_weights
 from postproc.cases.table import models_of, of_model
-from postproc.learning.imputation import fit_covariance, impute
+from postproc.learning.multi_model import fit_covariance, fit_model_weights, impute, weighted_mean
 from postproc.learning.scaling import expected_signal, fit_signal
+from postproc.names import INDEPENDENT_REGIMES, REGIMES
 from postproc.regimes.activity import WEEK_LEADS
 
 # Where a model has no run, these take the values that the other models' lead one to expect.
@@ -20,51 +26,44 @@ READ = [
 ]
 
 
-def fit_ensemble_signals(cases: xr.Dataset) -> Arrays:
-    """The mean and variance of each model's statistics, and their covariance between models."""
+def fit_ensemble_signals(cases: xr.Dataset, outcomes: xr.Dataset) -> Arrays:
+    """The mean and variance of each model's statistics, and how the models are to be combined."""
     signals = {
         name + suffix: fit_signal(*pair)
         for suffix, runs in _runs_by_suffix(cases)
         if runs.sizes["run"]
         for name, pair in _statistics(runs).items()
     }
-    if len(suffixes := model_suffixes(signals, cases)) > 1:
-        predictors = ensemble_predictors(signals, cases)
-        for name in IMPUTED:
-            anomalies, _ = _anomalies(signals, predictors, [name + s for s in suffixes])
-            by_week = (week.reshape(-1, len(suffixes)) for week in anomalies.swapaxes(0, 1))
-            signals[f"covariance/{name}"] = np.array(list(map(fit_covariance, by_week)))
+    by_model = _predictors_by_model(signals, cases)
+    if by_model["ensemble_index"].shape[-1] == 1:
+        return signals
+    for name in IMPUTED:
+        anomalies = _by_week(by_model[name] - _means(signals, cases, name))
+        signals[f"covariance/{name}"] = np.array(list(map(fit_covariance, anomalies)))
+    index = _imputed(signals, cases, "ensemble_index", by_model["ensemble_index"])
+    counts = case_weights(cases["start"].values) * INDEPENDENT_REGIMES / len(REGIMES)
+    signals["weights"] = fit_model_weights(
+        _by_week(index - _means(signals, cases, "ensemble_index")),
+        _by_week(outcomes["mean_index"].values[..., None])[..., 0],
+        np.repeat(counts, len(REGIMES)),
+    )
     return signals
 
 
-def model_suffixes(signals: Arrays, cases: xr.Dataset) -> list[str]:
-    """What each fitted model adds to its predictors' names: nothing for the first, else _NAME."""
-    return [suffix for suffix in _suffixes(cases) if f"ensemble_index{suffix}" in signals]
-
-
 def ensemble_predictors(signals: Arrays, cases: xr.Dataset) -> Arrays:
-    """Predictors by start, week and regime, NaN where there is nothing to go on.
+    """The models' weighted means by start, week and regime, NaN where no model has a value.
 
-    Each is the value expected of an endless ensemble, so it means the same at any size.
+    Each is the value expected of endless ensembles, so it means the same at any size.
     """
-    suffixes, predictors = model_suffixes(signals, cases), {}
-    for suffix, runs in _runs_by_suffix(cases):
-        if suffix not in suffixes:
-            continue
-        by_run = {
-            name: expected_signal(*pair, signals[name + suffix])
-            for name, pair in _statistics(runs).items()
-        } | {"ensemble_vortex": runs["ensemble_vortex"].values[..., None]}
-        rows = np.isin(cases["start"].values, runs["run"].values)
-        for name, values in by_run.items():
-            predictors[name + suffix] = np.full((len(rows), *values.shape[1:]), np.nan)
-            predictors[name + suffix][rows] = values
-    for name in (name for name in IMPUTED if f"covariance/{name}" in signals):
-        names = [name + suffix for suffix in suffixes]
-        anomalies, means = _anomalies(signals, predictors, names)
-        for week, covariance in enumerate(signals[f"covariance/{name}"]):
-            anomalies[:, week] = impute(anomalies[:, week], covariance)
-        predictors |= dict(zip(names, np.moveaxis(anomalies + means, -1, 0), strict=True))
+    by_model, weights = _predictors_by_model(signals, cases), signals.get("weights", np.ones(1))
+    predictors = {
+        name: weighted_mean(_imputed(signals, cases, name, values), weights)
+        for name, values in by_model.items()
+    }
+    # Not every model has an earlier run, so each is compared with its own.
+    for name in ("share", "index"):
+        change = weighted_mean(by_model[f"ensemble_{name}"] - by_model[f"earlier_{name}"], weights)
+        predictors[f"earlier_{name}"] = predictors[f"ensemble_{name}"] - change
     return predictors
 
 
@@ -76,6 +75,7 @@ def reached_weeks(cases: xr.Dataset) -> np.ndarray:
 
 
 def _suffixes(cases: xr.Dataset) -> list[str]:
+    """What each model adds to the names of its fitted arrays."""
     return [f"_{model}" if number else "" for number, model in enumerate(models_of(cases))]
 
 
@@ -85,12 +85,41 @@ def _runs_by_suffix(cases: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
         yield suffix, of_model(runs, model)
 
 
-def _anomalies(
-    signals: Arrays, predictors: Arrays, names: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """One predictor of each model less its mean, and those means, with the models last."""
-    means = np.stack([signals[name][0] for name in names], axis=-1)
-    return np.stack([predictors[name] for name in names], axis=-1) - means, means
+def _predictors_by_model(signals: Arrays, cases: xr.Dataset) -> Arrays:
+    """By start, week, regime and fitted model; NaN where that model has no run."""
+    columns: dict[str, list[np.ndarray]] = defaultdict(list)
+    for suffix, runs in _runs_by_suffix(cases):
+        if f"ensemble_index{suffix}" not in signals:
+            continue
+        by_run = {
+            name: expected_signal(*pair, signals[name + suffix])
+            for name, pair in _statistics(runs).items()
+        } | {"ensemble_vortex": runs["ensemble_vortex"].values[..., None]}
+        rows = np.isin(cases["start"].values, runs["run"].values)
+        for name, values in by_run.items():
+            column = np.full((len(rows), *values.shape[1:]), np.nan)
+            column[rows] = values
+            columns[name].append(column)
+    return {name: np.stack(by_model, axis=-1) for name, by_model in columns.items()}
+
+
+def _imputed(signals: Arrays, cases: xr.Dataset, name: str, values: np.ndarray) -> np.ndarray:
+    if (covariances := signals.get(f"covariance/{name}")) is None:
+        return values
+    means = _means(signals, cases, name)
+    by_week = map(impute, (values - means).swapaxes(0, 1), covariances)
+    return np.stack(list(by_week), axis=1) + means
+
+
+def _means(signals: Arrays, cases: xr.Dataset, name: str) -> np.ndarray:
+    """A statistic's mean in training, by week, regime and fitted model."""
+    names = (name + suffix for suffix in _suffixes(cases))
+    return np.stack([signals[key][0] for key in names if key in signals], axis=-1)
+
+
+def _by_week(values: np.ndarray) -> np.ndarray:
+    """From (start, week, regime, model) to (week, start and regime, model)."""
+    return values.swapaxes(0, 1).reshape(values.shape[1], -1, values.shape[-1])
 
 
 def _statistics(runs: xr.Dataset) -> dict[str, tuple[np.ndarray, np.ndarray]]:

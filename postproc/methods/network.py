@@ -81,7 +81,7 @@ class Network(Method):
         if self.slow_predictors:
             fitted |= nest("pools", families.fit_climatologies(cases, outcomes, options))
         if self.uses_ensemble:
-            fitted |= nest("signal", fit_ensemble_signals(cases))
+            fitted |= nest("signal", fit_ensemble_signals(cases, outcomes))
         return fitted
 
     def _pool(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:

@@ -18,7 +18,6 @@ from postproc.methods.base import Method, Options
 from postproc.methods.ensemble_predictors import (
     ensemble_predictors,
     fit_ensemble_signals,
-    model_suffixes,
     reached_weeks,
 )
 from postproc.methods.predictors import driver_values
@@ -40,7 +39,7 @@ class Regression(Method):
         variances, axes = np.linalg.eigh(np.cov(index.reshape(-1, len(REGIMES)), rowvar=False))
         fitted: Arrays = {"axes": axes, "std": np.sqrt(np.maximum(variances, 1e-12))}
         if self.uses_ensemble:
-            fitted |= nest("signal", fit_ensemble_signals(cases))
+            fitted |= nest("signal", fit_ensemble_signals(cases, outcomes))
         raw, kinds = self._predictors(fitted, cases)
         fitted["scale"] = fit_scale(raw, least=len(raw) // 10)
         predictors, targets = self._scaled(fitted, cases), index @ axes / fitted["std"]
@@ -96,13 +95,11 @@ class Regression(Method):
             for name, x in driver_values(cases).items()
         ]
         if self.uses_ensemble:
-            signals = unnest("signal", fitted)
-            ensemble = ensemble_predictors(signals, cases)
-            for model in model_suffixes(signals, cases):
-                now, earlier = ensemble[f"ensemble_index{model}"], ensemble[f"earlier_index{model}"]
-                # With no earlier run, the two runs are taken to agree.
-                by_regime += [("ensemble", now), ("past", earlier - now)]
-                single.append(("main driver", ensemble[f"ensemble_vortex{model}"][..., 0]))
+            ensemble = ensemble_predictors(unnest("signal", fitted), cases)
+            now, earlier = ensemble["ensemble_index"], ensemble["earlier_index"]
+            # With no earlier run, the two runs are taken to agree.
+            by_regime += [("ensemble", now), ("past", earlier - now)]
+            single.append(("main driver", ensemble["ensemble_vortex"][..., 0]))
         columns = [(source, -1, x) for source, x in single] + [
             (source, component, x @ axis)
             for source, x in by_regime
