@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
+import scipy  # loads `ndimage` on first use, which keeps the reader's library quick to import
 from numpy.typing import ArrayLike
-from scipy.ndimage import uniform_filter1d
 
 Days = ArrayLike | date | Sequence[date]
 
@@ -85,7 +85,9 @@ def calendar_mean(values: np.ndarray, position: np.ndarray, *, window: int) -> n
         rows = position == day
         sums[day] = np.nansum(values[rows], axis=0, dtype=float)
         counts[day] = known[rows].sum(axis=0)
-    sums, counts = (uniform_filter1d(x, window, axis=0, mode="wrap") for x in (sums, counts))
+    sums, counts = (
+        scipy.ndimage.uniform_filter1d(x, window, axis=0, mode="wrap") for x in (sums, counts)
+    )
     return np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0.5 / window)
 
 

@@ -36,7 +36,7 @@ LAGS = (5, 4, 3, 2, 1)
 @dataclass(frozen=True, eq=False)
 class Analogues:
     first_day: np.ndarray
-    record: np.ndarray  # consecutive day, regime: the unfiltered index, less what warming added
+    record: np.ndarray  # consecutive day, regime: the unfiltered index, in the cut-off's climate
     propagators: np.ndarray  # month, regime, regime: one day of the linear inverse model
 
     @classmethod

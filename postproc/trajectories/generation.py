@@ -10,7 +10,7 @@ from postproc.calendar import as_days, case_weights, month
 from postproc.cases.basis import CaseBasis
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import models_of, of_model, present
-from postproc.names import HEADLINE, REGIMES
+from postproc.names import HEADLINE
 from postproc.trajectories.agreement import agree_with
 from postproc.trajectories.analogues import RAW_LEADS, Analogues, low_passed
 from postproc.trajectories.calibration import Calibration, Summary, continued
@@ -117,7 +117,7 @@ class PathModel:
 
 
 def _warming(basis: CaseBasis, days: np.ndarray) -> np.ndarray:
-    return np.zeros((*days.shape, len(REGIMES)), np.float32)
+    return basis.shift_since_cut_off(days).astype(np.float32)
 
 
 def _past(cases: xr.Dataset) -> np.ndarray:
@@ -132,7 +132,7 @@ def _corrected_members(cases: xr.Dataset) -> dict[str, tuple[np.ndarray, np.ndar
     for model in models_of(cases):
         runs = of_model(cases, model)
         if (rows := present(runs, "corrected ensemble")).any():
-            found[model] = rows, runs["member_index"].values[runs["corrected"].values]
+            found[model] = rows, runs["member_path"].values[runs["corrected"].values]
     return found
 
 

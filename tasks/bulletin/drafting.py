@@ -5,7 +5,6 @@ from datetime import date
 
 import numpy as np
 
-from postproc.arrays import Arrays
 from postproc.calendar import DAY
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
@@ -16,9 +15,12 @@ from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
 from tasks.bulletin.ensembles import ensemble_uses
+from tasks.bulletin.publishing import Members
 from tasks.bulletin.state import advance_state, last_analysed_day
+from tasks.bulletin.views import add_views
 from tasks.releases.binding import load_release_inputs
 from tasks.releases.index import read_releases
+from tasks.releases.paths import load_paths
 from tasks.releases.stored import Release, load_release
 
 
@@ -44,10 +46,14 @@ class Draft:
         ensembles = ensemble_uses(settings, store, release, case, table)
         earlier = bulletin_before(store, start, release.definition.id)
         self.bulletin = compose(settings, release, inputs, case, table, ensembles, states, earlier)
+        paths = load_paths(release, inputs)
+        self.trajectories = paths.trajectories(case, table) if paths else None
+        add_views(self.bulletin, self.trajectories)
         self.awaited = awaited(case, ensembles)
-        self.members: Arrays | None = None
+        raw = None
         if shown := plume(release.model, case):
-            self.members = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}
+            raw = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}
+        self.members = Members(raw, self.trajectories)
 
 
 class Forecaster:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
 
+import xarray as xr
+
 from postproc.arrays import Arrays
 from tasks.base.store.formats import read_arrays
 from tasks.base.store.objects import Damaged, Objects
@@ -17,6 +19,7 @@ INDEX = f"{ROOT}/index.json"
 LATEST = f"{ROOT}/latest.json"
 BULLETIN_KEY = re.compile(rf"{ROOT}/bulletins/(\d{{4}}-\d\d-\d\d)/bulletin\.json")
 FRONT_PAGE = "public/index.html"
+TRAJECTORIES = "trajectories.nc"
 
 
 class Withdrawal(Document):
@@ -60,6 +63,12 @@ def read_members(store: Objects, start: date) -> Arrays | None:
     """The `method` whose members they are, and their `index` by member, lead from 0 and regime."""
     content = store.read(bulletin_key(start))
     return None if content is None else read_arrays(store, members_key(start, content))
+
+
+def read_trajectories(store: Objects, start: date) -> xr.Dataset | None:
+    """`index` by member, lead and regime, and its mean in today's `climatology`."""
+    content = store.read(bulletin_key(start, TRAJECTORIES))
+    return None if content is None else xr.load_dataset(content, engine="scipy")
 
 
 def read_verification(store: Objects, start: date) -> Verification | None:

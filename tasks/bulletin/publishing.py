@@ -2,9 +2,11 @@
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 
 from postproc.arrays import Arrays
+from postproc.trajectories.paths import Trajectories
 from tasks.base.store.formats import encode_arrays
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import (
@@ -18,19 +20,38 @@ from tasks.bulletin.published import (
     require_bulletin,
 )
 from tasks.bulletin.schema import Bulletin, BulletinIndex
+from tasks.bulletin.trajectory_file import (
+    discard_staged,
+    encode_trajectories,
+    publish_staged,
+    staging_key,
+)
 
 
-def publish(store: Objects, bulletin: Bulletin, members: Arrays | None) -> bool:
+@dataclass(frozen=True, eq=False)
+class Members:
+    """The paths that are stored beside a bulletin."""
+
+    raw: Arrays | None  # as `read_members` gives them
+    calibrated: Trajectories | None
+
+
+def publish(store: Objects, bulletin: Bulletin, members: Members | None) -> bool:
     """False means that the start had a bulletin already, which stands."""
     if any(listing.start == bulletin.start for listing in read_index(store).bulletins):
         # Readers have seen that one. Even if it is lost, another must not take its place.
         point_to(store, bulletin.start)
         return False
     content = bulletin.encode()
-    if members is not None:
-        store.write(members_key(bulletin.start, content), encode_arrays(members, compress=True))
+    staged = staging_key(bulletin.start, content)
+    if members and members.raw:
+        store.write(members_key(bulletin.start, content), encode_arrays(members.raw, compress=True))
+    if members and members.calibrated:
+        store.write(staged, encode_trajectories(bulletin, members.calibrated))
     created = store.create(bulletin_key(bulletin.start), content)
     point_to(store, bulletin.start)
+    if not created:
+        discard_staged(store, staged)
     return created
 
 
@@ -56,6 +77,7 @@ def point_to(store: Objects, start: date) -> Bulletin:
                 return _latest_copy(store, start) if outdated else None
         return _latest_copy(store, max(listed))
 
+    publish_staged(store, start)
     edit_index(store, add)
     store.update(LATEST, newest)
     return bulletin

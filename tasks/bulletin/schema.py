@@ -6,6 +6,7 @@ from typing import Literal
 from postproc.names import MAIN_WEEK
 from tasks.bulletin.opportunity import DriverClass, Signal, Window
 from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime, Tercile
+from tasks.bulletin.view_schema import Day, Period, Spell, TrajectoryFile
 from tasks.releases.stored import Skill
 
 
@@ -186,6 +187,13 @@ class Bulletin(Document):
     windows: list[Window]
     signals: list[Signal]
     weeks: list[Week]
+    trajectories: TrajectoryFile | None = None
+    """The paths that `days`, `periods` and `spells` are read from. Null before version 0.2."""
+    days: list[Day] = []
+    """Leads 1 to 46."""
+    periods: list[Period] = []
+    """Each Monday-to-Sunday week and month within leads 1 to 62, and the rest of this month."""
+    spells: list[Spell] = []
     impacts: list[Impact]
     skill: list[Skill]
     provenance: Provenance

@@ -6,9 +6,14 @@ from postproc.model.training import Training
 from postproc.studies.release_windows import learn_windows
 from tasks.base.settings import Settings
 from tasks.bulletin.impacts.forecasting import learn_impacts
+from tasks.releases.paths import path_arrays
 
 
 def learn_extras(settings: Settings, inputs: Inputs, training: Training) -> Arrays:
     """`inputs` end at the cut-off, and nothing dated after it may be used."""
     impacts = learn_impacts(settings, training)
-    return nest("impacts", impacts) | nest("windows", learn_windows(training))
+    return (
+        nest("impacts", impacts)
+        | nest("windows", learn_windows(training))
+        | nest("paths", path_arrays(inputs, training))
+    )
