@@ -68,7 +68,7 @@ class Bulletin:
             ValueError: If any of the days lies outside the trajectories.
         """
         shares = views.share_active(self.trajectories, self._leads(first_day, last_day))
-        return shares.mean("member", dtype=float).to_series().rename("share_active")
+        return shares.mean("member").to_series().rename("share_active")
 
     def spell(
         self, regimes: str | Iterable[str], days: int, first_day: Day, last_day: Day

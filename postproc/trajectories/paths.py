@@ -38,10 +38,11 @@ def fading(leads: np.ndarray) -> np.ndarray:
 
 def label_paths(values: np.ndarray) -> xr.DataArray:
     """From (lead, member, regime) values to paths by member, lead and regime, rounded."""
-    values = values.swapaxes(0, 1)
+    # Each regime and lead has its members side by side in memory, where views read them fastest.
+    values = np.ascontiguousarray(np.moveaxis(values, -1, 0), np.float32).T
     rounded = (np.ceil(values / RESOLUTION) - 0.5) * RESOLUTION
     coords = {"member": np.arange(len(values)), "lead": LEADS, "regime": list(REGIMES)}
-    return xr.DataArray(rounded.astype(np.float32, order="C"), coords, name="index")
+    return xr.DataArray(rounded, coords, name="index")
 
 
 def observed_paths(index: xr.DataArray, starts: np.ndarray) -> xr.DataArray:

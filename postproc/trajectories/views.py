@@ -19,15 +19,16 @@ NO_REGIME = "none"
 
 def active(index: xr.DataArray) -> xr.DataArray:
     """1 where a regime's index is above 1, else 0. Several regimes can be active at once."""
-    return index.copy(data=np.where(np.isnan(index.values), np.nan, index.values > THRESHOLD))
+    events = (index.values > THRESHOLD).astype(np.float32)
+    events[np.isnan(index.values)] = np.nan
+    return index.copy(deep=False, data=events)
 
 
 def leading(index: xr.DataArray) -> xr.DataArray:
     """1 for the regime with the highest index if that is above 1, else for the regime `none`."""
-    threshold = xr.full_like(index.isel(regime=[0]), THRESHOLD).assign_coords(regime=[NO_REGIME])
-    # `none` comes first, so that it wins where the highest index equals the threshold.
-    winner = highest(xr.concat([threshold, index], "regime"))
-    return winner.roll(regime=-1, roll_coords=True)
+    values = index.transpose("regime", ...).values
+    scores = np.concatenate([values, np.full_like(values[:1], THRESHOLD)])
+    return _highest(scores, [*index["regime"].values.tolist(), NO_REGIME], index)
 
 
 def four_regimes(index: xr.DataArray, classifier: xr.Dataset) -> xr.DataArray:
@@ -36,11 +37,22 @@ def four_regimes(index: xr.DataArray, classifier: xr.Dataset) -> xr.DataArray:
     Args:
         classifier: `weight` by `classic` and `regime`, and `offset` by `classic`.
     """
-    weight = classifier["weight"].sel(regime=index["regime"]).transpose("regime", "classic")
-    index = index.transpose(..., "regime")
-    scores = index.values @ weight.values + classifier["offset"].values
-    coords = {**index.drop_vars("regime").coords, "regime": classifier["classic"].values}
-    return highest(xr.DataArray(scores, coords, index.dims))
+    weight = classifier["weight"].sel(regime=index["regime"].values).transpose("classic", "regime")
+    scores = np.tensordot(weight.values, index.transpose("regime", ...).values, axes=1)
+    scores = (scores.T + classifier["offset"].values).T
+    return _highest(scores, classifier["classic"].values.tolist(), index)
+
+
+def daily_probabilities(
+    paths: xr.DataArray, classifier: xr.Dataset | None
+) -> dict[str, xr.DataArray]:
+    """The mean over `member` of `active`, `leading` and, given its classifier, `four`."""
+    events = {"active": active(paths), "leading": leading(paths)}
+    if classifier is not None:
+        events["four"] = four_regimes(paths, classifier)
+    # Counts are exact in single precision, and their shares would not be.
+    counts = {name: event.sum("member", skipna=False) for name, event in events.items()}
+    return {name: count.astype(float) / paths.sizes["member"] for name, count in counts.items()}
 
 
 def share_active(index: xr.DataArray, leads: range) -> xr.DataArray:
@@ -49,7 +61,7 @@ def share_active(index: xr.DataArray, leads: range) -> xr.DataArray:
     Raises:
         ValueError: If there are no such days, or the paths lack any of them.
     """
-    return active(_within(index, leads)).mean("lead", skipna=False)
+    return active(_within(index, leads)).sum("lead", skipna=False).astype(float) / len(leads)
 
 
 def spell(index: xr.DataArray, regimes: Sequence[str], days: int, leads: range) -> xr.DataArray:
@@ -67,12 +79,17 @@ def spell(index: xr.DataArray, regimes: Sequence[str], days: int, leads: range) 
     return window.isel(lead=0, regime=0, drop=True).copy(data=np.where(unknown, np.nan, happened))
 
 
-def highest(scores: xr.DataArray) -> xr.DataArray:
-    """1 for the first `regime` with the highest score and 0 for the rest; NaN if any is missing."""
-    scores = scores.transpose(..., "regime")
-    winner = scores.values.argmax(axis=-1)[..., None] == np.arange(scores.sizes["regime"])
-    unknown = np.isnan(scores.values.sum(axis=-1, keepdims=True))
-    return scores.copy(data=np.where(unknown, np.nan, winner))
+def _highest(scores: np.ndarray, names: list[str], index: xr.DataArray) -> xr.DataArray:
+    """From (name, ...) scores of the index: 1 for the last with the highest, and 0 for the rest."""
+    best = scores.max(axis=0)
+    events, undecided = np.empty(scores.shape, np.float32), np.ones(best.shape, dtype=bool)
+    for position in reversed(range(len(names))):
+        events[position] = won = undecided & (scores[position] == best)
+        undecided &= ~won
+    events[:, np.isnan(best)] = np.nan
+    others = index.isel(regime=0, drop=True)
+    coords = {**others.coords, "regime": names}
+    return xr.DataArray(np.moveaxis(events, 0, -1), coords, (*others.dims, "regime"))
 
 
 def _within(index: xr.DataArray, leads: range) -> xr.DataArray:

@@ -57,13 +57,9 @@ def daily_regimes(
 ) -> dict[date, dict[str, Any]]:
     """By day, the fields of `DailyRegimes`: each daily view's mean over the paths' `member`."""
     paths = paths.sel(lead=slice(DAILY_LEADS[0], DAILY_LEADS[-1]))
-    events = {"active": views.active(paths), "leading": views.leading(paths)}
-    if classifier is not None:
-        events["four"] = views.four_regimes(paths, classifier)
     days: dict[date, dict[str, Any]] = {start + timedelta(lead): {} for lead in DAILY_LEADS}
-    for name, event in events.items():
-        regimes = event["regime"].values.tolist()
-        means = event.mean("member", skipna=False, dtype=float).values.round(DECIMALS).tolist()
+    for name, view in views.daily_probabilities(paths, classifier).items():
+        regimes, means = view["regime"].values.tolist(), view.values.tolist()
         for (day, fields), values in zip(days.items(), means, strict=True):
             if name != "four" or day.month in WINTER_MONTHS:
                 fields[name] = dict(zip(regimes, values, strict=True))
@@ -83,7 +79,7 @@ def _days(start: date, trajectories: Trajectories) -> list[Day]:
 
 def _periods(start: date, trajectories: Trajectories, horizon: int) -> list[Period]:
     def share(paths: xr.DataArray, leads: range) -> dict[Any, float]:
-        return by_regime(views.share_active(paths, leads).values.mean(axis=0, dtype=float))
+        return by_regime(views.share_active(paths, leads).values.mean(axis=0))
 
     return [
         Period(

@@ -1,0 +1,76 @@
+"""The views of held-out trajectories, beside those of climatology and of what happened."""
+
+import numpy as np
+import xarray as xr
+
+from postproc.calendar import as_days
+from postproc.cases.table import select_cases
+from postproc.names import HEADLINE
+from postproc.trajectories import views
+from postproc.trajectories.generation import PathModel
+from postproc.trajectories.paths import Trajectories, observed_paths
+from postproc.trajectories.periods import SPELL_LEADS, SPELLS
+
+SOURCES = ["forecast", "climatology", "observed"]
+SPELL_LENGTHS = [5, 10]
+RANK_LEADS = [15, 30, 60]
+# Starts closer than this share most of their weather, and would only add time.
+DAYS_APART = 10
+
+
+def held_out_views(
+    model: PathModel, cases: xr.Dataset, table: xr.Dataset, index: xr.DataArray
+) -> xr.Dataset:
+    """Each view's mean by `source` and `start`, for starts at least `DAYS_APART`.
+
+    Args:
+        table: The forecast of the cases.
+        index: The observed index, by day and regime.
+
+    Returns:
+        `active`, `leading` and `four` by lead; `spell` by its name and days; the outcome's `rank`
+        among the members, from 0 to 1; and the `headline`'s `share_active`.
+    """
+    starts = as_days(cases["start"])
+    rows = [0]
+    for row, start in enumerate(starts):
+        if (start - starts[rows[-1]]).astype(int) >= DAYS_APART:
+            rows.append(row)
+    outcomes = observed_paths(index, starts).drop_vars("start")
+    parts = [
+        _views(
+            model.trajectories(select_cases(cases, np.array([row])), table.isel(start=[row])),
+            outcomes.isel(start=[row]).rename(start="member"),
+        )
+        for row in rows
+    ]
+    headline = table["forecast"].sel({"method": HEADLINE, "quantity": "share_active"}, drop=True)
+    return xr.concat(parts, "start").assign(headline=headline.isel(start=rows))
+
+
+def _views(trajectories: Trajectories, observed: xr.DataArray) -> xr.Dataset:
+    sources = (trajectories.forecast, trajectories.climatology, observed)
+    variables = {}
+    by_source = [views.daily_probabilities(paths, trajectories.classifier) for paths in sources]
+    for name, first in by_source[0].items():
+        coords = {
+            "source": SOURCES,
+            "lead": first["lead"].values,
+            f"{name}_regime": first["regime"].values,
+        }
+        variables[name] = xr.DataArray([view[name].values for view in by_source], coords)
+    spells = [
+        [
+            [views.spell(paths, regimes, days, SPELL_LEADS).values.mean() for days in SPELL_LENGTHS]
+            for regimes in SPELLS.values()
+        ]
+        for paths in sources
+    ]
+    coords = {"source": SOURCES, "spell_name": list(SPELLS), "spell_days": SPELL_LENGTHS}
+    variables["spell"] = xr.DataArray(spells, coords)
+    members, outcome = trajectories.forecast.values[:, RANK_LEADS], observed.values[0, RANK_LEADS]
+    rank = np.where(np.isnan(outcome), np.nan, (members < outcome).mean(axis=0))
+    variables["rank"] = xr.DataArray(
+        rank, {"rank_lead": RANK_LEADS, "regime": observed["regime"].values}
+    )
+    return xr.Dataset(variables)
