@@ -70,18 +70,27 @@ class TrajectoryFile(Part):
     """Clustered from this service's own record: they are not ECMWF's centroids."""
 
 
+class ObservedIndex(Part):
+    day: date
+    index: dict[Regime, float]
+    """Low-passed, as the trajectories are."""
+    preliminary: bool
+
+
 class Outcome(Part):
     verified_at: datetime
     preliminary: bool
     """Whether it rests on analyses that may still be revised."""
     revised_at: datetime | None = None
-    """When a corrected analysis last changed an outcome that was final."""
+    """When the outcome was last corrected, because its analyses changed."""
 
 
 class VerifiedDay(DailyRegimes, Outcome):
     """What happened: 1 for each event that came, and 0 for the others."""
 
     day: date
+    scores: dict[Literal["forecast", "climatology"], float]
+    """The Brier score of `active`, averaged over the regimes."""
 
 
 class VerifiedPeriod(Outcome):

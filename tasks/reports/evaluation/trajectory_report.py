@@ -36,7 +36,7 @@ def trajectory_sections(report: Report, tables: dict[str, pd.DataFrame]) -> None
     )
     report.figure(
         _reliability_figure(whole_year["day_reliability"]),
-        f"Reliability of the daily probabilities. Bins with under {MIN_BIN} forecasts are left out.",
+        f"Reliability of the daily probabilities. Bins with under {MIN_BIN} are not drawn.",
     )
     report.figure(
         _rank_figure(whole_year["ranks"]),

@@ -1,0 +1,41 @@
+"""`observed.csv`: the observed daily index."""
+
+from contextlib import suppress
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from postproc.cases.inputs import Inputs
+from postproc.names import REGIMES
+from postproc.regimes.lowpass import HALF_WIDTH
+from tasks.base.store.objects import Objects
+from tasks.bulletin.published import ROOT
+from tasks.bulletin.view_outcomes import INDEX_DECIMALS, is_preliminary
+
+OBSERVED = f"{ROOT}/observed.csv"
+
+
+def publish_observed(store: Objects, inputs: Inputs, last_day: date) -> None:
+    """Write each day that the analyses up to `last_day` give. A replay never shortens the file."""
+
+    def change(content: bytes | None) -> bytes | None:
+        reach = max(last_day, _last_day(content) + timedelta(HALF_WIDTH))
+        table = _table(inputs.until(np.datetime64(reach)))
+        text = table.to_csv(index=False, lineterminator="\n").encode()
+        return None if text == content else text
+
+    store.update(OBSERVED, change)
+
+
+def _table(inputs: Inputs) -> pd.DataFrame:
+    table = pd.DataFrame(inputs.index.values.astype(float).round(INDEX_DECIMALS), columns=REGIMES)
+    table.insert(0, "day", inputs.days.astype(str))
+    preliminary = np.where(is_preliminary(inputs, inputs.days), "true", "false")
+    return table.assign(index_definition=inputs.definition.id, preliminary=preliminary).dropna()
+
+
+def _last_day(content: bytes | None) -> date:
+    with suppress(ValueError):
+        return date.fromisoformat((content or b"").rstrip().rpartition(b"\n")[2][:10].decode())
+    return date.min
