@@ -10,7 +10,8 @@ from postproc.trajectories.paths import LEADS
 # The shift is zero up to the first of these leads, which the observed days all but settle, and
 # from the last on.
 FIRST_LEAD, LAST_LEAD = 4, 44
-ROUNDS = 8
+# Four rounds or so reach the tolerance, which is in normal scores: about 0.001 in a share.
+MAX_ROUNDS, TOLERANCE = 50, 0.004
 # Shares nearer than this to 0 or 1 count as equal, since reaching them takes a huge shift.
 SMALLEST_SHARE = 0.002
 
@@ -36,10 +37,12 @@ def agree_with(paths: np.ndarray, share_active: np.ndarray) -> np.ndarray:
     spread, wanted = weekly.std(axis=(2, 3)), _normal_score(share_active.T)
     shifts, steps = np.zeros_like(spread), spread
     miss = np.zeros_like(spread)
-    for _ in range(ROUNDS):
+    for _ in range(MAX_ROUNDS):
         limits = THRESHOLD - np.einsum("wdv,rv->rwd", SHAPES[WEEK_LEADS], shifts)
         shares = np.count_nonzero(weekly > limits[..., None], axis=(2, 3)) / weekly[0, 0].size
         before, miss = miss, wanted - _normal_score(shares)
+        if np.abs(miss).max() < TOLERANCE:
+            break
         # One step is exact for normal values. Halve it where the last one overshot by much.
         steps = np.where(miss * before < -0.5 * before**2, steps / 2, steps)
         shifts = shifts + steps * miss
