@@ -106,6 +106,7 @@ def listing_of(store: Objects, bulletin: Bulletin) -> Listing:
         release=bulletin.provenance.release,
         index_definition=bulletin.provenance.index_definition,
         bulletin=bulletin_key(bulletin.start).removeprefix(f"{ROOT}/"),
+        has_trajectories=bulletin.trajectories is not None,
     )
     with suppress(Damaged):
         if verification := read_verification(store, bulletin.start):
@@ -123,9 +124,13 @@ def note_verification(listing: Listing, verification: Verification) -> None:
     weeks, impacts = verification.weeks, verification.impacts
     listing.verified_weeks = [week.week for week in weeks]
     listing.final_weeks = [week.week for week in weeks if not week.preliminary]
+    final_days = (day.day for day in verification.observed if not day.preliminary)
+    listing.final_through = max(final_days, default=None)
     listing.verified_impacts = sorted({outcome.name for outcome in impacts})
     revisions = [listing.revised_at, *(week.revised_at for week in weeks)]
     revisions += [outcome.revised_at for outcome in impacts]
+    for outcomes in (verification.days, verification.periods, verification.spells):
+        revisions += [outcome.revised_at for outcome in outcomes]
     listing.revised_at = max(filter(None, revisions), default=None)
 
 

@@ -6,7 +6,16 @@ from typing import Literal
 from postproc.names import MAIN_WEEK
 from tasks.bulletin.opportunity import DriverClass, Signal, Window
 from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime, Tercile
-from tasks.bulletin.view_schema import Day, Period, Spell, TrajectoryFile
+from tasks.bulletin.view_schema import (
+    Day,
+    ObservedIndex,
+    Period,
+    Spell,
+    TrajectoryFile,
+    VerifiedDay,
+    VerifiedPeriod,
+    VerifiedSpell,
+)
 from tasks.releases.stored import Skill
 
 
@@ -235,6 +244,11 @@ class Verification(Document):
     index_definition: str
     preliminary: bool
     weeks: list[VerifiedWeek]
+    observed: list[ObservedIndex] = []
+    """Leads 0 to 62, as far as they are known. Empty for a bulletin without trajectories."""
+    days: list[VerifiedDay] = []
+    periods: list[VerifiedPeriod] = []
+    spells: list[VerifiedSpell] = []
     impacts: list[ImpactOutcome] = []
 
 
@@ -249,6 +263,9 @@ class Listing(Part):
     """Relative to `index.json`."""
     verified_weeks: list[int] = []
     final_weeks: list[int] = []
+    has_trajectories: bool = False
+    final_through: date | None = None
+    """The last day of the trajectories whose outcome is verified and final."""
     verified_impacts: list[str] = []
     revised_at: datetime | None = None
     """When any outcome in its verification was last corrected."""

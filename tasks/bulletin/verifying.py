@@ -1,22 +1,24 @@
 """Back-fill what happened, under each bulletin's own index definition."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import cache
 
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import as_days, values_on
+from postproc.calendar import as_days
 from postproc.cases.inputs import Inputs
 from postproc.names import QUANTITIES, REGIMES, WEEKS, week_leads
-from postproc.regimes.activity import observed_outcomes
-from postproc.regimes.lowpass import HALF_WIDTH
+from postproc.regimes.activity import WEEK_LEADS, observed_outcomes
+from postproc.trajectories.paths import LAST_LEAD
 from tasks.archive.loading import load_analysis
 from tasks.base import clock
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin import schema
+from tasks.bulletin.observed import publish_observed
 from tasks.bulletin.parts import DECIMALS, by_regime
 from tasks.bulletin.published import (
     bulletin_key,
@@ -25,12 +27,16 @@ from tasks.bulletin.published import (
     read_index,
     require_bulletin,
 )
+from tasks.bulletin.view_outcomes import (
+    SMALLEST_REVISION,
+    observed_days,
+    verify_views,
+    views_are_outdated,
+)
 from tasks.releases.stored import load_definition
 
 # ERA5 appears five days after the fact. Local files are held to the same.
 ANALYSIS_LAG = timedelta(5)
-# A smaller change in the observed index, in standard deviations, is rounding and no revision.
-SMALLEST_REVISION = 0.001
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +44,10 @@ log = logging.getLogger(__name__)
 def verify(store: Objects, last_day: date, *, recheck: bool = True) -> list[date]:
     """Verify all that the analyses up to `last_day` allow, and correct what they now contradict.
 
+    It also brings `observed.csv` up to date.
+
     Args:
-        recheck: Also compare the bulletins whose weeks are all final, which takes a read each.
+        recheck: Also compare the bulletins whose outcomes are all final, which takes a read each.
 
     Returns:
         The starts whose verification is new or revised.
@@ -47,16 +55,18 @@ def verify(store: Objects, last_day: date, *, recheck: bool = True) -> list[date
     Raises:
         Damaged: If a bulletin or an index definition is lost, once all the others are verified.
     """
-    listings = [
-        listing
-        for listing in read_index(store).bulletins
-        if listing.start < last_day and (recheck or len(listing.final_weeks) < len(WEEKS))
-    ]
+
+    @cache
+    def analysis(definition: str) -> Inputs:
+        return load_analysis(store, load_definition(store, definition))
+
+    published = read_index(store).bulletins
+    listings = [b for b in published if b.start < last_day and (recheck or not _is_final(b))]
     changed: dict[date, schema.Verification] = {}
     faults: list[str] = []
-    for listing, outcome in _outcomes(store, listings, last_day, faults):
+    for listing, outcome, days in _outcomes(analysis, listings, last_day, faults):
         try:
-            if verification := _update(store, listing, outcome):
+            if verification := _update(store, listing, outcome, days):
                 changed[listing.start] = verification
         except Damaged as fault:
             faults.append(str(fault))
@@ -67,41 +77,47 @@ def verify(store: Objects, last_day: date, *, recheck: bool = True) -> list[date
 
     if changed:
         edit_index(store, mark)
+    try:
+        if published:
+            publish_observed(store, analysis(published[0].index_definition), last_day)
+    except Damaged as fault:
+        faults.append(str(fault))
     if faults:
-        raise Damaged(" ".join(faults))
+        raise Damaged(" ".join(dict.fromkeys(faults)))
     return sorted(changed)
 
 
+def _is_final(listing: schema.Listing) -> bool:
+    last_day = listing.start + timedelta(LAST_LEAD) if listing.has_trajectories else None
+    return len(listing.final_weeks) == len(WEEKS) and listing.final_through == last_day
+
+
 def _outcomes(
-    store: Objects, listings: list[schema.Listing], last_day: date, faults: list[str]
-) -> Iterator[tuple[schema.Listing, xr.Dataset]]:
-    """Each listing that has a known week, with what happened after its start."""
+    analysis: Callable[[str], Inputs],
+    listings: list[schema.Listing],
+    last_day: date,
+    faults: list[str],
+) -> Iterator[tuple[schema.Listing, xr.Dataset, xr.Dataset]]:
+    """Each listing that has a known week, with what happened in its weeks and on its days."""
     for identifier in sorted({listing.index_definition for listing in listings}):
         try:
-            definition = load_definition(store, identifier)
+            inputs = analysis(identifier).until(np.datetime64(last_day))
         except Damaged as fault:
             faults.append(str(fault))
             continue
-        inputs = load_analysis(store, definition).until(np.datetime64(last_day))
         defined = [listing for listing in listings if listing.index_definition == identifier]
         starts = as_days([listing.start for listing in defined])
+        days = observed_days(inputs, starts)
         outcomes = observed_outcomes(inputs.index, starts).assign(
             known=lambda outcomes: outcomes["share_active"].notnull().all("regime"),
-            preliminary=(("start", "week"), _is_preliminary(inputs, starts)),
+            preliminary=(("start", "week"), days["preliminary"].values[:, WEEK_LEADS].any(axis=-1)),
         )
         for row in np.flatnonzero(outcomes["known"].any("week")):
-            yield defined[row], outcomes.isel(start=row)
-
-
-def _is_preliminary(inputs: Inputs, starts: np.ndarray) -> np.ndarray:
-    """By start and week, whether any day within the filter's reach may still be revised."""
-    reach = np.array([week_leads(week).start for week in WEEKS])[:, None]
-    days = starts[:, None, None] + reach + np.arange(-HALF_WIDTH, 7 + HALF_WIDTH)
-    return values_on(inputs.preliminary.astype(float), inputs.days[0], days).any(axis=-1)
+            yield defined[row], outcomes.isel(start=row), days.isel(start=row)
 
 
 def _update(
-    store: Objects, listing: schema.Listing, outcome: xr.Dataset
+    store: Objects, listing: schema.Listing, outcome: xr.Dataset, days: xr.Dataset
 ) -> schema.Verification | None:
     """The start's verification, or None if both it and its listing were right already."""
     key = bulletin_key(listing.start, "verification.json")
@@ -112,12 +128,15 @@ def _update(
         before = None
         with suppress(Damaged):
             before = schema.Verification.decode(content, key) if content else None
-        if before and not _outdated_weeks(before, outcome):
+        new_days = before and listing.has_trajectories and views_are_outdated(before, days)
+        if before and not new_days and not _outdated_weeks(before, outcome):
             marked = listing.model_copy()
             note_verification(marked, before)
             attempts.append(None if marked == listing else before)
             return None
-        after = _verification(require_bulletin(store, listing.start), before, outcome)
+        bulletin = require_bulletin(store, listing.start)
+        after = _verification(bulletin, before, outcome)
+        verify_views(after, bulletin, days)
         attempts.append(after)
         return after.encode()
 
@@ -165,14 +184,16 @@ def _verification(
         if old and old.preliminary == new.preliminary:
             new.verified_at = old.verified_at
         weeks[number] = new
-    return schema.Verification(
+    verification = before or schema.Verification(
         start=bulletin.start,
         kind=bulletin.kind,
         index_definition=bulletin.provenance.index_definition,
-        preliminary=any(week.preliminary for week in weeks.values()),
-        weeks=[weeks[number] for number in sorted(weeks)],
-        impacts=before.impacts if before else [],
+        preliminary=False,
+        weeks=[],
     )
+    verification.weeks = [weeks[number] for number in sorted(weeks)]
+    verification.preliminary = any(week.preliminary for week in weeks.values())
+    return verification
 
 
 def _verify_week(week: schema.Week, outcome: xr.Dataset) -> schema.VerifiedWeek:

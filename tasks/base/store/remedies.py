@@ -18,6 +18,7 @@ REMEDIES = {
     ),
     "public/v1/bulletins/*/trajectories.nc": "Restore it from a backup.",
     "public/v1/index.json": _ON_NEXT_RUN,
+    "public/v1/observed.csv": _ON_NEXT_RUN,
     "public/v1/latest.json": _ON_NEXT_RUN,
     "public/v1/observed.csv": _ON_NEXT_RUN,
     "public/*": "`regimecast site` draws it again.",
