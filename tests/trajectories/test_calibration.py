@@ -15,7 +15,7 @@ def flat(values, days=30):
 
 
 class Toy:
-    """The outcome is two signals and noise. Each model sees one, doubled, with too little spread."""
+    """The outcome is two signals and noise. Each model doubles one, with too little spread."""
 
     def __init__(self):
         self.random = np.random.default_rng(0)
@@ -63,7 +63,9 @@ def test_models_that_never_ran_together_are_averaged(toy):
 
 def test_the_spread_is_the_errors_and_follows_the_members(toy):
     calibration = toy.fit()
-    variance = np.array([toy.forecast(calibration, "ab", row)[LEAD].var(axis=0) for row in range(8)])
+    variance = np.array(
+        [toy.forecast(calibration, "ab", row)[LEAD].var(axis=0) for row in range(8)]
+    )
     calm = toy.noise_std[:8] < 0.5
     assert variance[~calm].mean() > 1.5 * variance[calm].mean()
     assert (variance[~calm].mean() + variance[calm].mean()) / 2 == pytest.approx(0.5, abs=0.08)
