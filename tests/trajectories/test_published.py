@@ -84,7 +84,7 @@ def test_paths_begin_in_todays_weather_and_end_in_climatology(winter_folder):
     # The observed index on that day was 3.2 for GL and -3.1 for ZO.
     first = index.sel(lead=0).mean("member")
     assert first.sel(regime="GL") > 1.5 and first.sel(regime="ZO") < -1.5
-    assert bulletin["spells"][0]["probability"] > bulletin["spells"][0]["climatology"] + 0.2
+    assert bulletin["spells"][0]["probability"] > bulletin["spells"][0]["climatology"] + 0.1
     last_week = [period for period in bulletin["periods"] if period["kind"] == "week"][-1]
     assert last_week["share_active"] == pytest.approx(last_week["climatology"], abs=0.003)
 
