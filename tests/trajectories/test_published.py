@@ -146,7 +146,9 @@ def test_outcomes_are_the_views_of_the_observed_index(winter_folder):
     assert list(record) == [*REGIMES, "index_definition", "preliminary"]
     assert record.index[-1] == str(LAST_ANALYSIS - timedelta(10))
     reference = [-0.05, -3.14, 0.36, 1.82, -1.51, -0.29, 3.23]
-    assert record.loc["2010-01-04", list(REGIMES)].tolist() == pytest.approx(reference, rel=0.1, abs=0.1)
+    assert record.loc["2010-01-04", list(REGIMES)].tolist() == pytest.approx(
+        reference, rel=0.1, abs=0.1
+    )
 
     active = record[list(REGIMES)] > 1
     bulletin = published(winter_folder, DECEMBER)
