@@ -23,18 +23,24 @@ def hindcast(
     walk_forward: Annotated[
         bool, typer.Option("--walk-forward", help="Refit each year on the past alone.")
     ] = False,
+    trajectories: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write each start's paths, as netCDF.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Write what `issue` would forecast for past starts, with outcomes. Publishes nothing."""
-    from tasks.base.outputs import write_csv
     from tasks.bulletin import hindcast as hindcasts
+    from tasks.bulletin.hindcast_files import write_hindcast
     from tasks.bulletin.starts import starts_between
 
     service = open_service(config)
     starts = starts_between(service.settings, first, last)
     run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
-    rows = write_csv(out, run(service.settings, service.store, starts))
+    batches = run(service.settings, service.store, starts)
+    rows = write_hindcast(service.settings, batches, out, trajectories)
     print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
+    if trajectories:
+        print(f"Wrote their trajectories to {trajectories}")
 
 
 @app.command()

@@ -11,7 +11,7 @@ from postproc.errors import InputError
 
 
 @contextmanager
-def output_folder(folder: Path) -> Iterator[Path]:
+def output_folder(folder: Path, option: str = "--out") -> Iterator[Path]:
     """A scratch folder whose files move into `folder` once all are written.
 
     A place that cannot be written is found before the work, and a failure replaces nothing.
@@ -21,7 +21,7 @@ def output_folder(folder: Path) -> Iterator[Path]:
         scratch = TemporaryDirectory(prefix=".regimecast-", dir=folder)
     except OSError as error:
         raise InputError(
-            f"--out: {folder} cannot be written: {error.strerror}. Change it."
+            f"{option}: {folder} cannot be written: {error.strerror}. Change it."
         ) from None
     with scratch:
         yield Path(scratch.name)
@@ -29,13 +29,22 @@ def output_folder(folder: Path) -> Iterator[Path]:
             path.replace(folder / path.name)
 
 
-def write_csv(path: Path, parts: Iterable[pd.DataFrame]) -> int:
-    """Write tables one after another under one header, and count their rows."""
+@contextmanager
+def output_file(path: Path, option: str = "--out") -> Iterator[Path]:
+    """A scratch file that becomes `path` once it is whole. `option` is the one that named it."""
     if path.is_dir():
-        raise InputError(f"--out: {path} is a folder. Name a file.")
-    rows = 0
-    with output_folder(path.parent) as scratch:
-        for number, part in enumerate(parts):
-            part.to_csv(scratch / path.name, mode="a", header=not number, index=False)
-            rows += len(part)
-    return rows
+        raise InputError(f"{option}: {path} is a folder. Name a file.")
+    with output_folder(path.parent, option) as scratch:
+        yield scratch / path.name
+
+
+def append_csv(path: Path, table: pd.DataFrame) -> None:
+    """Add rows to a file, with the header if they are its first."""
+    table.to_csv(path, mode="a", header=not path.exists(), index=False)
+
+
+def write_csv(path: Path, parts: Iterable[pd.DataFrame]) -> None:
+    """Write tables one after another under one header."""
+    with output_file(path) as scratch:
+        for part in parts:
+            append_csv(scratch, part)

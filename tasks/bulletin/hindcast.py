@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
@@ -9,17 +10,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from postproc.calendar import as_days, winter_year
+from postproc.calendar import DAY, as_days, winter_year
 from postproc.cases.inputs import Inputs
-from postproc.model.forecast import Model, forecast_starts
+from postproc.cases.table import build_cases, select_cases
+from postproc.errors import InputError
+from postproc.model.forecast import STARTS_AT_A_TIME, Model, forecast
 from postproc.names import QUANTITIES
 from postproc.regimes.activity import observed_outcomes
+from postproc.trajectories.generation import PathModel
+from postproc.trajectories.paths import Trajectories
 from tasks.archive.delays import source_delays
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.parts import DECIMALS
 from tasks.releases.definition import definition_for
+from tasks.releases.paths import learn_paths, load_paths
 from tasks.releases.training import causal_inputs, choose_cut_off, train_to
 from tasks.sources import read_local_sources, reread_local_sources
 
@@ -28,20 +34,59 @@ LABELS = ["start", "week", "method", "quantity", "regime"]
 log = logging.getLogger(__name__)
 
 
-def hindcast(settings: Settings, store: Objects, starts: Sequence[date]) -> Iterator[pd.DataFrame]:
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some starts that one model forecast. A back-test holds one batch in memory at a time."""
+
+    starts: list[date]
+    inputs: Inputs
+    cases: xr.Dataset
+    table: xr.Dataset  # as `forecast` gives it
+    paths: PathModel | None
+
+    def rows(self, settings: Settings) -> pd.DataFrame:
+        """The weekly forecasts and outcomes, with when each was known and the days it is for."""
+        outcomes = observed_outcomes(self.inputs.index, as_days(self.starts))
+        rows = forecast_rows(self.table["forecast"], outcomes)
+        if settings.simulated:
+            rows["data"] = "simulated"
+        known_at = {
+            pd.Timestamp(start): f"{settings.schedule.issue_time(start):%Y-%m-%dT%H:%M:%SZ}"
+            for start in self.starts
+        }
+        last_day = rows["start"] + pd.to_timedelta(7 * rows["week"], unit="D")
+        return rows.assign(
+            known_at=rows["start"].map(known_at), first_day=last_day - 6 * DAY, last_day=last_day
+        )
+
+    def trajectories(self) -> Iterator[tuple[date, Trajectories]]:
+        """Each start with its paths, made one at a time.
+
+        Raises:
+            InputError: If the record has too many gaps to draw paths from.
+        """
+        if self.paths is None:
+            raise InputError(
+                f"There are no trajectories for {self.starts[0]}: the analysis record has too many "
+                "gaps. Supply one field a day."
+            )
+        for row, start in enumerate(self.starts):
+            case = select_cases(self.cases, np.array([row]))
+            yield start, self.paths.trajectories(case, self.table.isel(start=[row]))
+
+
+def hindcast(settings: Settings, store: Objects, starts: Sequence[date]) -> Iterator[Batch]:
     """Each start under the release that `issue` would use for it."""
     forecaster = Forecaster(settings, store, starts)
     read_local_sources(settings, store)
     for _, year in groupby(starts, lambda start: (forecaster.served_with(start)[0], start.year)):
-        own = list(year)
-        log.info("Forecasting %s to %s", own[0], own[-1])
-        release, inputs = forecaster.load(own[0])
-        yield _rows(settings, release.model, inputs, own)
+        of_year = list(year)
+        log.info("Forecasting %s to %s", of_year[0], of_year[-1])
+        release, inputs = forecaster.load(of_year[0])
+        yield from _batches(release.model, load_paths(release, inputs), inputs, of_year)
 
 
-def walk_forward(
-    settings: Settings, store: Objects, starts: Sequence[date]
-) -> Iterator[pd.DataFrame]:
+def walk_forward(settings: Settings, store: Objects, starts: Sequence[date]) -> Iterator[Batch]:
     """Each July-to-June year from a model fitted on all before it. No release is kept."""
 
     def cut_off(start: date) -> np.datetime64:
@@ -57,9 +102,10 @@ def walk_forward(
         settings.schedule.issue_time(starts[-1]).date(),
     )
     for _, year in groupby(starts, lambda start: int(winter_year(np.datetime64(start)))):
-        own = list(year)
-        log.info("Refitting on the data up to %s", cut_off(own[0]))
-        yield _rows(settings, train_to(settings, inputs, cut_off(own[0])).model, inputs, own)
+        of_year = list(year)
+        log.info("Refitting on the data up to %s", cut_off(of_year[0]))
+        training = train_to(settings, inputs, cut_off(of_year[0]))
+        yield from _batches(training.model, learn_paths(inputs, training), inputs, of_year)
 
 
 def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame:
@@ -69,8 +115,10 @@ def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame
     return table.round(DECIMALS).to_dataframe(LABELS).dropna(subset="forecast").reset_index()
 
 
-def _rows(settings: Settings, model: Model, inputs: Inputs, starts: list[date]) -> pd.DataFrame:
-    days = as_days(starts)
-    forecasts = forecast_starts(model, inputs, days)["forecast"]
-    rows = forecast_rows(forecasts, observed_outcomes(inputs.index, days))
-    return rows.assign(data="simulated") if settings.simulated else rows
+def _batches(
+    model: Model, paths: PathModel | None, inputs: Inputs, starts: list[date]
+) -> Iterator[Batch]:
+    for first in range(0, len(starts), STARTS_AT_A_TIME):
+        some = starts[first : first + STARTS_AT_A_TIME]
+        cases = build_cases(inputs, as_days(some), model.basis)
+        yield Batch(some, inputs, cases, forecast(model, cases), paths)
