@@ -20,7 +20,6 @@ REMEDIES = {
     "public/v1/index.json": _ON_NEXT_RUN,
     "public/v1/observed.csv": _ON_NEXT_RUN,
     "public/v1/latest.json": _ON_NEXT_RUN,
-    "public/v1/observed.csv": _ON_NEXT_RUN,
     "public/*": "`regimecast site` draws it again.",
     "site/*": _WHEN_NEEDED,
     "members/*": "Restore it from a backup, or delete it and the redrawn page lacks the members.",
