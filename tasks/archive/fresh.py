@@ -57,12 +57,13 @@ def as_known_at_issue(inputs: Inputs, fresh: FreshDays | None) -> Inputs:
     return inputs
 
 
-def filled_days(fresh: FreshDays | None) -> list[date]:
-    """The days whose heights are GEFS's step 0, in order."""
+def first_filled_day(fresh: FreshDays | None, last_day: date) -> date | None:
+    """The first day up to `last_day` whose heights are GEFS's step 0, if any."""
     if not fresh or "height" not in fresh:
-        return []
+        return None
     heights = fresh["height"]
-    return heights["day"][np.isfinite(heights["values"]).all(axis=(1, 2))].tolist()
+    days = heights["day"][np.isfinite(heights["values"]).all(axis=(1, 2))].tolist()
+    return min((day for day in days if day <= last_day), default=None)
 
 
 def _with_heights(inputs: Inputs, fresh_days: np.ndarray, heights: np.ndarray) -> Inputs:

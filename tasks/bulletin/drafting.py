@@ -9,6 +9,7 @@ from postproc.calendar import DAY
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast, plume
+from tasks.archive.fresh import as_known_at_issue, first_filled_day, read_fresh
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.change import bulletin_before
@@ -35,6 +36,9 @@ class Draft:
         *,
         preview: bool,
     ) -> None:
+        paths = load_paths(release, inputs)
+        fresh = read_fresh(store, start)
+        inputs = as_known_at_issue(inputs, fresh)
         day = np.datetime64(start)
         last_day = day - release.model.basis.delays.analysis * DAY
         states = advance_state(store, release, inputs, last_day, save=not preview)
@@ -46,7 +50,7 @@ class Draft:
         ensembles = ensemble_uses(settings, store, release, case, table)
         earlier = bulletin_before(store, start, release.definition.id)
         self.bulletin = compose(settings, release, inputs, case, table, ensembles, states, earlier)
-        paths = load_paths(release, inputs)
+        self.bulletin.provenance.analysis_filled_from = first_filled_day(fresh, last_day.item())
         self.trajectories = paths.trajectories(case, table) if paths else None
         add_views(self.bulletin, self.trajectories)
         self.awaited = awaited(case, ensembles)

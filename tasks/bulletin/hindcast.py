@@ -20,6 +20,7 @@ from postproc.regimes.activity import observed_outcomes
 from postproc.trajectories.generation import PathModel
 from postproc.trajectories.paths import Trajectories
 from tasks.archive.delays import source_delays
+from tasks.archive.fresh import as_known_at_issue, read_fresh, starts_with_fresh_days
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.drafting import Forecaster
@@ -83,7 +84,7 @@ def hindcast(settings: Settings, store: Objects, starts: Sequence[date]) -> Iter
         of_year = list(year)
         log.info("Forecasting %s to %s", of_year[0], of_year[-1])
         release, inputs = forecaster.load(of_year[0])
-        yield from _batches(release.model, load_paths(release, inputs), inputs, of_year)
+        yield from _batches(store, release.model, load_paths(release, inputs), inputs, of_year)
 
 
 def walk_forward(settings: Settings, store: Objects, starts: Sequence[date]) -> Iterator[Batch]:
@@ -105,7 +106,7 @@ def walk_forward(settings: Settings, store: Objects, starts: Sequence[date]) -> 
         of_year = list(year)
         log.info("Refitting on the data up to %s", cut_off(of_year[0]))
         training = train_to(settings, inputs, cut_off(of_year[0]))
-        yield from _batches(training.model, learn_paths(inputs, training), inputs, of_year)
+        yield from _batches(store, training.model, learn_paths(inputs, training), inputs, of_year)
 
 
 def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame:
@@ -116,9 +117,14 @@ def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame
 
 
 def _batches(
-    model: Model, paths: PathModel | None, inputs: Inputs, starts: list[date]
+    store: Objects, model: Model, paths: PathModel | None, inputs: Inputs, starts: list[date]
 ) -> Iterator[Batch]:
-    for first in range(0, len(starts), STARTS_AT_A_TIME):
-        some = starts[first : first + STARTS_AT_A_TIME]
-        cases = build_cases(inputs, as_days(some), model.basis)
-        yield Batch(some, inputs, cases, forecast(model, cases), paths)
+    # A start with fresh days has a record of its own. Its outcomes are still ERA5's.
+    with_fresh_days = starts_with_fresh_days(store)
+    for alone, group in groupby(starts, lambda start: start if start in with_fresh_days else None):
+        known = as_known_at_issue(inputs, read_fresh(store, alone)) if alone else inputs
+        together = list(group)
+        for first in range(0, len(together), STARTS_AT_A_TIME):
+            some = together[first : first + STARTS_AT_A_TIME]
+            cases = build_cases(known, as_days(some), model.basis)
+            yield Batch(some, inputs, cases, forecast(model, cases), paths)

@@ -100,6 +100,8 @@ class Provenance(Part):
     """The last day of each input that the forecast used; null for one that was absent."""
     analysis_source: str
     analysis_preliminary: bool
+    analysis_filled_from: date | None = None
+    """The first day that ERA5 lacked and for which GEFS's step 0 stood in, if any."""
 
 
 class Outlook(Part):
