@@ -22,7 +22,16 @@ def series(days, values, index="table", cadence="daily"):
     return xr.DataArray(values, {"day": days.astype("datetime64[ns]")}, dims, attrs=about)
 
 
-def world_inputs(years, *, seed=0, predictable=True, ensemble=True, trend=0, models=ONE_MODEL):
+def world_inputs(
+    years,
+    *,
+    seed=0,
+    predictable=True,
+    ensemble=True,
+    trend=0,
+    models=ONE_MODEL,
+    first_run=FIRST_DAY,
+):
     """With 11-member reforecasts from November to March, of each model on its weekdays."""
     last_day = date(FIRST_DAY.year + years, 6, 30)
     world = World(seed, FIRST_DAY, last_day, predictable=predictable, trend=trend)
@@ -49,6 +58,7 @@ def world_inputs(years, *, seed=0, predictable=True, ensemble=True, trend=0, mod
         run(start, name, model)
         for name, (model, weekdays) in models.items()
         for start in days[np.is_busday(days, weekdays) & (season(days) == 0) & ensemble]
+        if start >= first_run
     )
     analysis = definition.reduce(heights, days)
     preliminary, mean_height = (

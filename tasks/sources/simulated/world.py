@@ -24,7 +24,6 @@ VORTEX_EFFECT = np.array([0, 0.10, 0.03, 0, 0, 0, -0.10])
 MJO_EFFECT = np.array([[0, 0.02, 0, -0.04, 0, 0.06, -0.02], [0.03, -0.08, 0, 0, -0.03, 0, 0.08]])
 OCEAN_EFFECT = 0.14
 WEATHER_STD, REGIME_STRENGTH = 0.24, 0.9
-MODEL_COUPLING, MODEL_SPREAD = 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,9 @@ class SimulatedModel:
     last_lead: int = 42
     error: float = 0.11  # shared by a run's members, in units of the patterns
     drift_metres: float = -25.0
+    # The drivers' effect and the daily noise, as shares of the world's.
+    coupling: float = 0.5
+    spread: float = 0.8
 
 
 DEFAULT_MODEL = SimulatedModel()
@@ -109,12 +111,12 @@ class World:
         states = [self.truth[np.repeat(rows[:, None], members, axis=1)]]
         for lead in range(1, leads):
             states.append(
-                self._step(states[-1], MODEL_SPREAD * normal[:, :, lead], uniform[:, :, lead])
+                self._step(states[-1], model.spread * normal[:, :, lead], uniform[:, :, lead])
             )
         path = _stack(states, axis=2)
         days = starts[:, None, None] + np.arange(leads)
         grown = 1 - np.exp(-np.arange(leads) / 10)[:, None]
-        strengths = self._strengths(path, days, MODEL_COUPLING) + model.error * error * grown
+        strengths = self._strengths(path, days, model.coupling) + model.error * error * grown
         drift = model.drift_metres * grown[..., None] * bump(60, -30, latitudes, longitudes)
         heights = _heights(strengths, noise, days, latitudes, longitudes) + self._rise(days)
         return heights + drift, _wind(path.vortex, days)
