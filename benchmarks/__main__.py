@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 AGAINST_PEERS = ("network", "genetic", "grib", "gefs")
-OTHERS = ("commands", "evaluate", "windows", "weights", "scaling", "site")
+OTHERS = ("commands", "evaluate", "windows", "weights", "scaling", "site", "second_model")
 RESULTS = Path("build/bench.json")
 
 

@@ -16,7 +16,7 @@ from tasks.archive.daily import SAME_FIELD
 from tasks.archive.decoding import join
 from tasks.archive.ensembles import ExaminedEnsemble, cycle_name
 
-COLUMNS = {"height": slice(0, VORTEX), "wind": slice(VORTEX, None)}
+COLUMNS: dict[Variable, slice] = {"height": slice(0, VORTEX), "wind": slice(VORTEX, None)}
 # Its start, whether it is a reforecast, its set's date and its model.
 RunKey = tuple[np.datetime64, bool, str, str]
 

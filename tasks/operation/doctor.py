@@ -7,6 +7,7 @@ from functools import partial
 
 from postproc.errors import InputError, ServiceError
 from tasks.archive.loading import load_analysis, load_drivers
+from tasks.archive.models import assigned_catalogue
 from tasks.base import clock
 from tasks.base.redaction import notify_addresses
 from tasks.base.settings import Settings
@@ -14,6 +15,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.series import impacts_in_use, read_impact
 from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
+from tasks.releases.binding import bind_ensembles
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
 from tasks.sources import sources_in_use
@@ -66,5 +68,6 @@ def _release(settings: Settings, store: Objects) -> str:
         raise Undecided("there is none yet. Run `regimecast bootstrap`, then `regimecast train`.")
     release = load_release(store, promoted[-1].id)
     inputs = load_analysis(store, release.definition)
-    release.require_same_inputs(replace(inputs, drivers=load_drivers(settings, store)), settings)
+    release.require_same_inputs(replace(inputs, drivers=load_drivers(settings, store)))
+    bind_ensembles(release.manifest, settings, assigned_catalogue(settings, store))
     return f"{release.id} loads, and fits the settings."

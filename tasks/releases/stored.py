@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, model_validator
 
 from postproc.arrays import Arrays, nest, unnest
-from postproc.cases.inputs import RUN_LEADS, Inputs
+from postproc.cases.inputs import Inputs
 from postproc.errors import InputError
 from postproc.model.forecast import Model
 from postproc.regimes.index import Definition
@@ -37,7 +37,7 @@ class TrainedEnsemble(BaseModel):
     source: str  # the provider's model, or "files" or "simulated"
     learned: bool  # whether anything was fitted to its reforecasts
     wind: bool  # whether they had the stratospheric wind
-    last_lead: int  # of a typical one
+    last_lead: int  # of a typical one; 0 if that is not known
     months: list[int]  # those that they cover, at least in part
 
 
@@ -71,7 +71,7 @@ class Manifest(Record):
                     source=model,
                     learned=True,
                     wind=values["ensemble_wind"],
-                    last_lead=RUN_LEADS - 1,
+                    last_lead=0,
                     months=values["ensemble_months"],
                 )
             )
@@ -90,7 +90,7 @@ class Release:
     def id(self) -> str:
         return self.manifest.id
 
-    def require_same_inputs(self, inputs: Inputs, settings: object = None) -> None:
+    def require_same_inputs(self, inputs: Inputs) -> None:
         """What was learned from one index is wrong for another."""
         now = {name: series.attrs["index"] for name, series in inputs.drivers.items()}
         pairs = [(name, then, now.get(name)) for name, then in self.manifest.drivers.items()]
