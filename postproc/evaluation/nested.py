@@ -5,19 +5,27 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import is_sample_day, winter_year
+from postproc.calendar import DAY, is_sample_day, winter_year
 from postproc.cases.climate import outcomes_in_cut_off_climate, output_in_climate_of_starts
 from postproc.cases.inputs import Inputs
 from postproc.cases.runs import starts_with_a_new_run
 from postproc.cases.table import build_cases
+from postproc.errors import InsufficientData
 from postproc.evaluation.plain_ridge import NAME, plain_ridge
 from postproc.evaluation.result import HeldOut
+from postproc.evaluation.trajectories import held_out_views
 from postproc.methods.base import Options
+from postproc.model.forecast import forecast
 from postproc.model.training import Training, one_thread, train
 from postproc.regimes.activity import observed_outcomes
+from postproc.regimes.lowpass import HALF_WIDTH
+from postproc.trajectories.generation import PathModel
+from postproc.trajectories.paths import LAST_LEAD
 from postproc.verification.folds import GAP, year_fold
 
 FOLDS = 8
+# Trajectories reach further than the weeks do.
+PATH_GAP = (LAST_LEAD + HALF_WIDTH) * DAY
 
 
 def scored_starts(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -29,13 +37,17 @@ def scored_starts(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     return starts, year_fold(winter_year(starts), FOLDS)
 
 
-def train_without(inputs: Inputs, years: np.ndarray, options: Options) -> Training:
-    """Hide the years, and the weeks after each, in which its last starts' outcomes lie."""
+def without_years(inputs: Inputs, years: np.ndarray, gap: np.timedelta64 = GAP) -> Inputs:
+    """Hide the years, and the `gap` after each, in which its last starts' outcomes lie."""
 
     def hidden(days: np.ndarray) -> np.ndarray:
-        return np.isin(winter_year(days), years) | np.isin(winter_year(days - GAP), years)
+        return np.isin(winter_year(days), years) | np.isin(winter_year(days - gap), years)
 
-    return train(inputs.without(hidden), inputs.days[-1], options)
+    return inputs.without(hidden)
+
+
+def train_without(inputs: Inputs, years: np.ndarray, options: Options) -> Training:
+    return train(without_years(inputs, years), inputs.days[-1], options)
 
 
 def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
@@ -45,12 +57,14 @@ def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
     training = train_without(inputs, np.unique(winter_year(starts)), options)
     with one_thread():
         cases = build_cases(inputs, starts, training.model.basis, new_runs_only=True)
-        held_out = HeldOut.of(fold, training, cases, observed_outcomes(inputs.index, starts))
+        table = forecast(training.model, cases)
+        held_out = HeldOut.of(fold, training, cases, table, observed_outcomes(inputs.index, starts))
+        views = _views(inputs, training, cases, table)
         share = _yardstick(training, cases)
 
     yardstick = xr.full_like(held_out.table.isel(method=[0]), np.nan).assign_coords(method=[NAME])
     yardstick["forecast"].loc[{"quantity": "share_active"}] = share[None]
-    return replace(held_out, table=xr.concat([held_out.table, yardstick], "method"))
+    return replace(held_out, table=xr.concat([held_out.table, yardstick], "method"), views=views)
 
 
 def _yardstick(training: Training, cases: xr.Dataset) -> np.ndarray:
@@ -63,3 +77,15 @@ def _yardstick(training: Training, cases: xr.Dataset) -> np.ndarray:
     )
     output = output_in_climate_of_starts({"share_active": share}, cases, model.basis)
     return output["share_active"].values
+
+
+def _views(
+    inputs: Inputs, training: Training, cases: xr.Dataset, table: xr.Dataset
+) -> xr.Dataset | None:
+    """None if the record has too many gaps for trajectories."""
+    known = without_years(inputs, np.unique(cases["year"]), PATH_GAP)
+    try:
+        model = PathModel.fit(known, training.model.basis, training.cases)
+    except InsufficientData:
+        return None
+    return held_out_views(model, cases, table, inputs.index)

@@ -24,6 +24,7 @@ from postproc.methods.base import Method, Options
 from postproc.methods.climatology import Climatology, with_climatology
 from postproc.methods.conditioned import ConditionedClimatology
 from postproc.methods.network import Network
+from postproc.model.forecast import forecast
 from postproc.model.running import fit_method, method_view, usable_rows
 from postproc.model.training import (
     candidate_methods,
@@ -73,7 +74,9 @@ def paper_fold(inputs: Inputs, fold: int, methods: list[Method], options: Option
         for method in methods:
             if isinstance(method, ConditionedClimatology) and method.name in training.model.fitted:
                 training.model.fitted[method.name] = fit_method(method, *all_years, options)
-        return HeldOut.of(fold, training, select_cases(cases, test), outcomes.isel(start=test))
+        unseen = select_cases(cases, test)
+        table = forecast(training.model, unseen)
+        return HeldOut.of(fold, training, unseen, table, outcomes.isel(start=test))
 
 
 def _paper_cases(inputs: Inputs) -> tuple[CaseBasis, xr.Dataset, xr.Dataset, np.ndarray]:

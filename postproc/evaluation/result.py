@@ -9,7 +9,6 @@ import xarray as xr
 from postproc.cases.table import of_first_model
 from postproc.methods import available_methods
 from postproc.methods.network import Network, chosen_predictors
-from postproc.model.forecast import forecast
 from postproc.model.training import Training
 
 PREDICTOR_COLUMNS = ["fold", "method", "season", "week", "regime", "rank", "predictor"]
@@ -24,13 +23,19 @@ class HeldOut:
     outcomes: xr.Dataset
     predictors: pd.DataFrame
     left_out: dict[str, str]
+    views: xr.Dataset | None = None  # of the trajectories, as `held_out_views` gives them
 
     @classmethod
     def of(
-        cls, fold: int, training: Training, cases: xr.Dataset, outcomes: xr.Dataset
+        cls,
+        fold: int,
+        training: Training,
+        cases: xr.Dataset,
+        table: xr.Dataset,
+        outcomes: xr.Dataset,
     ) -> "HeldOut":
-        """One fold's forecasts of these cases, from the training that left them out."""
-        table = forecast(training.model, cases)[["forecast", "weight"]]
+        """One fold's forecast `table` of these cases, from the training that left them out."""
+        table = table[["forecast", "weight"]]
         chosen = [
             (fold, name, season, week, regime, rank, predictor)
             for name, fitted in training.model.fitted.items()
@@ -58,12 +63,14 @@ class HeldOut:
         table = join([part.table for part in parts])
         listed = {name: position for position, name in enumerate(available_methods())}
         order = sorted(table["method"].values.tolist(), key=lambda n: listed.get(n, len(listed)))
+        views = [part.views for part in parts if part.views is not None]
         return cls(
             table.sel({"method": order}),
             join([part.cases for part in parts]),
             join([part.outcomes for part in parts]),
             pd.concat([part.predictors for part in parts]),
             {name: why for part in parts for name, why in part.left_out.items()},
+            join(views) if views else None,
         )
 
 

@@ -32,10 +32,7 @@ def held_out_views(
         among the members, from 0 to 1; and the `headline`'s `share_active`.
     """
     starts = as_days(cases["start"])
-    rows = [0]
-    for row, start in enumerate(starts):
-        if (start - starts[rows[-1]]).astype(int) >= DAYS_APART:
-            rows.append(row)
+    rows = _spaced(starts, table["trusted"].values)
     outcomes = observed_paths(index, starts).drop_vars("start")
     parts = [
         _views(
@@ -46,6 +43,17 @@ def held_out_views(
     ]
     headline = table["forecast"].sel({"method": HEADLINE, "quantity": "share_active"}, drop=True)
     return xr.concat(parts, "start").assign(headline=headline.isel(start=rows))
+
+
+def _spaced(starts: np.ndarray, has_ensemble: np.ndarray) -> list[int]:
+    """The rows of starts at least `DAYS_APART`. Within a week of an ensemble, they have one."""
+    days = starts.astype(int)
+    near_ensemble = (np.abs(days[:, None] - days[has_ensemble]) < 7).any(axis=1)
+    rows: list[int] = []
+    for row in np.flatnonzero(has_ensemble | ~near_ensemble).tolist():
+        if not rows or days[row] - days[rows[-1]] >= DAYS_APART:
+            rows.append(row)
+    return rows
 
 
 def _views(trajectories: Trajectories, observed: xr.DataArray) -> xr.Dataset:

@@ -10,6 +10,21 @@ MAIN = "week == 3 and season == 'winter' and quantity == 'share_active' and regi
 TABLES = ("scores", "contingency", "reliability", "accuracy", "weights", "cases", "forecasts")
 
 
+def check_trajectories(folder):
+    agreement, ranks, spells, days, horizons = (
+        pd.read_csv(folder / f"{name}.csv").query("season == 'all'")
+        for name in ("agreement", "ranks", "spell_scores", "day_scores", "skill_horizon")
+    )
+    agreement = agreement.set_index("first_lead")
+    assert (agreement["mean_difference"][[8, 15, 22]] < 0.001).all()
+    assert agreement["skill_high"][18] > 0
+    assert len(ranks) == 30 and ranks["share"].between(0.085, 0.115).all()
+    assert len(spells) == 4 and ((spells["excess_low"] < 0) & (spells["excess_high"] > 0)).all()
+    skill = days.query("view == 'active'").set_index("lead")["skill"]
+    assert skill[1] > skill[10] > 0 and skill.loc[15:].max() < 0.05 and abs(skill[62]) < 1e-4
+    assert 10 < horizons.set_index("view")["skill_horizon"]["active"] < 40
+
+
 def test_nested_skill_on_the_real_record(cli, real_record, tmp_path):
     releases = read_releases(real_record.store)
     cli("evaluate", "--out", "out", "--methods", "regression").succeeded()
@@ -30,7 +45,8 @@ def test_nested_skill_on_the_real_record(cli, real_record, tmp_path):
     cells = tables["contingency"]
     assert set(cells["table"]) == {"probabilistic", "traditional"}
     assert np.allclose(cells[["tp", "fp", "fn", "tn"]].sum(axis=1), cells["cases"], rtol=1e-4)
-    assert (tmp_path / "out/report.html").read_text().count("<img") == 4
+    assert (tmp_path / "out/report.html").read_text().count("<img") == 7
+    check_trajectories(tmp_path / "out")
 
     ranking = pd.read_csv("out/ranking.csv").query(MAIN.split(" and regime")[0]).set_index("method")
     skill = main["skill_climatology"].sort_values(ascending=False)

@@ -10,11 +10,13 @@ from postproc.calendar import SEASONS
 from postproc.cases.delays import Protocol
 from postproc.evaluation.result import HeldOut
 from postproc.evaluation.tables import score_tables
+from postproc.evaluation.trajectory_tables import trajectory_tables
 from postproc.names import QUANTITIES
 from tasks.base.outputs import write_csv
 from tasks.base.settings import Settings
 from tasks.bulletin.hindcast import forecast_rows
 from tasks.reports.evaluation.report import headline, write_report
+from tasks.reports.evaluation.trajectory_report import horizon_sentence
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +27,9 @@ def write_evaluation(
     """Write every table and the report, and return the main result in words."""
     log.info("Scoring, and writing the tables")
     tables = score_tables(held_out)
+    daily = {} if held_out.views is None else trajectory_tables(held_out.views)
     labels = {"protocol": protocol.value} | ({"data": "simulated"} if settings.simulated else {})
-    for name, table in (tables | {"cases": _case_rows(held_out)}).items():
+    for name, table in (tables | daily | {"cases": _case_rows(held_out)}).items():
         table.assign(**labels).to_csv(folder / f"{name}.csv", index=False, float_format="%.6g")
 
     # Year by year, since the whole has millions of rows.
@@ -36,8 +39,9 @@ def write_evaluation(
         for rows in (years == year for year in np.unique(years))
     )
     write_csv(folder / "forecasts.csv", (part.assign(**labels) for part in parts))
-    write_report(folder / "report.html", settings, held_out, tables, protocol)
-    return headline(tables, protocol, simulated=settings.simulated)
+    write_report(folder / "report.html", settings, held_out, tables, daily, protocol)
+    result = headline(tables, protocol, simulated=settings.simulated)
+    return f"{result}\n{horizon_sentence(daily)}" if daily else result
 
 
 def _case_rows(held_out: HeldOut) -> pd.DataFrame:

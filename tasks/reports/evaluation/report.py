@@ -15,6 +15,7 @@ from tasks.reports.evaluation.figures import (
     skill_figure,
     weight_figure,
 )
+from tasks.reports.evaluation.trajectory_report import horizon_sentence, trajectory_sections
 from tasks.reports.page import Report
 from tasks.reports.provenance import WINDOWS_PAPER, describe_inputs
 
@@ -53,6 +54,7 @@ def write_report(
     settings: Settings,
     held_out: HeldOut,
     tables: dict[str, pd.DataFrame],
+    trajectory_tables: dict[str, pd.DataFrame],
     protocol: Protocol,
 ) -> None:
     starts = held_out.table.indexes["start"]
@@ -79,6 +81,9 @@ def write_report(
     _ranking_section(report, tables)
     _skill_sections(report, tables["scores"], _ranked(tables, "share_active")["method"].tolist())
     _main_week_sections(report, {name: _pick(t, week=MAIN_WEEK) for name, t in tables.items()})
+    if trajectory_tables:
+        report.conclude(horizon_sentence(trajectory_tables))
+        trajectory_sections(report, trajectory_tables)
     report.write(path)
 
 

@@ -26,8 +26,8 @@ def trajectory_sections(report: Report, tables: dict[str, pd.DataFrame]) -> None
     whole_year = {name: t[t["season"] == ALL] for name, t in tables.items() if "season" in t}
     report.heading("Days, calendar periods and spells")
     report.text(
-        f"{horizon_sentence(tables)} Up to that day, the 90% interval of every day's skill against "
-        f"climatology lies above zero. These scores use starts at least {DAYS_APART} days apart."
+        "Up to the skill horizon, the 90% interval of every day's skill against climatology lies "
+        f"above zero. These scores use starts at least {DAYS_APART} days apart."
     )
     report.figure(
         _lead_figure(tables["day_scores"].query("view == 'active'")),
