@@ -45,12 +45,11 @@ def trajectory_tables(views: xr.Dataset) -> dict[str, pd.DataFrame]:
 
 def skill_horizons(day_scores: pd.DataFrame) -> pd.DataFrame:
     """By season and view, the last lead up to which every day's interval lies above zero."""
-
-    def horizon(days: pd.DataFrame) -> int:
-        return int((days.sort_values("lead")["skill_low"] > 0).cumprod().sum())
-
-    groups = day_scores.dropna(subset="skill_low").groupby(["season", "view"], sort=False)
-    rows = [(*labels, horizon(days)) for labels, days in groups]
+    rows = []
+    for labels, days in day_scores.groupby(["season", "view"], sort=False):
+        low = days.set_index("lead")["skill_low"].reindex(range(1, LAST_LEAD + 1))
+        if pd.notna(low[1]):
+            rows.append((*labels, int((low > 0).cumprod().sum())))
     return pd.DataFrame(rows, columns=["season", "view", "skill_horizon"])
 
 
