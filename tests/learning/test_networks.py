@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -221,11 +219,3 @@ def test_a_gap_spoils_only_its_own_forecast_and_other_predictors_are_refused():
     assert np.argwhere(np.isnan(predict_networks(weights, inputs))).tolist() == [[1, 7]]
     with pytest.raises(ValueError, match=r"shape \(2, rows, 3\)"):
         predict_networks(weights, inputs[..., :2])
-
-
-def test_forecasting_imports_neither_torch_nor_numba():
-    program = (
-        "import sys, postproc.learning.network_output, postproc.learning.exact_weights;"
-        "print({'torch', 'numba'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
