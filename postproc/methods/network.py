@@ -56,8 +56,8 @@ class Network(Method):
     ) -> "Network":
         """This method with its predictors fixed, chosen on the cases whose fold is not negative."""
         pool, rows = self._fit_pool(cases, outcomes, options), folds >= 0
-        own = cases.assign_coords(fold=("start", folds)).isel(start=rows)
-        seasons = self._seasons(pool, own, outcomes.isel(start=rows))
+        scored = cases.assign_coords(fold=("start", folds)).isel(start=rows)
+        seasons = self._seasons(pool, scored, outcomes.isel(start=rows))
         chosen = {name: problems.select(options) for name, problems in seasons.items()}
         return replace(self, pool=pool, chosen=chosen)
 
@@ -67,12 +67,12 @@ class Network(Method):
             rows = cases["season"].values == number
             if not (rows.any() and (season := unnest(name, fitted))):
                 continue
-            own = cases.isel(start=rows)
+            in_season = cases.isel(start=rows)
             inputs = standardise(
-                _gather(self._pool(fitted, own), season["chosen"]), season["scale"]
+                _gather(self._pool(fitted, in_season), season["chosen"]), season["scale"]
             )
             output = predict_networks(unnest("weights", season), inputs.swapaxes(0, 1)).T
-            output = np.where(self._usable(own) & season["trained"], output, np.nan)
+            output = np.where(self._usable(in_season) & season["trained"], output, np.nan)
             share[rows] = output.reshape(-1, len(WEEKS), len(REGIMES))
         return {"share_active": share}
 
@@ -108,9 +108,11 @@ class Network(Method):
         for number, name in enumerate(SEASONS):
             rows = (cases["season"].values == number) & sampled
             if rows.sum() >= MIN_SEASON_CASES:
-                own = cases.isel(start=rows)
+                in_season = cases.isel(start=rows)
                 targets = outcomes["share_active"].values[rows].reshape(rows.sum(), -1)
-                seasons[name] = _Problems(own, self._pool(fitted, own), targets, self._usable(own))
+                seasons[name] = _Problems(
+                    in_season, self._pool(fitted, in_season), targets, self._usable(in_season)
+                )
         return seasons
 
 
@@ -142,7 +144,9 @@ class _Problems:
             scorer(inputs, self.targets, weights, folds), len(inputs), len(names)
         )
         width = max(map(len, sets))
-        return np.array([[names[n] for n in own] + [UNUSED] * (width - len(own)) for own in sets])
+        return np.array(
+            [[names[n] for n in chosen] + [UNUSED] * (width - len(chosen)) for chosen in sets]
+        )
 
     def train(self, chosen: np.ndarray, options: Options) -> Arrays:
         values = _gather(self.pool, chosen)
@@ -166,7 +170,7 @@ def _gather(pool: Arrays, chosen: np.ndarray) -> np.ndarray:
 
 def _last_years(years: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """About the last fifth of each problem's rows, as whole years, for early stopping."""
-    first = [np.quantile(years[own], 0.8, method="higher") for own in rows]
+    first = [np.quantile(years[used], 0.8, method="higher") for used in rows]
     return rows & (years >= np.array(first)[:, None])
 
 

@@ -31,6 +31,8 @@ KNOWN_SHARES = {"same ensemble": 0.1}
 
 @dataclass(frozen=True)
 class Regression(Method):
+    """The smooth climatology, moved by a forecast of the mean index that varies with the season."""
+
     needs: tuple[str, ...] = ("analysis",)
     shrunk: bool = False
 

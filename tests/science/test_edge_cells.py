@@ -66,6 +66,8 @@ training.methods = ["climatology"]
         definition, *rest = definition_for(*arguments)
         return replace(definition, area=None), *rest
 
+    rivals = []
+    monkeypatch.setattr(training, "skill_fault", lambda _, current: rivals.append(current))
     with monkeypatch.context() as patch:
         patch.setattr(training, "definition_for", with_whole_cells)
         fill_and_train(service, date(2023, 12, 31))
@@ -77,3 +79,5 @@ training.methods = ["climatology"]
     assert new.area == pytest.approx(AREA)
     assert np.array_equal(new.patterns, old.patterns)
     assert new.origin == "fit"
+    # Errors under the old definition are errors about another truth.
+    assert [errors is not None for errors in rivals] == [False, False, True]
