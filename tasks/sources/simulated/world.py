@@ -43,7 +43,7 @@ DEFAULT_MODEL = SimulatedModel()
 
 
 @dataclass(frozen=True)
-class State:
+class Atmosphere:
     """Every array leads with the same dimensions: days, or runs and members."""
 
     regime: np.ndarray
@@ -52,8 +52,8 @@ class State:
     mjo: np.ndarray
     vortex: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "State":
-        return State(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: np.ndarray) -> "Atmosphere":
+        return Atmosphere(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 class World:
@@ -65,7 +65,9 @@ class World:
         # Each kind of draw has its own stream, so a longer world begins like a shorter one.
         normal = self._random(0).standard_normal((len(self.days), 2 * COUNT + 3))
         uniform = self._random(1).random((len(self.days), 2))
-        states = [State(np.array(0), np.zeros(COUNT), np.zeros(COUNT), np.zeros(2), np.array(0.0))]
+        states = [
+            Atmosphere(np.array(0), np.zeros(COUNT), np.zeros(COUNT), np.zeros(2), np.array(0.0))
+        ]
         for draws in zip(normal, uniform, strict=True):
             states.append(self._step(states[-1], *draws))
         self.truth = _stack(states[1:], axis=0)
@@ -128,11 +130,11 @@ class World:
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])
 
-    def _step(self, state: State, normal: np.ndarray, uniform: np.ndarray) -> State:
+    def _step(self, state: Atmosphere, normal: np.ndarray, uniform: np.ndarray) -> Atmosphere:
         memory = 0.85 if self.predictable else 0.65
         turn = 2 * np.pi / MJO_PERIOD
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        return State(
+        return Atmosphere(
             np.where(uniform[..., 0] < memory, state.regime, (COUNT * uniform[..., 1]).astype(int)),
             _relax(state.weather, memory, normal[..., :COUNT]),
             _relax(state.ocean, OCEAN_MEMORY, normal[..., COUNT : 2 * COUNT]),
@@ -140,7 +142,7 @@ class World:
             _relax(state.vortex, VORTEX_MEMORY, normal[..., -1]),
         )
 
-    def _strengths(self, state: State, days: np.ndarray, coupling: float) -> np.ndarray:
+    def _strengths(self, state: Atmosphere, days: np.ndarray, coupling: float) -> np.ndarray:
         own = REGIME_STRENGTH * np.eye(COUNT)[state.regime] + WEATHER_STD * state.weather
         if not self.predictable:
             return own
@@ -153,8 +155,10 @@ def _relax(value: np.ndarray, memory: float, shock: np.ndarray) -> np.ndarray:
     return memory * value + np.sqrt(1 - memory**2) * shock
 
 
-def _stack(states: list[State], axis: int) -> State:
-    return State(*(np.stack([getattr(s, f.name) for s in states], axis) for f in fields(State)))
+def _stack(states: list[Atmosphere], axis: int) -> Atmosphere:
+    return Atmosphere(
+        *(np.stack([getattr(s, f.name) for s in states], axis) for f in fields(Atmosphere))
+    )
 
 
 def _winter(days: np.ndarray) -> np.ndarray:
