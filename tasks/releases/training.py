@@ -1,6 +1,7 @@
 """From the archive to a promoted release."""
 
 import logging
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -50,7 +51,21 @@ def causal_inputs(
                 f"drivers.{name} is {series.attrs['index'].upper()}, whose values depend on later "
                 "days, so a forecast cannot be trained on it. Use ROMI or RMM."
             )
-    return inputs
+    return _without_quick_gefs(settings, inputs)
+
+
+def _without_quick_gefs(settings: Settings, inputs: Inputs) -> Inputs:
+    """GEFS is learned from once its reforecasts span the year.
+
+    A quick archive has a few members of a few weeks, enough for a bias but not for a weight.
+    """
+    if (gefs := settings.ensemble_from("gefs")) is None:
+        return inputs
+    months = {as_date(run.start).month for run in inputs.runs_of(gefs.name) if run.reforecast}
+    if len(months) == 12:
+        return inputs
+    log.info("GEFS gets no weight until `regimecast bootstrap` has fetched all its reforecasts.")
+    return replace(inputs, runs=tuple(run for run in inputs.runs if run.model != gefs.name))
 
 
 def train_to(settings: Settings, inputs: Inputs, cut_off: np.datetime64) -> Training:
