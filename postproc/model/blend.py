@@ -11,7 +11,7 @@ It is NaN where a method has no forecast, and climatology comes first.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
@@ -24,9 +24,7 @@ from postproc.learning.shared_errors import relative_gram
 from postproc.methods.base import Method, Options
 from postproc.model.blend_prior import WeightPrior
 from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, WEEKS
-from postproc.verification.folds import year_splits
 
-AMPLITUDE_STD = 0.3
 MIN_CASES = 20
 SHARE_DIMS = ("method", "start", "week", "regime")
 WITHOUT_ENSEMBLE, WITH_ENSEMBLE = 0, 1
@@ -207,49 +205,6 @@ class Blend:
         outcomes = np.maximum(INDEPENDENT_REGIMES * self.cases[key][methods], 1)
         penalty = self.gram[key][0, 0] / (outcomes * self.prior.std**2)
         return self.gram[key][np.ix_(methods, methods)] + departure.T * penalty @ departure
-
-
-def fit_blend(
-    methods: Sequence[Method], shares: xr.DataArray, observed: xr.DataArray, options: Options
-) -> tuple[Blend, xr.DataArray]:
-    """Fit the weights, and then the amplitude on forecasts whose weights did not see their year.
-
-    Returns:
-        The blend, and its out-of-fold `share_active` by start, week and regime.
-    """
-    folds = [
-        (Blend.fit(methods, shares.isel(start=train), observed.isel(start=train), options), test)
-        for train, test in year_splits(shares["start"].values, options.folds)
-    ]
-
-    def out_of_fold(shares: xr.DataArray, amplitude: np.ndarray) -> xr.DataArray:
-        parts = (
-            replace(fold, amplitude=amplitude).combine(shares.isel(start=test))["share_active"]
-            for fold, test in folds
-        )
-        return xr.concat(parts, "start").sortby("start")
-
-    blend = Blend.fit(methods, shares, observed, options)
-    uses_ensemble = xr.DataArray(blend.uses_ensemble, dims="method")
-    has_ensemble = shares.where(uses_ensemble).notnull().any(["method", "regime"])
-    without = out_of_fold(shares.where(~uses_ensemble), np.ones(2))
-    with_ensemble = out_of_fold(shares, np.ones(2)).where(has_ensemble)
-    climatology = shares.isel(method=0, drop=True)
-    blend.amplitude = np.array(
-        [_amplitude(x - climatology, observed - climatology) for x in (without, with_ensemble)]
-    )
-    blend.prepare_for_missing_inputs(methods)
-    return blend, out_of_fold(shares, blend.amplitude)
-
-
-def _amplitude(forecast_anomaly: xr.DataArray, observed_anomaly: xr.DataArray) -> float:
-    """The slope of the observed anomaly on the forecast one, under a prior centred on 1."""
-    weights = xr.DataArray(case_weights(forecast_anomaly["start"].values), dims="start")
-    variance = float((observed_anomaly**2).mean()) + 1e-12
-    precision = weights * INDEPENDENT_REGIMES / forecast_anomaly.sizes["regime"] / variance
-    covariance = float((precision * forecast_anomaly * observed_anomaly).sum())
-    information = float((precision * forecast_anomaly**2).sum())
-    return max((covariance + AMPLITUDE_STD**-2) / (information + AMPLITUDE_STD**-2), 0)
 
 
 def _likely_availabilities(methods: Sequence[Method]) -> Iterable[np.ndarray]:

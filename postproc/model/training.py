@@ -21,7 +21,7 @@ from postproc.cases.table import build_cases, models_of, of_model, present, sele
 from postproc.errors import InputError, InsufficientData
 from postproc.methods import available_methods, model_method
 from postproc.methods.base import Method, Options
-from postproc.model.blend import fit_blend
+from postproc.model.blend_fitting import fit_blend
 from postproc.model.calibration import calibrate, fit_calibration
 from postproc.model.folds import Folds
 from postproc.model.forecast import Model, forecast_table

@@ -11,7 +11,8 @@ from postproc.learning.exact_weights import exact_weights
 from postproc.learning.shared_errors import relative_gram
 from postproc.methods import available_methods
 from postproc.methods.base import Options
-from postproc.model.blend import Blend, fit_blend
+from postproc.model.blend import Blend
+from postproc.model.blend_fitting import fit_blend
 from postproc.model.blend_prior import WeightPrior
 from tests.science.tables import spaced_starts, weekly
 
