@@ -75,14 +75,14 @@ def _issue_what_is_due(service: Service) -> Bulletin | None:
 
 
 def _issue_as_asked(service: Service, start: date | None, through: date | None) -> Bulletin:
-    settings, store = service.settings, service.store
+    settings, store, named = service.settings, service.store, start is not None
     if start is None:
         # The newest start depends on how far the local files reach.
         step("read the local files", read_local_sources)(settings, store)
         start = newest_start(settings, store)
     starts = step("choose the starts", named_starts)(settings, store, start, through)
     name_run(f"issue {' to '.join(map(str, sorted({starts[0], starts[-1]})))}")
-    bulletin = issue_starts(service, starts)
+    bulletin = issue_starts(service, starts, named=named)
     show_bulletin(service, bulletin)
     verify_and_draw(service, starts[-1] - timedelta(service.settings.analysis_delay), starts)
     tell_readers(service)

@@ -15,6 +15,7 @@ from tasks.bulletin.drafting import Draft, Forecaster
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.starts import require_near_data
 from tasks.operation import alerts
 from tasks.operation.notifications import notify
 from tasks.sources.source import Refusal
@@ -22,12 +23,18 @@ from tasks.sources.source import Refusal
 log = logging.getLogger(__name__)
 
 
-def issue_starts(service: Service, starts: Sequence[date]) -> Bulletin:
-    """Publish those that are not out yet, and return the last one's bulletin."""
+def issue_starts(service: Service, starts: Sequence[date], *, named: bool = False) -> Bulletin:
+    """Publish those that are not out yet, and return the last one's bulletin.
+
+    Args:
+        named: A person chose them, so one that lies far past all data is taken for a mistake.
+    """
     alerts.working_on(starts[0])
     mend_published(service)
     new = [start for start in starts if read_bulletin(service.store, start) is None]
     fetch_inputs(service, new)
+    if named:
+        require_near_data(service.settings, service.store, new)
     forecaster = Forecaster(service.settings, service.store, new)
     for start in track(starts, "Issuing"):
         bulletin = issue_start(service, forecaster, start)

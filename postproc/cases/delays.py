@@ -14,6 +14,8 @@ MAX_ANALYSIS_AGE = 10
 DRIVER_DELAY = 4
 BIAS_WINDOW = (-45, 14)
 MONTHLY_DELAY = 45
+# PSL makes the TNA index from HadISST, which itself appears over a month late.
+TNA_DELAY = 90
 # How much older than its newest allowed value a driver may be before it counts as absent.
 GRACE_DAYS = {"daily": 3, "weekly": 13, "monthly": 61, "seasonal": 61}
 
@@ -69,6 +71,8 @@ def first_usable_start(
     cadence = series.attrs["cadence"]
     if protocol is Protocol.PAPER:
         return labels
+    if delay is None and series.attrs["index"] == "tna":
+        delay = TNA_DELAY
     if cadence in ("monthly", "seasonal"):
         # A seasonal value is labelled with the middle of its three months.
         months = 1 if cadence == "monthly" else 2

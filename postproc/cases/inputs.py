@@ -29,6 +29,17 @@ class Run:
     model: str = "ensemble"
 
 
+@dataclass(frozen=True)
+class Screening:
+    """What was found wrong with the inputs, for the bulletin to report."""
+
+    # Their past values are no longer those that the release learned from. They are left out.
+    rewritten_drivers: tuple[str, ...] = ()
+    rewritten_analysis: bool = False
+    # The model and start of each run that is left out, since it does not fit the analysis.
+    misdated_runs: tuple[tuple[str, np.datetime64], ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     definition: Definition
@@ -41,6 +52,7 @@ class Inputs:
     mean_height: xr.DataArray | None = None
     # The sources' delays as the settings give them. Cases are built by those of their release.
     delays: Delays = field(default_factory=Delays)
+    screening: Screening = Screening()
 
     @property
     def models(self) -> list[str]:

@@ -109,6 +109,12 @@ class Definition:
         """The index, for consecutive days along the last axis but one."""
         return self.unfiltered_index(lowpass(reduced[..., PROJECTION], axis=-2), days)
 
+    def separation(self, reduced: np.ndarray, other: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """The least RMS difference that two fields can have, normalised as the index is."""
+        difference = reduced - other
+        size = self._explained(difference[..., PROJECTION]) + difference[..., REMAINDER] ** 2
+        return np.sqrt(np.maximum(size, 0)) / self.norm[calendar_day(days)]
+
     def distances(self, reduced: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The area-weighted RMS distance from the normalised anomaly to each pattern."""
         normalised = reduced / self.norm[calendar_day(days)][..., None]

@@ -13,9 +13,10 @@ from postproc.cases.delays import BIAS_WINDOW, Delays
 from postproc.cases.inputs import RUN_LEADS
 from postproc.errors import InputError
 from postproc.regimes.index import Definition
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import DELIVERIES, Delivery, Variable
 from tasks.archive.daily import daily_forecasts
 from tasks.archive.decoding import all_batches, batches, join, take
+from tasks.archive.deliveries import delivery_file
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 
@@ -92,7 +93,7 @@ def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -
     if (stored := read_arrays(store, key)) is not None:
         return stored
     reduced: Arrays = {}
-    with store.as_file(delivery.key) as path:
+    with delivery_file(store, delivery) as path:
         for variable in delivery.fields:
             parts = []
             for batch in batches(path, delivery, variable):
@@ -108,8 +109,9 @@ def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -
 def not_yet_reduced(
     store: Objects, deliveries: Iterable[Delivery], definition: Definition
 ) -> list[Delivery]:
-    done = set(store.keys(f"derived/{definition.id}/"))
-    return [delivery for delivery in deliveries if _reduced_key(delivery, definition) not in done]
+    """The deliveries that have yet to be decoded for a definition, less those that are lost."""
+    done, kept = set(store.keys(f"derived/{definition.id}/")), set(store.keys(DELIVERIES))
+    return [d for d in deliveries if d.key in kept and _reduced_key(d, definition) not in done]
 
 
 def _reduced_key(delivery: Delivery, definition: Definition) -> str:

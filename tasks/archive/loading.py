@@ -15,6 +15,7 @@ from postproc.errors import InputError
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.regimes.index import REDUCED, Definition
 from tasks.archive.analyses import archived_years
+from tasks.archive.catalogue import Delivery
 from tasks.archive.daily import stuck_days
 from tasks.archive.decoding import join, take
 from tasks.archive.delays import source_delays
@@ -25,7 +26,7 @@ from tasks.archive.models import archived_ensembles
 from tasks.archive.runs import assemble_runs
 from tasks.base.progress import track
 from tasks.base.settings import Settings
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Damaged, Objects
 
 log = logging.getLogger(__name__)
 
@@ -75,14 +76,22 @@ def load_inputs(
     if starts is not None:
         offsets = set((run_offsets or delays.run_offsets).values())
         deliveries = needed_for(deliveries, [s + timedelta(n) for s in starts for n in offsets])
-    runs = assemble_runs(
-        (delivery, reduced_fields(store, delivery, definition))
-        for delivery in track(deliveries, "Loading", lambda delivery: delivery.name)
-    )
+    runs = assemble_runs(_reduced(store, deliveries, definition))
     return replace(analysis, drivers=load_drivers(settings, store), runs=runs, delays=delays)
 
 
+def _reduced(
+    store: Objects, deliveries: list[Delivery], definition: Definition
+) -> Iterator[tuple[Delivery, Arrays]]:
+    for delivery in track(deliveries, "Loading", lambda delivery: delivery.name):
+        try:
+            yield delivery, reduced_fields(store, delivery, definition)
+        except Damaged as fault:
+            log.warning("%s is left out: %s", delivery.name, fault)
+
+
 def load_drivers(settings: Settings, store: Objects) -> dict[str, xr.DataArray]:
+    """The series of each driver in use that the archive has, by name."""
     drivers = {}
     for name, place in driver_places(settings).items():
         series = _archived_wind(store) if place is None else archived_driver(store, name)

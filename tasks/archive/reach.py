@@ -23,7 +23,7 @@ def newest_start(settings: Settings, store: Objects) -> date:
     if all(table.source in ANY_MODEL for table in settings.ensembles):
         offsets = source_delays(settings).run_offsets
         forecasts = (d for d in archived_ensembles(settings, store) if d.kind == "forecast")
-        served = (run - timedelta(offsets[d.model]) for d in forecasts for run in d.starts)
+        served = (run - timedelta(offsets[d.model]) for d in forecasts for run in d.starts_in_use)
         if recent := [start for start in served if reach - ABANDONED_AFTER <= start <= reach]:
             # Several models, or one with another delay, run on days that are not starts.
             if list(offsets.values()) == [0]:

@@ -103,14 +103,15 @@ def _restore(
             return f"{fault_of(store, key)} Its days came from {lacking[-1].name}."
         _strike_out(store, [delivery for delivery in parts if delivery.source == "simulated"])
         content = content or encode_arrays(empty_year("height" if "/height/" in key else "wind"))
-    log.warning("Rebuilding %s, which was lost or damaged", key)
     store.write(key, content)
-    if not lacking:
-        return None
-    return (
-        f"{key} was lost, and is rebuilt without the days that {lacking[-1].name} no longer "
-        "holds. Restore that file, or restore the object from a backup."
-    )
+    message = f"{key} was lost or damaged, and is rebuilt"
+    if lacking:
+        message += (
+            f" without the days that {lacking[-1].name} no longer holds. Restore that file, or "
+            "restore the object from a backup"
+        )
+    log.warning("%s.", message)
+    return f"{message}." if lacking else None
 
 
 def _is_covered(delivery: Delivery, year: int, merged: list[Delivery]) -> bool:

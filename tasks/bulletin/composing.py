@@ -68,7 +68,7 @@ def compose(
     skills = [skill for skill in release.manifest.skill if skill.season == season]
     lacks_ensemble = any(ensemble.learned and not ensemble.trusted for ensemble in ensembles)
     as_scored = bool(present(case, "analysis").all()) and not lacks_ensemble
-    degraded = degraded_reasons(case, ensembles, release, settings)
+    degraded = degraded_reasons(case, ensembles, release, settings, inputs.screening)
     first = next((ensemble for ensemble in ensembles if ensemble.is_first), None)
     methods = available_methods(models_of(case))
     titles = {name: m.title or name for name, m in methods.items() if name in table["method"]}

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import xarray as xr
 
+from postproc.calendar import DAY, as_days
 from postproc.cases.delays import MAX_ANALYSIS_AGE
-from postproc.cases.table import present
+from postproc.cases.inputs import Screening
+from postproc.cases.table import of_model, present
 from postproc.names import DRIVER_NAMES
 from tasks.archive.driver_places import driver_places
 from tasks.base.settings import Settings
@@ -29,9 +31,14 @@ def ensemble_notes(ensembles: Sequence[EnsembleUse]) -> list[str]:
 
 
 def degraded_reasons(
-    case: xr.Dataset, ensembles: Sequence[EnsembleUse], release: Release, settings: Settings
+    case: xr.Dataset,
+    ensembles: Sequence[EnsembleUse],
+    release: Release,
+    settings: Settings,
+    screening: Screening,
 ) -> list[str]:
-    reasons = list(_analysis_reasons(case))
+    """A sentence for each input that the forecast lacked, or could not rely on."""
+    reasons = [*_analysis_reasons(case), *_screening_reasons(case, release, screening)]
     for ensemble in ensembles:
         if (why := ensemble.why_unweighted()) and why not in ensemble_notes(ensembles):
             reasons.append(why)
@@ -45,8 +52,33 @@ def degraded_reasons(
         f"The {name} index ({driver}) is missing or stale, so the forecast does without it."
         for driver, name in DRIVER_NAMES.items()
         if driver in {*driver_places(settings), *release.manifest.drivers}
+        and driver not in screening.rewritten_drivers
         and not present(case, driver).all()
     ]
+
+
+def _screening_reasons(case: xr.Dataset, release: Release, screening: Screening) -> Iterator[str]:
+    if screening.rewritten_analysis:
+        yield (
+            "The analysis record has changed since the release was trained on it, so the forecast "
+            "may be biased until the next training."
+        )
+    for driver in screening.rewritten_drivers:
+        yield (
+            f"Past values of the {DRIVER_NAMES.get(driver, driver)} index ({driver}) have changed "
+            "since the release was trained on them, so the forecast does without it until the next "
+            "training."
+        )
+    delays = release.model.basis.delays
+    for model, start in screening.misdated_runs:
+        age = (as_days(case["start"])[0] - start) / DAY + delays.run_offsets.get(model, 0)
+        runs = of_model(case, model)
+        has_newer_run = "run_start" in runs and (runs["run_start"] > start).any()
+        if 0 <= age <= delays.max_run_age and not has_newer_run:
+            yield (
+                f"The ensemble run dated {start} begins too far from the analysis to be from that "
+                "day, so it is refused."
+            )
 
 
 def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:

@@ -79,7 +79,6 @@ class Forecaster:
             inputs = load_release_inputs(
                 self._settings, self._store, release, self.served_with(start)
             )
-            release.require_same_inputs(inputs)
             self._loaded = release, inputs
         return self._loaded
 

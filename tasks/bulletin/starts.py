@@ -68,7 +68,7 @@ def require_near_data(settings: Settings, store: Objects, starts: Sequence[date]
 
     Call it after the top-up. A scheduled start is not held to this: it goes out degraded.
     """
-    ends = [max(delivery.starts) for delivery in archived_ensembles(settings, store)]
+    ends = [start for d in archived_ensembles(settings, store) for start in d.starts_in_use]
     if (last_analysis := last_archived_day(store)) is not None:
         ends.append(as_date(last_analysis))
     if ends and (beyond := [start for start in starts if start > max(ends) + FARTHEST_START]):

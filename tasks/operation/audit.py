@@ -14,6 +14,7 @@ from tasks.base.store.objects import Damaged, Objects
 from tasks.base.store.remedies import is_disposable
 from tasks.bulletin.published import INDEX, LATEST, ROOT, bulletin_key, read_index
 from tasks.releases import index as releases
+from tasks.releases.stored import release_keys
 from tasks.site import damaged_files
 from tasks.sources.source import Undecided
 
@@ -87,9 +88,8 @@ def _release_keys(store: Objects, present: set[str]) -> Iterator[str]:
     if any(key.endswith("/manifest.json") for key in present):
         yield releases.KEY
     for release in releases.read_releases(store).promoted():
-        yield f"definitions/{release.definition}.npz"
-        for name in ("manifest.json", "model.npz", "errors.npz"):
-            yield f"releases/{release.id}/{name}"
+        yield from release_keys(release.id, release.definition)
+        yield f"releases/{release.id}/errors.npz"
 
 
 def _archive_keys(store: Objects, present: set[str]) -> Iterator[str]:

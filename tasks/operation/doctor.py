@@ -17,6 +17,7 @@ from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
 from tasks.releases.binding import bind_ensembles
 from tasks.releases.index import read_releases
+from tasks.releases.screening import changes_since
 from tasks.releases.stored import load_release
 from tasks.sources import sources_in_use
 from tasks.sources.source import Check, Undecided
@@ -70,4 +71,8 @@ def _release(settings: Settings, store: Objects) -> str:
     inputs = load_analysis(store, release.definition)
     release.require_same_inputs(replace(inputs, drivers=load_drivers(settings, store)))
     bind_ensembles(release.manifest, settings, assigned_catalogue(settings, store))
+    if changes := changes_since(settings, store, promoted[-1]):
+        raise InputError(
+            f"since {release.id} was trained, {' and '.join(changes)}. Run `regimecast train`."
+        )
     return f"{release.id} loads, and fits the settings."

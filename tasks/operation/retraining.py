@@ -4,6 +4,7 @@ from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, read_record
 from tasks.base.store.objects import Objects
 from tasks.releases.index import read_releases
+from tasks.releases.screening import changes_since
 from tasks.releases.stored import load_manifest
 from tasks.sources.progress import backfill_complete, model_cycles
 
@@ -15,12 +16,17 @@ class Circumstances(Record):
 
     backfill_complete: bool = False
     cycles: list[str] = []
+    # By the id of the release then in use, what had changed since its training.
+    changes: dict[str, list[str]] = {}
 
 
 def circumstances(settings: Settings, store: Objects) -> Circumstances:
+    """What a training would meet now."""
+    current = read_releases(store).promoted()[-1:]
     return Circumstances(
         backfill_complete=backfill_complete(settings, store),
         cycles=sorted(model_cycles(settings, store)),
+        changes={release.id: changes_since(settings, store, release) for release in current},
     )
 
 
@@ -37,6 +43,8 @@ def training_owed(settings: Settings, store: Objects) -> str | None:
     if noted and now.backfill_complete and not then.backfill_complete:
         return "the archive is complete"
     for release in releases.promoted()[-1:]:
+        if new := [c for c in now.changes[release.id] if c not in then.changes.get(release.id, ())]:
+            return " and ".join(new)
         known = {*then.cycles, *load_manifest(store, release.id).cycles}
         if new := sorted(set(now.cycles) - known):
             return f"the ensemble has a new model cycle, {', '.join(new)}"

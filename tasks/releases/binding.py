@@ -12,6 +12,7 @@ from tasks.archive.models import assigned_catalogue
 from tasks.base.settings import Settings
 from tasks.base.settings.sources import ANY_MODEL, EnsembleSettings, default_model
 from tasks.base.store.objects import Objects
+from tasks.releases.screening import screened
 from tasks.releases.stored import Manifest, Release, TrainedEnsemble
 
 
@@ -56,7 +57,7 @@ def bind_ensembles(
 def load_release_inputs(
     settings: Settings, store: Objects, release: Release, starts: Sequence[date]
 ) -> Inputs:
-    """The inputs of these starts, with each model under the name that the release knows."""
+    """The screened inputs of these starts, each model under the name that the release knows."""
     tables = bind_ensembles(release.manifest, settings, assigned_catalogue(settings, store))
     offsets = {name: settings.run_offset(table) for name, table in tables.items()}
     offsets |= release.model.basis.delays.run_offsets
@@ -68,8 +69,10 @@ def load_release_inputs(
         starts,
         run_offsets={listed: offsets[name] for listed, name in names.items()},
     )
-    return replace(
+    inputs = replace(
         inputs,
         runs=tuple(replace(run, model=names[run.model]) for run in inputs.runs),
         delays=replace(inputs.delays, run_offsets=offsets),
     )
+    release.require_same_inputs(inputs)
+    return screened(settings, store, release, inputs)

@@ -1,21 +1,24 @@
 """Which index definition a training uses."""
 
 import logging
+from contextlib import suppress
 from dataclasses import asdict, replace
 
 import numpy as np
 
 from postproc.arrays import fingerprint
 from postproc.calendar import as_date
-from postproc.regimes.fitting import fit_definition, require_long_record
+from postproc.errors import InputError, ServiceError
+from postproc.regimes.fitting import OfficialScale, fit_definition, require_long_record
 from postproc.regimes.index import Definition
 from tasks.archive.analyses import archived_years
-from tasks.archive.loading import load_heights
+from tasks.archive.loading import load_analysis, load_heights
 from tasks.base.settings import Settings
-from tasks.base.store.objects import Objects
-from tasks.releases.index import read_releases
+from tasks.base.store.objects import Damaged, Objects
+from tasks.releases.index import ReleaseEntry, read_releases
+from tasks.releases.revisions import ANALYSIS, rewritten_inputs
 from tasks.releases.stored import load_definition
-from tasks.sources.patterns import load_patterns
+from tasks.sources.patterns import are_at_hand, load_patterns
 
 log = logging.getLogger(__name__)
 
@@ -25,26 +28,52 @@ def definition_for(
 ) -> tuple[Definition, str]:
     """The definition, and a name for the patterns it was made from.
 
-    It defines the truth, so one in use is kept unless the patterns have changed, it saw days
-    after the cut-off, or it gives edge cells their whole area.
+    It defines the truth, so one in use is kept, unless the patterns or the analysis record have
+    changed, it saw days after the cut-off, or it gives edge cells their whole area.
     """
     years = archived_years(store, "height")
     days = sum(int((year["day"] <= cut_off).sum()) for year in years)
     require_long_record(days, f"The analysis archive up to {cut_off}")
     patterns, official = load_patterns(settings, store)
-    recipe = "fit"
-    if patterns is not None:
-        recipe = fingerprint({"patterns": patterns} | (asdict(official) if official else {}))
-    outdated = None
+    recipe = _patterns_name(patterns, official)
+    outdated, rewritten = None, set()
     for release in reversed(read_releases(store).promoted()):
-        if release.patterns == recipe and release.definition_last_day <= as_date(cut_off):
-            if (stored := load_definition(store, release.definition)).area is not None:
+        is_usable = release.patterns == recipe and release.definition_last_day <= as_date(cut_off)
+        if not is_usable or release.definition in rewritten:
+            continue
+        try:
+            stored = load_definition(store, release.definition)
+        except Damaged as fault:
+            log.warning("%s", fault)
+            continue
+        if stored.area is not None:
+            if ANALYSIS not in rewritten_inputs(store, release.id, load_analysis(store, stored)):
                 return stored, recipe
-            outdated = outdated or stored
+            rewritten.add(release.definition)
+        outdated = outdated or stored
+    if rewritten:
+        log.warning(
+            "The analysis record has changed since the releases in use were trained. The index is "
+            "refitted to it, and the new release is not compared with them."
+        )
     log.info("Fitting the index definition")
     heights = load_heights(store, cut_off)
     if outdated and patterns is None:
-        # Clustering again could find other regimes, and only the weights were wrong.
+        # Clustering again could find other regimes.
         refitted = fit_definition(heights, patterns=outdated.patterns)
         return replace(refitted, origin="fit", name_correlation=outdated.name_correlation), recipe
     return fit_definition(heights, patterns=patterns, official=official), recipe
+
+
+def patterns_have_changed(settings: Settings, store: Objects, release: ReleaseEntry) -> bool:
+    """Whether the settings name other patterns than a release's. Nothing is downloaded to tell."""
+    with suppress(InputError, ServiceError):
+        if are_at_hand(settings, store):
+            return _patterns_name(*load_patterns(settings, store)) != release.patterns
+    return False
+
+
+def _patterns_name(patterns: np.ndarray | None, official: OfficialScale | None) -> str:
+    if patterns is None:
+        return "fit"
+    return fingerprint({"patterns": patterns} | (asdict(official) if official else {}))

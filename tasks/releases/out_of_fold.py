@@ -7,7 +7,7 @@ from postproc.arrays import Arrays
 from postproc.calendar import as_days, season, winter_year
 from postproc.model.training import Training
 from postproc.names import HEADLINE, QUANTITIES, REGIMES, WEEKS
-from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.formats import encode_arrays, read_arrays, write_once
 from tasks.base.store.objects import Objects
 
 DIMS = ("quantity", "start", "week", "regime")
@@ -26,7 +26,7 @@ def out_of_fold_arrays(training: Training) -> Arrays:
 
 
 def save_out_of_fold(store: Objects, release: str, arrays: Arrays) -> None:
-    store.create(_key(release), encode_arrays(arrays, compress=True))
+    write_once(store, _key(release), encode_arrays(arrays, compress=True))
 
 
 def load_out_of_fold(store: Objects, release: str) -> xr.Dataset | None:

@@ -1,5 +1,6 @@
 """One release, as it is saved and loaded."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -12,8 +13,8 @@ from postproc.errors import InputError
 from postproc.model.forecast import Model
 from postproc.regimes.index import Definition
 from tasks.base.settings.sources import default_model
-from tasks.base.store.formats import Record, encode_arrays, require_arrays
-from tasks.base.store.objects import Objects
+from tasks.base.store.formats import Record, encode_arrays, require_arrays, write_once
+from tasks.base.store.objects import Damaged, Objects
 
 
 class Skill(BaseModel):
@@ -102,13 +103,20 @@ class Release:
                 )
 
 
+def release_keys(identifier: str, definition: str) -> list[str]:
+    """The objects without which a release cannot serve."""
+    parts = (f"releases/{identifier}/{name}" for name in ("manifest.json", "model.npz"))
+    return [*parts, f"definitions/{definition}.npz"]
+
+
 def save_release(store: Objects, release: Release, errors: Arrays) -> None:
+    """Write a release's objects, or mend them if the same release was trained before."""
     definition, folder = release.definition, f"releases/{release.id}"
     arrays = nest("model", release.model.to_arrays()) | nest("extras", release.extras)
-    store.create(f"definitions/{definition.id}.npz", encode_arrays(definition.to_arrays()))
-    store.create(f"{folder}/model.npz", encode_arrays(arrays, compress=True))
-    store.create(f"{folder}/errors.npz", encode_arrays(errors))
-    store.create(f"{folder}/manifest.json", release.manifest.encode())
+    write_once(store, f"definitions/{definition.id}.npz", encode_arrays(definition.to_arrays()))
+    write_once(store, f"{folder}/model.npz", encode_arrays(arrays, compress=True))
+    write_once(store, f"{folder}/errors.npz", encode_arrays(errors))
+    write_once(store, f"{folder}/manifest.json", release.manifest.encode())
 
 
 def load_definition(store: Objects, identifier: str) -> Definition:
@@ -118,12 +126,15 @@ def load_definition(store: Objects, identifier: str) -> Definition:
 def load_manifest(store: Objects, identifier: str) -> Manifest:
     key = f"releases/{identifier}/manifest.json"
     if (content := store.read(key)) is None:
-        raise InputError(f"{store.location(key)} is missing. Restore it from a backup.")
+        raise store.missing(key)
     return Manifest.decode(content, key)
 
 
-def load_errors(store: Objects, identifier: str) -> Arrays:
-    return require_arrays(store, f"releases/{identifier}/errors.npz")
+def load_errors(store: Objects, identifier: str) -> Arrays | None:
+    """A release's `headline_errors`, or None if they are lost or damaged."""
+    with suppress(Damaged):
+        return require_arrays(store, f"releases/{identifier}/errors.npz")
+    return None
 
 
 def load_release(store: Objects, identifier: str) -> Release:

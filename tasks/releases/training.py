@@ -15,7 +15,7 @@ from postproc.model.training import Training, train
 from postproc.regimes.index import Definition
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.delays import source_delays
-from tasks.archive.loading import load_inputs
+from tasks.archive.loading import load_analysis, load_inputs
 from tasks.archive.reach import newest_start
 from tasks.base import clock
 from tasks.base.progress import track
@@ -26,7 +26,13 @@ from tasks.releases.extras import learn_extras
 from tasks.releases.index import ReleaseEntry, list_release, read_releases
 from tasks.releases.manifest import describe_training
 from tasks.releases.out_of_fold import out_of_fold_arrays, save_out_of_fold
+from tasks.releases.revisions import ANALYSIS, final_values, revision_sizes, save_final_values
+from tasks.releases.screening import changes_since, without_misdated_runs
 from tasks.releases.stored import Manifest, Release, load_errors, save_release
+
+# A larger RMS change in the index, in standard deviations, can move the errors by the 0.5% that
+# promotion tolerates.
+SAME_RECORD = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +50,7 @@ def choose_cut_off(settings: Settings, store: Objects, until: date | None) -> np
 def causal_inputs(
     settings: Settings, store: Objects, definition: Definition, until: date = date.max
 ) -> Inputs:
+    """The inputs to train on, less misdated runs. A driver that looks ahead is refused."""
     inputs = load_inputs(settings, store, definition, until=until)
     for name, series in inputs.drivers.items():
         if not series.attrs["causal"]:
@@ -51,7 +58,7 @@ def causal_inputs(
                 f"drivers.{name} is {series.attrs['index'].upper()}, whose values depend on later "
                 "days, so a forecast cannot be trained on it. Use ROMI or RMM."
             )
-    return _without_quick_gefs(settings, inputs)
+    return _without_quick_gefs(settings, without_misdated_runs(inputs, inputs.delays))
 
 
 def _without_quick_gefs(settings: Settings, inputs: Inputs) -> Inputs:
@@ -69,6 +76,7 @@ def _without_quick_gefs(settings: Settings, inputs: Inputs) -> Inputs:
 
 
 def train_to(settings: Settings, inputs: Inputs, cut_off: np.datetime64) -> Training:
+    """Train on the inputs up to a day, and log the methods that are left out."""
     options = settings.training.options()
     training = train(inputs, cut_off, options, lambda m: track(m, "Training", lambda m: m.name))
     for method, reason in training.left_out.items():
@@ -85,6 +93,7 @@ class Candidate:
         self.definition, self._patterns = definition_for(settings, store, self._cut_off)
         self._trained: tuple[Release, Arrays, str | None] | None = None
         self._out_of_fold: Arrays = {}
+        self._final_values: Arrays = {}
 
     def train(self) -> tuple[Release, Arrays, str | None]:
         """The release, its out-of-fold errors, and what its trial forecast showed to be wrong."""
@@ -98,6 +107,7 @@ class Candidate:
             manifest = describe_training(settings, inputs, training, extras)
             release = Release(manifest, self.definition, training.model, extras)
             self._out_of_fold = out_of_fold_arrays(training)
+            self._final_values = final_values(inputs, cut_off)
             self._trained = release, headline_errors(training), trial_fault(training.model, inputs)
         return self._trained
 
@@ -105,12 +115,9 @@ class Candidate:
         """Keep the release, and put it in use if it passes."""
         release, errors, fault = self.train()
         store, manifest = self._store, release.manifest
-        replaced = read_releases(store).promoted(manifest.cut_off)[-1:]
-        # Errors under two definitions are errors about two different truths.
-        comparable = [r for r in replaced if r.definition == self.definition.id]
-        current = load_errors(store, comparable[0].id) if comparable else None
-        fault = fault or skill_fault(errors, current)
+        fault = fault or skill_fault(errors, self._errors_to_beat())
         save_out_of_fold(store, release.id, self._out_of_fold)
+        save_final_values(store, release.id, self._final_values)
         save_release(store, release, errors)
         entry = ReleaseEntry(
             id=manifest.id,
@@ -130,3 +137,20 @@ class Candidate:
                 "unchanged. Check the newest data and the settings in [training]."
             )
         return manifest
+
+    def _errors_to_beat(self) -> Arrays | None:
+        """Those of the release that this would replace, unless they rest on other data."""
+        store = self._store
+        replaced = read_releases(store).promoted(as_date(self._cut_off))[-1:]
+        if not replaced or replaced[0].definition != self.definition.id:
+            return None
+        current = replaced[0]
+        inputs = load_analysis(store, self.definition)
+        changes = changes_since(self._settings, store, current)
+        if revision_sizes(store, current.id, inputs).get(ANALYSIS, 0) > SAME_RECORD:
+            changes = changes or ["the analysis record has changed"]
+        if not changes and (errors := load_errors(store, current.id)) is not None:
+            return errors
+        reason = " and ".join(changes) or "its errors were lost"
+        log.warning("There is no comparison with release %s, since %s.", current.id, reason)
+        return None

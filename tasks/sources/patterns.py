@@ -78,13 +78,21 @@ def load_patterns(
         return None, None
     if choice != "official":
         return read_pattern_file(Path(choice))
-    key = f"archive/patterns/{providers.patterns_sha256}.npz"
-    if stored := read_arrays(store, key):
+    if stored := read_arrays(store, key := _key(providers)):
         return stored.pop("patterns"), OfficialScale(**stored)
     patterns, scale = _download(providers)
     if keep:
         store.write(key, encode_arrays({"patterns": patterns} | asdict(scale)))
     return patterns, scale
+
+
+def are_at_hand(settings: Settings, store: Objects) -> bool:
+    """Whether `load_patterns` would need no download."""
+    return settings.patterns != "official" or bool(read_arrays(store, _key(settings.providers)))
+
+
+def _key(providers: ProviderSettings) -> str:
+    return f"archive/patterns/{providers.patterns_sha256}.npz"
 
 
 def read_pattern_file(path: Path) -> tuple[np.ndarray, OfficialScale | None]:

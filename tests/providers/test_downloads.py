@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from postproc.cases.delays import Protocol, first_usable_start
 from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
 from postproc.regimes.patterns import templates
@@ -100,6 +101,17 @@ def test_an_index_that_has_stopped_is_reported(live, small):
         == stopped_drivers(service.settings, service.store)
         == []
     )
+
+
+def test_tna_is_neither_used_early_nor_reported_as_stopped_before_its_update(small, time):
+    service = small('[drivers]\nsst = "default"')
+    for _ in range(5):
+        time.skip(days=7)
+        fetch_drivers(service.settings, service.store)
+        assert stopped_drivers(service.settings, service.store) == []
+    series = archived_driver(service.store, "sst")
+    usable = first_usable_start("sst", series, Protocol.OPERATIONAL)[-1]
+    assert (str(series["day"].values[-1])[:7], str(usable)) == ("2025-10", "2026-01-29")
 
 
 def test_a_key_in_an_address_is_neither_stored_nor_shown(live, small, tmp_path):

@@ -29,7 +29,7 @@ PATHS = {
     "/data/correlation/tna.data": "sst",
     "/wr_data_package_V1.1.zip": "package",
 }
-DELAYS = {"mjo": 4, "enso": 5, "qbo": 10, "sst": 35}
+DELAYS = {"mjo": 4, "enso": 5, "qbo": 10, "sst": 88}
 PUBLISHED_INDEX = (0.82183, 1.16919, 1.04897, -0.69489, -0.57390, -0.93231, -0.63691)
 
 

@@ -1,0 +1,79 @@
+"""Keep inputs that would give a plausible wrong number away from a release."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+
+from postproc.cases.delays import Delays
+from postproc.cases.inputs import Inputs
+from postproc.cases.misdated import misdated_runs
+from postproc.errors import InputError
+from tasks.archive.loading import load_analysis, load_drivers
+from tasks.base.settings import Settings
+from tasks.base.store.formats import fault_of
+from tasks.base.store.objects import Objects
+from tasks.releases.definition import patterns_have_changed
+from tasks.releases.index import ReleaseEntry, read_releases
+from tasks.releases.revisions import ANALYSIS, rewritten_inputs
+from tasks.releases.stored import Release, load_definition, release_keys
+
+PATTERNS_CHANGED = "the regime patterns have changed"
+
+log = logging.getLogger(__name__)
+
+
+def screened(settings: Settings, store: Objects, release: Release, inputs: Inputs) -> Inputs:
+    """The inputs less misdated runs and rewritten drivers, which `screening` then names."""
+    rewritten = rewritten_inputs(store, release.id, inputs)
+    changes = [_describe(name) for name in rewritten]
+    for current in read_releases(store).promoted()[-1:]:
+        if current.id == release.id and patterns_have_changed(settings, store, current):
+            changes.append(PATTERNS_CHANGED)
+    for change in changes:
+        log.warning("Since release %s was trained, %s. Run `regimecast train`.", release.id, change)
+    inputs = without_misdated_runs(inputs, release.model.basis.delays)
+    drivers = tuple(name for name in rewritten if name != ANALYSIS)
+    return replace(
+        inputs,
+        drivers={name: series for name, series in inputs.drivers.items() if name not in drivers},
+        screening=replace(
+            inputs.screening, rewritten_drivers=drivers, rewritten_analysis=ANALYSIS in rewritten
+        ),
+    )
+
+
+def without_misdated_runs(inputs: Inputs, delays: Delays) -> Inputs:
+    """The inputs less the real-time runs that do not fit the analysis at their start."""
+    misdated = misdated_runs(inputs, delays)
+    for run in misdated:
+        log.warning(
+            "The %s run dated %s is refused: it begins too far from the analysis to be from that "
+            "day. Check its date, and deliver the right run.",
+            run.model,
+            run.start,
+        )
+    named = tuple((run.model, run.start) for run in misdated)
+    return replace(
+        inputs,
+        runs=tuple(run for run in inputs.runs if run not in misdated),
+        screening=replace(inputs.screening, misdated_runs=named),
+    )
+
+
+def changes_since(settings: Settings, store: Objects, release: ReleaseEntry) -> list[str]:
+    """Each change since a training that calls for another, as a clause."""
+    if any(fault_of(store, key) for key in release_keys(release.id, release.definition)):
+        return ["a part of the release was lost or damaged"]
+    changes = [PATTERNS_CHANGED] if patterns_have_changed(settings, store, release) else []
+    # A damaged archive is for the next top-up to mend.
+    with suppress(InputError):
+        inputs = load_analysis(store, load_definition(store, release.definition))
+        inputs = replace(inputs, drivers=load_drivers(settings, store))
+        changes += map(_describe, rewritten_inputs(store, release.id, inputs))
+    return changes
+
+
+def _describe(name: str) -> str:
+    if name == ANALYSIS:
+        return "the analysis record has changed"
+    return f"the past values of drivers.{name} have changed"

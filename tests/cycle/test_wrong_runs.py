@@ -1,0 +1,131 @@
+"""Runs that were delivered under the wrong start: refused if that shows, or else forgotten."""
+
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from postproc.calendar import DAY
+from postproc.cases.delays import Delays
+from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
+from postproc.cases.misdated import misdated_runs
+from postproc.errors import InputError
+from tasks.archive.forgetting import forget
+from tasks.archive.loading import load_analysis, load_heights
+from tasks.releases.index import read_releases
+from tasks.releases.stored import load_definition
+from tests.cycle.published import drafted
+from tests.shared_data import shared
+from tests.worlds import copy_of, deploy, real_settings
+
+START = date(2010, 7, 5)
+TABLE = '[[ensemble]]\nname = "{0}"\nsource = "files"\nfiles = ["{0}/*.nc"]\n'
+
+
+def with_models(folder, *names):
+    settings = real_settings().replace('[ensemble]\nsource = "none"\n', "")
+    return deploy(folder, settings + "".join(map(TABLE.format, names)))
+
+
+def deliver(path, runs):
+    """Write two-member runs that are the record itself, from each true start, under each date."""
+    with xr.open_dataset(shared("record/z500.nc")) as record:
+        paths = [record["z"].sel(valid_time=slice(day, None))[:40].load() for day in runs.values()]
+    values = np.stack(
+        [[path.values, path.values + 50] for path in map(xr.DataArray.squeeze, paths)]
+    )
+    coords = {
+        "init": np.array(list(runs), "datetime64[ns]"),
+        "member": [0, 1],
+        "lead": xr.Variable("lead", np.arange(40), {"units": "days"}),
+        "latitude": paths[0]["latitude"].values,
+        "longitude": paths[0]["longitude"].values,
+    }
+    path.parent.mkdir(exist_ok=True)
+    xr.DataArray(values, coords, name="z", attrs={"units": "m**2 s**-2"}).to_netcdf(path)
+
+
+def run_in_use(service):
+    bulletin = drafted(service, START)
+    return bulletin.ensemble and bulletin.ensemble.run_start
+
+
+def test_a_run_from_another_season_is_refused_and_the_bulletin_says_so(real_record, tmp_path):
+    service = with_models(tmp_path, "ours")
+    deliver(tmp_path / "ours/run.nc", {START: "2010-01-04"})
+    bulletin = drafted(service, START)
+    assert bulletin.ensemble is None and "dated 2010-07-05 begins too far" in bulletin.degraded[0]
+    deliver(tmp_path / "ours/run.nc", {START: str(START)})
+    assert run_in_use(service) == START
+
+
+@pytest.fixture(scope="module")
+def record(real_record_folder, tmp_path_factory):
+    store = copy_of(real_record_folder, tmp_path_factory.mktemp("record")).store
+    definition = load_definition(store, read_releases(store).current().definition)
+    return load_analysis(store, definition), load_heights(store, np.datetime64("2013")).values
+
+
+@pytest.mark.parametrize(
+    ("analysis_delay", "days_wrong", "bias", "low", "high"),
+    [
+        pytest.param(4, 0, 0, 0, 0, id="true-runs-pass"),
+        pytest.param(0, 0, 0, 0, 0, id="also-beside-their-own-analysis"),
+        pytest.param(0, 0, 100, 0, 0, id="also-with-a-bias-that-their-reforecasts-share"),
+        pytest.param(4, 182, 0, 0.6, 1, id="the-opposite-season"),
+        pytest.param(0, 365, 0, 0.7, 1, id="another-year-beside-a-fresh-analysis"),
+    ],
+)
+def test_the_share_of_runs_that_is_refused(record, analysis_delay, days_wrong, bias, low, high):
+    inputs, heights = record
+
+    def run(row, reforecast):
+        values = np.full((1, RUN_LEADS, VORTEX + 1), np.nan, dtype=np.float32)
+        field = heights[[row - days_wrong * (not reforecast)]] + bias
+        values[0, 0, :VORTEX] = inputs.definition.reduce(field, inputs.days[[row]])
+        return Run(inputs.days[0] + row * DAY, values, "any", reforecast)
+
+    forecasts = [run(row, False) for row in range(8000, 11000, 11)]
+    reforecasts = [run(row, True) for row in range(7000, 7365, 30)]
+    inputs = replace(inputs, runs=(*reforecasts, *forecasts))
+    assert low <= len(misdated_runs(inputs, Delays(analysis_delay))) / len(forecasts) <= high
+
+
+def test_a_forgotten_run_stays_out_until_it_is_restored(real_record, tmp_path, offline_cli):
+    service, wrong = with_models(tmp_path, "ours"), {START: "2010-06-28"}
+    deliver(tmp_path / "ours/runs.nc", wrong)
+    assert run_in_use(service) == START
+    assert "is out of use" in offline_cli("forget", "--start", START).succeeded().out
+    assert run_in_use(service) is None
+    deliver(tmp_path / "ours/runs.nc", wrong | {date(2010, 7, 8): "2010-07-08"})
+    assert run_in_use(service) is None
+    assert "in use again" in forget(service.settings, service.store, START, undo=True)
+    assert run_in_use(service) == START
+
+
+def test_the_right_run_serves_when_it_follows_a_forgotten_one(real_record, tmp_path):
+    service = with_models(tmp_path, "ours")
+    deliver(tmp_path / "ours/run.nc", {START: "2010-06-28"})
+    run_in_use(service)
+    forget(service.settings, service.store, START)
+    deliver(tmp_path / "ours/run.nc", {START: str(START)})
+    assert run_in_use(service) == START
+
+
+def test_forgetting_concerns_one_model(real_record, tmp_path):
+    service = with_models(tmp_path, "ours", "theirs")
+    for name in ("ours", "theirs"):
+        deliver(tmp_path / name / "run.nc", {START: str(START)})
+    drafted(service, START)
+    refusals = {
+        (START, None): "ours, theirs. Name one with --ensemble",
+        (START, "other"): "no ensemble 'other'",
+        (date(2010, 7, 6), "ours"): "no run of ours from 2010-07-06",
+    }
+    for arguments, message in refusals.items():
+        with pytest.raises(InputError, match=message):
+            forget(service.settings, service.store, *arguments)
+    forget(service.settings, service.store, START, "theirs")
+    assert [ensemble.name for ensemble in drafted(service, START).ensembles] == ["ours"]
