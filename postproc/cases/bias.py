@@ -23,6 +23,7 @@ class Bias:
     values: np.ndarray  # lead, as Run.values; NaN where there are too few reforecasts
     cycle: str
     sets: int
+    set_dates: tuple[str, ...]  # ISO days; only for a real-time run, and if its sets are dated
 
 
 class ModelClimate:
@@ -57,8 +58,13 @@ class ModelClimate:
         sums = masks[:, used] @ self._errors[used]
         means = np.where(counts >= MIN_RUNS, sums / np.maximum(counts, 1), np.nan)
         return [
-            Bias(mean.reshape(RUN_LEADS, -1), cycle, self._count_sets(mask))
-            for mean, (mask, cycle) in zip(means, chosen, strict=True)
+            Bias(
+                mean.reshape(RUN_LEADS, -1),
+                cycle,
+                self._count_sets(mask),
+                () if run.reforecast else self._name_sets(mask),
+            )
+            for run, mean, (mask, cycle) in zip(runs, means, chosen, strict=True)
         ]
 
     def _choose(self, run: Run) -> tuple[np.ndarray, str]:
@@ -80,6 +86,9 @@ class ModelClimate:
                 newest = np.lexsort((self._starts[others], self._set_dates[others]))[-1]
                 cycle = str(self._cycles[others][newest])
         return near & (self._cycles == cycle), cycle
+
+    def _name_sets(self, mask: np.ndarray) -> tuple[str, ...]:
+        return tuple(map(str, np.unique(self._set_dates[mask & ~np.isnat(self._set_dates)])))
 
     def _count_sets(self, mask: np.ndarray) -> int:
         return len(np.unique(self._position[mask]))

@@ -177,6 +177,7 @@ def _columns(inputs: Inputs, basis: CaseBasis, rows: Sequence[_Row]) -> xr.Datas
             "cycle": ("run", [row.run.cycle for row in rows]),
             "bias_cycle": ("run", [row.bias.cycle for row in rows]),
             "bias_sets": ("run", [row.bias.sets for row in rows]),
+            "bias_set_dates": ("run", [" ".join(row.bias.set_dates) for row in rows]),
         },
         coords={
             "run": starts.astype("datetime64[ns]"),

@@ -164,5 +164,6 @@ def _describe(
         members=run["members"].item(),
         bias_corrected=run["corrected"].item(),
         reforecast_sets=run["bias_sets"].item(),
+        reforecast_set_dates=run["bias_set_dates"].item().split(),
         in_headline=trusted and bool(table["weight"].sel({"method": users}).sum() > 0),
     )

@@ -82,6 +82,8 @@ class Ensemble(Part):
     members: int
     bias_corrected: bool
     reforecast_sets: int
+    reforecast_set_dates: list[date] = []
+    """The model version dates of the sets that gave its bias, where reforecasts carry one."""
     in_headline: bool
 
 

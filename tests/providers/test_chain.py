@@ -8,6 +8,7 @@ import pytest
 
 from flows.service import Service
 from postproc.names import DRIVERS, REGIMES
+from tasks.archive.catalogue import read_catalogue
 from tasks.sources.progress import backfill_complete, model_cycles
 from tests.standins.datastore import TOKEN
 from tests.worlds import snapshot
@@ -42,6 +43,8 @@ def test_a_first_deployment(settings, live, time, cli, tmp_path):
     assert (bulletin["kind"], bulletin["degraded"]) == ("live", [])
     assert bulletin["ensemble"]["members"] == live.weather.members
     assert bulletin["ensemble"]["bias_corrected"] and bulletin["ensemble"]["in_headline"]
+    sets = {str(d.set_date) for d in read_catalogue(reopened.store).deliveries if d.set_date}
+    assert set(bulletin["ensemble"]["reforecast_set_dates"]) == sets and len(sets) >= 3
     assert all(bulletin["provenance"]["inputs"][name] for name in DRIVERS)
     reopened = Service.open(None)
     assert model_cycles(reopened.settings, reopened.store) == [bulletin["ensemble"]["cycle"]]
