@@ -36,7 +36,9 @@ class CaseBasis:
         regime_filter = RegimeFilter.fit(shifted_distances(known, -shift))
         index = known.definition.unfiltered_index(known.analysis, known.days)
         continuation = Continuation.fit(index - shift)
-        delays = Delays(analysis=0) if protocol is Protocol.PAPER else known.delays
+        delays = known.delays.with_drivers(known.drivers)
+        if protocol is Protocol.PAPER:
+            delays = Delays(analysis=0)
         offsets = {model: delays.run_offsets.get(model, 0) for model in known.models}
         delays = replace(delays, run_offsets=offsets)
         return cls(regime_filter, scale, warming, cut_off, delays, continuation, protocol)

@@ -1,7 +1,7 @@
 """How old each input is by the time a forecast is issued. Nothing else knows about delays."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
@@ -34,7 +34,8 @@ class Delays:
     analysis: int = ANALYSIS_DELAY
     # By model, in the order listed: from a start to the newest run that is due by its issue time.
     run_offsets: dict[str, int] = field(default_factory=dict)
-    # By driver, where its delay is not the usual one.
+    # By driver: from the end of a value's period to the first start that may use it. A driver that
+    # is not listed has the usual delay of its index.
     drivers: dict[str, int] = field(default_factory=dict)
     # How much older than the newest possible one a run may be. A weekly model always has one.
     max_run_age: int = 6
@@ -45,6 +46,20 @@ class Delays:
     def last_analysis_day(self, starts: Days) -> np.ndarray:
         """For each start, the newest day whose analysis its case may hold."""
         return as_days(starts) - self.analysis * DAY
+
+    def with_drivers(self, drivers: dict[str, xr.DataArray]) -> "Delays":
+        """These delays with every driver's spelled out, so that no later default can move them."""
+        days = {}
+        for name, series in drivers.items():
+            if len(series):
+                usable, ended = (
+                    first_usable_start(name, series[-1:], Protocol.OPERATIONAL, delay)[0]
+                    for delay in (None, 0)
+                )
+                # An index made from the analysis comes no sooner than the analysis.
+                least = self.analysis if series.attrs["index"] == "analysed-wind" else 0
+                days[name] = max(int((usable - ended) / DAY), least)
+        return replace(self, drivers=days | self.drivers)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -8,7 +8,7 @@ import xarray as xr
 from postproc.calendar import DAY, as_days, values_on
 from postproc.cases.basis import CaseBasis
 from postproc.cases.bias import ModelClimate
-from postproc.cases.delays import Protocol
+from postproc.cases.delays import Delays, Protocol
 from postproc.cases.inputs import VORTEX
 from postproc.cases.table import build_cases, present
 from postproc.evaluation.nested import train_without
@@ -103,6 +103,13 @@ def test_each_driver_has_its_delay(inputs, basis, driver, index, cadence, newest
     values = np.ones((len(days), 2) if driver == "mjo" else len(days))
     own = replace(inputs, drivers={driver: series(days, values, index, cadence)}, runs=())
     assert str(as_days(case_of(own, basis)[f"{driver}_day"])[0]) == newest
+
+
+def test_a_release_stores_every_drivers_delay(inputs):
+    wind = inputs.drivers["spv"].assign_attrs(index="analysed-wind")
+    late = replace(inputs, drivers=inputs.drivers | {"spv": wind}, delays=Delays(9, {}, {"nao": 3}))
+    stored = CaseBasis.from_arrays(CaseBasis.fit(late, CUT_OFF).to_arrays())
+    assert stored.delays.drivers == {"mjo": 2, "spv": 9, "nao": 3}
 
 
 @pytest.mark.parametrize("kept", [slice(None, "1988-12-31"), slice("1989-02-01", None)])
