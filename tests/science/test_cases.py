@@ -102,7 +102,8 @@ def test_each_driver_has_its_delay(inputs, basis, driver, index, cadence, newest
     days = as_days(pd.date_range("1985-01-01", "1989-06-30", freq=spacing))
     values = np.ones((len(days), 2) if driver == "mjo" else len(days))
     own = replace(inputs, drivers={driver: series(days, values, index, cadence)}, runs=())
-    assert str(as_days(case_of(own, basis)[f"{driver}_day"])[0]) == newest
+    case = case_of(own, replace(basis, delays=Delays().with_drivers(own.drivers)))
+    assert str(as_days(case[f"{driver}_day"])[0]) == newest
 
 
 def test_a_release_stores_every_drivers_delay(inputs):
