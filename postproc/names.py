@@ -26,6 +26,7 @@ DRIVER_NAMES = {
     "sst": "Atlantic sea temperature",
 }
 DRIVERS = tuple(DRIVER_NAMES)
+ENSEMBLE_NEEDS = ("ensemble", "corrected ensemble")
 HEADLINE = "blend"
 
 

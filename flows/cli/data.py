@@ -89,16 +89,21 @@ def inspect(
     config: Config = None,
 ) -> None:
     """Print a file as regimecast reads it, as CSV."""
+    from tasks.base.settings.loading import load_settings
+
     if (kind := kind.lower()) not in KINDS:
-        raise InputError(f"KIND: {kind!r} is none of {', '.join(KINDS)}. Choose one.")
+        listed = load_settings(config_path(config)).drivers or {}
+        if kind not in map(str.lower, listed):
+            raise InputError(
+                f"KIND: {kind!r} is none of {', '.join(KINDS)}, nor in [drivers]. Choose one."
+            )
     if kind != "series" and (column or timezone or decimal):
         raise InputError("--column, --timezone and --decimal are for `inspect series` alone.")
     from tasks.archive.inspection import driver_table, field_table, series_table
-    from tasks.base.settings.loading import load_settings
 
     if kind == "series":
         table = series_table(file, column, timezone, decimal)
-    elif kind in DRIVERS:
+    elif kind not in ("z500", "wind"):
         table = driver_table(kind, file)
     else:
         settings = load_settings(config_path(config))

@@ -10,6 +10,7 @@ from postproc.cases.delays import VERSION_1_DELAYS, Delays, Protocol
 from postproc.cases.drivers import fit_vortex_scale
 from postproc.cases.inputs import Inputs
 from postproc.cases.member_paths import MODEL_ALONE, WHOLE_PATHS, Continuation, Coverage
+from postproc.cases.user_drivers import fit_user_scales
 from postproc.regimes.warming import Warming
 
 
@@ -19,6 +20,7 @@ class CaseBasis:
 
     regime_filter: RegimeFilter
     vortex_scale: np.ndarray
+    user_scales: Arrays
     warming: Warming
     cut_off: np.datetime64
     delays: Delays
@@ -30,7 +32,6 @@ class CaseBasis:
         cls, inputs: Inputs, cut_off: np.datetime64, protocol: Protocol = Protocol.OPERATIONAL
     ) -> "CaseBasis":
         known = inputs.until(cut_off)
-        scale = fit_vortex_scale(known.drivers.get("spv"))
         warming = _fit_warming(known)
         shift = warming.index_shift(known.days, since=cut_off)
         regime_filter = RegimeFilter.fit(shifted_distances(known, -shift))
@@ -41,7 +42,8 @@ class CaseBasis:
             delays = Delays(analysis=0)
         offsets = {model: delays.run_offsets.get(model, 0) for model in known.models}
         delays = replace(delays, run_offsets=offsets)
-        return cls(regime_filter, scale, warming, cut_off, delays, continuation, protocol)
+        scales = fit_vortex_scale(known.drivers.get("spv")), fit_user_scales(known.drivers)
+        return cls(regime_filter, *scales, warming, cut_off, delays, continuation, protocol)
 
     @property
     def models(self) -> list[str]:
@@ -68,6 +70,7 @@ class CaseBasis:
             {"vortex_scale": self.vortex_scale, "cut_off": np.asarray(self.cut_off)}
             | {"delays": np.array(self.delays.to_json())}
             | nest("continuation", self.continuation.to_arrays() if self.continuation else {})
+            | nest("user_scales", self.user_scales)
             | nest("filter", self.regime_filter.to_arrays())
             | nest("warming", self.warming.to_arrays())
         )
@@ -82,7 +85,8 @@ class CaseBasis:
         continuation = (
             Continuation(**stored) if (stored := unnest("continuation", arrays)) else None
         )
-        return cls(regime_filter, arrays["vortex_scale"], warming, cut_off, delays, continuation)
+        scales = arrays["vortex_scale"], dict(sorted(unnest("user_scales", arrays).items()))
+        return cls(regime_filter, *scales, warming, cut_off, delays, continuation)
 
 
 def _fit_warming(inputs: Inputs) -> Warming:

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import DAY, Days, as_days
+from postproc.names import DRIVERS
 
 ANALYSIS_DELAY = 4
 MAX_ANALYSIS_AGE = 10
@@ -88,6 +89,8 @@ def first_usable_start(
         return labels
     if delay is None and series.attrs["index"] == "tna":
         delay = TNA_DELAY
+    if delay is None and name not in DRIVERS:
+        delay = DRIVER_DELAY
     if cadence in ("monthly", "seasonal"):
         # A seasonal value is labelled with the middle of its three months.
         months = 1 if cadence == "monthly" else 2

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from postproc.arrays import Arrays
 from postproc.calendar import DAY, as_days, calendar_day, calendar_mean
 from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
 from postproc.names import DRIVERS
 
 ABSENT = -1
+NO_DAY = np.datetime64("NaT", "ns")
 MJO_STATES = ("inactive", *"12345678")
 VORTEX_STATES = ("weak", "neutral", "strong")
 TERCILE_STATES = ("low", "neutral", "high")
@@ -30,33 +32,66 @@ def driver_columns(
     starts: np.ndarray,
     *,
     vortex_scale: np.ndarray,
+    user_scales: Arrays,
     protocol: Protocol,
-    delays: dict[str, int] | None = None,
+    delays: dict[str, int],
 ) -> xr.Dataset:
-    """Each driver's newest usable value and its date, NaN where it is absent or stale."""
-    columns = xr.Dataset(coords={"component": ["x", "y"]})
+    """Each driver's newest usable value and its date, NaN where it is absent or stale.
+
+    The vortex and the user's drivers are standardised by calendar day. A user's driver that has no
+    scale is left out. Read the result with `value_of` and `day_of`.
+    """
+    columns = xr.Dataset(coords={"component": ["x", "y"], "user_driver": list(user_scales)})
     for name in DRIVERS:
         shape = (len(starts), 2) if name == "mjo" else (len(starts),)
         columns[name] = (("start", "component")[: len(shape)], np.full(shape, np.nan))
-        columns[f"{name}_day"] = ("start", np.full(len(starts), "NaT", dtype="datetime64[ns]"))
+        columns[f"{name}_day"] = ("start", np.full(len(starts), NO_DAY))
+    dims, shape = ("start", "user_driver"), (len(starts), len(user_scales))
+    columns["user_drivers"] = (dims, np.full(shape, np.nan))
+    columns["user_driver_days"] = (dims, np.full(shape, NO_DAY))
     columns["spv_month"] = columns["spv"].copy()
 
-    for name, series in drivers.items():
-        if not len(series):
+    scales = {"spv": vortex_scale} | user_scales
+    for name in drivers_of(columns):
+        if (series := drivers.get(name)) is None or not len(series):
             continue
-        usable = first_usable_start(name, series, protocol, (delays or {}).get(name))
+        usable = first_usable_start(name, series, protocol, delays.get(name))
         rows = np.searchsorted(usable, starts, side="right") - 1
         fresh = (rows >= 0) & (starts - usable[rows] <= GRACE_DAYS[series.attrs["cadence"]] * DAY)
         values = series.values
-        if name == "spv":
-            mean, std = vortex_scale[:, calendar_day(series["day"])]
+        if name in scales:
+            mean, std = scales[name][:, calendar_day(series["day"])]
             values = (values - mean) / std
             fresh &= np.isfinite(values[rows])
+        if name == "spv":
             monthly = pd.Series(values, series.indexes["day"]).rolling("30D").mean()
             columns["spv_month"].values[fresh] = monthly.to_numpy()[rows[fresh]]
-        columns[name].values[fresh] = values[rows[fresh]]
-        columns[f"{name}_day"].values[fresh] = as_days(series["day"])[rows[fresh]]
+        value_of(columns, name)[fresh] = values[rows[fresh]]
+        day_of(columns, name)[fresh] = as_days(series["day"])[rows[fresh]]
     return columns
+
+
+def user_drivers_of(cases: xr.Dataset) -> list[str]:
+    return [str(name) for name in cases["user_driver"].values]
+
+
+def drivers_of(cases: xr.Dataset) -> list[str]:
+    """The drivers that these cases have a place for: the built-in ones, then the user's."""
+    return [*DRIVERS, *user_drivers_of(cases)]
+
+
+def value_of(cases: xr.Dataset, driver: str) -> np.ndarray:
+    """A view of one driver's values by start, with a last axis of x and y for the MJO."""
+    if driver in DRIVERS:
+        return cases[driver].values
+    return cases["user_drivers"].sel(user_driver=driver).values
+
+
+def day_of(cases: xr.Dataset, driver: str) -> np.ndarray:
+    """A view of the date of that value by start; NaT where it is absent."""
+    if driver in DRIVERS:
+        return cases[f"{driver}_day"].values
+    return cases["user_driver_days"].sel(user_driver=driver).values
 
 
 def mjo_angle(mjo: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ Variables along `start`:
     analysis_age    days by which the newest known analysis is older than it should be
     label, state    the nearest pattern, and the Bayesian state, on the last analysis day
     mjo, spv, ...   drivers, NaN where absent; mjo_day and so on give the date of each value
+    user_drivers    the user's own, by `user_driver`, with their dates in user_driver_days
 Variables along `run`, which has a row for each model at each start that it serves, are in
 `postproc.cases.ensemble`. The coordinate `model` lists the models, with the first ensemble first.
 
@@ -21,11 +22,11 @@ from postproc.bayes.filter import hard_labels
 from postproc.calendar import DAY, as_days, calendar_day, season, values_on, winter_year
 from postproc.cases.basis import CaseBasis, shifted_distances
 from postproc.cases.delays import ANALYSIS_DELAY, MAX_ANALYSIS_AGE, Protocol
-from postproc.cases.drivers import driver_columns
+from postproc.cases.drivers import day_of, driver_columns, drivers_of
 from postproc.cases.ensemble import ensemble_columns
 from postproc.cases.inputs import Inputs
 from postproc.cases.runs import starts_with_a_new_run
-from postproc.names import REGIMES, WEEKS
+from postproc.names import ENSEMBLE_NEEDS, REGIMES, WEEKS
 from postproc.regimes.activity import THRESHOLD
 
 # The days of `past` that come before the last analysis day.
@@ -59,6 +60,7 @@ def build_cases(
         inputs.drivers,
         starts,
         vortex_scale=basis.vortex_scale,
+        user_scales=basis.user_scales,
         protocol=basis.protocol,
         delays=basis.delays.drivers,
     )
@@ -110,12 +112,14 @@ def present(cases: xr.Dataset, need: str) -> np.ndarray:
     """
     if need == "analysis":
         return cases["analysis_age"].values <= MAX_ANALYSIS_AGE
-    if need.endswith("ensemble"):
+    if need in ENSEMBLE_NEEDS:
         runs = cases["run"].values
         if need == "corrected ensemble":
             runs = runs[cases["corrected"].values]
         return np.isin(cases["start"].values, runs)
-    return cases[f"{need}_day"].notnull().values
+    if need not in drivers_of(cases):
+        return np.zeros(cases.sizes["start"], dtype=bool)
+    return ~np.isnat(day_of(cases, need))
 
 
 def select_cases(cases: xr.Dataset, rows: np.ndarray) -> xr.Dataset:

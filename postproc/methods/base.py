@@ -7,6 +7,7 @@ from typing import Literal
 import xarray as xr
 
 from postproc.arrays import Arrays
+from postproc.names import ENSEMBLE_NEEDS
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,4 @@ class Method(ABC):
 
     @property
     def uses_ensemble(self) -> bool:
-        return any(need.endswith("ensemble") for need in self.needs)
+        return any(need in ENSEMBLE_NEEDS for need in self.needs)

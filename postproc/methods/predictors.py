@@ -5,7 +5,7 @@ import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import CALENDAR_DAYS
-from postproc.cases.drivers import mjo_amplitude, mjo_angle
+from postproc.cases.drivers import mjo_amplitude, mjo_angle, user_drivers_of, value_of
 from postproc.cases.table import present
 from postproc.methods.base import Options
 from postproc.methods.conditioned import ConditionedClimatology
@@ -21,7 +21,8 @@ def driver_values(cases: xr.Dataset) -> Arrays:
     """One value for each start, by name."""
     x, y = cases["mjo"].values.T
     names = [name for name in (*DRIVERS, "spv_month") if name != "mjo"]
-    return {"mjo_x": x, "mjo_y": y} | {name: cases[name].values for name in names}
+    built_in = {"mjo_x": x, "mjo_y": y} | {name: cases[name].values for name in names}
+    return built_in | {f"user_{name}": value_of(cases, name) for name in user_drivers_of(cases)}
 
 
 def state_predictors(cases: xr.Dataset) -> Arrays:

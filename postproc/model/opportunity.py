@@ -6,7 +6,7 @@ import xarray as xr
 
 from postproc.arrays import Arrays, unnest
 from postproc.calendar import SEASONS
-from postproc.cases.drivers import ABSENT, driver_state, state_names
+from postproc.cases.drivers import ABSENT, driver_state, state_names, value_of
 from postproc.names import WEEKS
 from postproc.regimes.activity import WEEK_LEADS
 
@@ -22,9 +22,8 @@ def class_limits(learned: Arrays, case: xr.Dataset) -> Arrays:
 def present_states(learned: Arrays, case: xr.Dataset) -> dict[str, str]:
     """The state, such as "weak", of each driver that this one case has."""
     positions = {
-        driver: driver_state(driver, case[driver].values, limits).item()
+        driver: driver_state(driver, value_of(case, driver), limits).item()
         for driver, limits in class_limits(learned, case).items()
-        if driver in case
     }
     return {
         driver: state_names(driver)[position]

@@ -9,6 +9,7 @@ from postproc.arrays import Arrays
 from postproc.cases.table import models_of, present
 from postproc.errors import InsufficientData
 from postproc.methods.base import Method, Options
+from postproc.names import ENSEMBLE_NEEDS
 
 
 def runs_seen_by(method: Method, cases: xr.Dataset) -> np.ndarray:
@@ -38,7 +39,7 @@ def usable_rows(method: Method, cases: xr.Dataset) -> np.ndarray:
     """Which cases have all that the method needs."""
     rows = np.ones(cases.sizes["start"], dtype=bool)
     for need in method.needs:
-        if need.endswith("ensemble"):
+        if need in ENSEMBLE_NEEDS:
             rows &= served_rows(method, cases, cases["corrected"].values | (need == "ensemble"))
         else:
             rows &= present(cases, need)

@@ -9,8 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from postproc.calendar import as_days
-from postproc.cases.drivers import ABSENT, driver_state, state_limits, state_names
-from postproc.names import DRIVERS
+from postproc.cases.drivers import (
+    ABSENT,
+    driver_state,
+    drivers_of,
+    state_limits,
+    state_names,
+    value_of,
+)
 from postproc.studies.window_tests import LEVEL, TESTED, StateSample, false_discovery_rates
 
 LABELS = ["driver", "state", "week", "regime"]
@@ -23,13 +29,15 @@ def reference_state(driver: str) -> str:
 
 def driver_limits(cases: xr.Dataset) -> dict[str, np.ndarray]:
     """The class limits of every driver that these cases have."""
-    known = (name for name in DRIVERS if cases[name].notnull().any())
-    return {name: state_limits(name, cases[name].values) for name in known}
+    values = {name: value_of(cases, name) for name in drivers_of(cases)}
+    return {name: state_limits(name, x) for name, x in values.items() if np.isfinite(x).any()}
 
 
 def driver_states(cases: xr.Dataset, limits: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """By driver, each start's position in `state_names`, or ABSENT."""
-    return {name: driver_state(name, cases[name].values, bounds) for name, bounds in limits.items()}
+    return {
+        name: driver_state(name, value_of(cases, name), bounds) for name, bounds in limits.items()
+    }
 
 
 def window_type(base_rate: np.ndarray, hit_rate: np.ndarray, pss: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from postproc.names import DRIVERS
 from tasks.base.settings import Settings
-from tasks.base.settings.sources import ANY_MODEL, PROVIDER
+from tasks.base.settings.drivers import PROVIDER
+from tasks.base.settings.sources import ANY_MODEL
 
 SIMULATED_DRIVERS = ("mjo", "spv", "enso")
 # Each driver's setting in [providers], and its path there.
@@ -20,7 +21,7 @@ ADDRESSES = {
 def driver_places(settings: Settings) -> dict[str, str | None]:
     """The drivers in use and where each comes from; None is the analysis's own vortex wind."""
     if settings.drivers is not None:
-        chosen = {name: place for name, place in settings.drivers if place}
+        chosen = {name: driver.file for name, driver in settings.drivers.items()}
     elif settings.simulated:
         return dict.fromkeys(SIMULATED_DRIVERS, "simulated")
     elif settings.analysis.source in ("era5", "open"):

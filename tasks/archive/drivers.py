@@ -11,7 +11,7 @@ from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
 from tasks.archive.decoding import join, take
 from tasks.base.redaction import redact
-from tasks.base.settings.sources import IN_DRIVERS
+from tasks.base.settings.drivers import IN_DRIVERS
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 from tasks.readers.drivers import read_driver

@@ -8,17 +8,17 @@ import xarray as xr
 
 from postproc.arrays import unnest
 from postproc.calendar import DAY, SEASONS, as_days
-from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import models_of, of_first_model, present
 from postproc.methods import available_methods
-from postproc.names import DRIVERS, HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
+from postproc.names import HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
 from postproc.regimes.activity import values_on
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.bulletin import schema
 from tasks.bulletin.change import change_since
 from tasks.bulletin.degraded import degraded_reasons, ensemble_notes
+from tasks.bulletin.drivers import mjo_track, published_drivers, unused_driver_notes
 from tasks.bulletin.ensembles import EnsembleUse
 from tasks.bulletin.impacts.forecasting import forecast_impacts
 from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
@@ -27,7 +27,6 @@ from tasks.bulletin.state import last_analysed_day
 from tasks.bulletin.wording import outlook
 from tasks.releases.stored import Release
 
-MJO_TRACK_DAYS = 40
 REGIME_NOTES = {
     "official": "The regimes are the published patterns of Grams et al. (2017).",
     "file": "The regime patterns come from the operator's own file.",
@@ -60,7 +59,7 @@ def compose(
         schema.State(day=day.item(), probability=by_regime(state))
         for day, state in zip(days, states, strict=True)
     ]
-    drivers = _drivers(case, inputs)
+    drivers = published_drivers(case, inputs)
     origin = release.definition.origin
     fell_back = table["method"].values[table["fell_back"].values[:, 0]]
     season = SEASONS[case["season"].item()]
@@ -79,6 +78,7 @@ def compose(
         kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
         degraded=degraded,
         notes=ensemble_notes(ensembles)
+        + unused_driver_notes(case, inputs)
         + [
             f'"{titles[name]}" had too few similar past days and gives climatology.'
             for name in fell_back
@@ -95,7 +95,7 @@ def compose(
         observed=_observed(inputs, days),
         drivers=drivers,
         driver_classes=driver_classes(unnest("windows", release.extras), case),
-        mjo_track=_mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
+        mjo_track=mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],
         ensemble=first.published if first else None,
         ensembles=[ensemble.published for ensemble in ensembles if ensemble.published],
         windows=open_windows(unnest("windows", release.extras), case),
@@ -134,28 +134,6 @@ def _observed(inputs: Inputs, days: np.ndarray) -> list[schema.ObservedDay]:
         schema.ObservedDay(day=day.item(), index=by_regime(index.round(3)))
         for day, index in zip(days, inputs.definition.unfiltered_index(reduced, days), strict=True)
         if np.isfinite(index).all()
-    ]
-
-
-def _drivers(case: xr.Dataset, inputs: Inputs) -> dict[str, schema.Driver]:
-    drivers = {}
-    for name in (name for name in DRIVERS if present(case, name).all()):
-        value = case[name].values[0]
-        drivers[name] = schema.Driver(
-            index=inputs.drivers[name].attrs["index"],
-            day=as_days(case[f"{name}_day"])[0].item(),
-            value=round(float(mjo_amplitude(value) if name == "mjo" else value), 4),
-            phase=int(mjo_phase(value)) if name == "mjo" else None,
-        )
-    return drivers
-
-
-def _mjo_track(inputs: Inputs, last_day: date) -> list[schema.MjoDay]:
-    first_day = last_day - timedelta(MJO_TRACK_DAYS - 1)
-    track = inputs.drivers["mjo"].sel(day=slice(str(first_day), str(last_day)))
-    return [
-        schema.MjoDay(day=day, x=x, y=y)
-        for day, (x, y) in zip(as_days(track["day"]).tolist(), track.values.round(3), strict=True)
     ]
 
 

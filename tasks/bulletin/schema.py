@@ -58,8 +58,12 @@ class Driver(Part):
     day: date
     """The date of the newest value that was known at the issue time."""
     value: float
-    """For the MJO its amplitude; for the vortex, standard deviations from the usual."""
+    """For the MJO its amplitude; for the vortex, standard deviations from the usual. For any
+    other driver, the value in its file."""
     phase: int | None = None
+    anomaly: float | None = None
+    """For a driver of the operator's own, standard deviations from what is usual at that time of
+    year. The forecast and the driver's classes go by this."""
 
 
 class MjoDay(Part):

@@ -26,14 +26,14 @@ def read_driver(name: str, content: bytes, label: str) -> xr.DataArray:
     ``cadence`` and ``causal`` (0 if a value depends on later weeks).
 
     Args:
+        name: A built-in driver, or any other name for one of the user's own.
         label: What messages call the file.
     """
-    if name not in DRIVERS:
-        raise InputError(f"{name!r} is not a driver. Choose from {', '.join(DRIVERS)}.")
     with naming(label):
         text = text_of(content)
         index = provider_index(text) or _table_index(name, read_table(text))
-        if index.subject not in (None, name):
+        # A driver of the user's own may be any index with one value a day.
+        if index.subject not in (None, name) and (name in DRIVERS or index.subject == "mjo"):
             raise InputError(
                 f"it holds an index of {index.subject}, not of {name}. Supply a file for {name}."
             )
@@ -44,8 +44,11 @@ def read_driver(name: str, content: bytes, label: str) -> xr.DataArray:
             )
         cadence = index.cadence or _cadence(index.days)
         days = index.days.dt.to_period("M").dt.start_time if cadence == "monthly" else index.days
-        values = by_day(days, index.values.mask(_is_code(name, index.values)))
-        _check_range(name, values)
+        in_any_units = name not in DRIVERS and index.id == "table"
+        known = index.values if in_any_units else index.values.mask(_is_code(name, index.values))
+        values = by_day(days, known)
+        if name in DRIVERS:
+            _check_range(name, values)
     attrs = {"index": index.id, "cadence": cadence, "causal": int(index.id != "omi")}
     coords = {"day": values.index.to_numpy("datetime64[ns]"), "component": list(values)}
     driver = xr.DataArray(values.to_numpy(float), coords, list(coords), name, attrs)
@@ -67,7 +70,7 @@ def _table_index(name: str, table: Table) -> Index:
         kind, cadence = column.lower(), "seasonal"
     if kind == "cpc-daily" and table.last_value_is_short:
         raise cut_short(table.cells.index[-1])
-    values = table.numbers(column, thousands=name not in LARGEST)
+    values = table.numbers(column, thousands=name not in DRIVERS)
     if is_sub_daily(table.stamps):
         values = daily_means(table.stamps, values, table.timezone)
         return Index(values.index.to_series(), values.to_frame("value"), kind, subject)

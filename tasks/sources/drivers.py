@@ -18,14 +18,15 @@ from postproc.calendar import DAY, as_date
 from postproc.cases.delays import GRACE_DAYS, Protocol, first_usable_start
 from postproc.errors import InputError, ServiceError
 from tasks.archive.catalogue import Delivery
+from tasks.archive.delays import source_delays
 from tasks.archive.driver_places import driver_places
 from tasks.archive.drivers import archived_driver, read_driver_file
 from tasks.archive.intake import intake
 from tasks.base import clock
 from tasks.base.redaction import redact
 from tasks.base.settings import Settings
+from tasks.base.settings.drivers import IN_DRIVERS
 from tasks.base.settings.section import is_url
-from tasks.base.settings.sources import IN_DRIVERS
 from tasks.base.store.objects import Objects
 from tasks.readers.text import MAX_TABLE_BYTES
 from tasks.sources.source import Check, Download, Source
@@ -104,7 +105,8 @@ def stopped_drivers(settings: Settings, store: Objects) -> list[str]:
 
 def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
     start = np.datetime64(settings.schedule.newest_start(clock.now()))
-    usable = first_usable_start(name, series, Protocol.OPERATIONAL)[-1]
+    delay = source_delays(settings).drivers.get(name)
+    usable = first_usable_start(name, series, Protocol.OPERATIONAL, delay)[-1]
     if start - usable <= GRACE_DAYS[series.attrs["cadence"]] * DAY:
         return None
     return (

@@ -13,8 +13,9 @@ from tasks.archive.models import described_by, model_deliveries, split_pattern
 from tasks.archive.runs import require_one_forecast_a_start
 from tasks.base.progress import track
 from tasks.base.settings import Settings
+from tasks.base.settings.drivers import PROVIDER
 from tasks.base.settings.section import is_url
-from tasks.base.settings.sources import PROVIDER, EnsembleSettings
+from tasks.base.settings.sources import EnsembleSettings
 from tasks.sources.patterns import read_pattern_file
 
 
@@ -91,8 +92,8 @@ class _FileFinder:
             self.missing.append(f"regimes.patterns: {place} is missing. Only training needs it.")
 
     def deliveries(self) -> Iterator[Delivery]:
-        for driver, place in self._settings.drivers or ():
-            if not place or place == PROVIDER or is_url(place):
+        for driver, table in (self._settings.drivers or {}).items():
+            if (place := table.file) == PROVIDER or is_url(place):
                 continue
             was_read = any((d.driver, d.name) == (driver, place) for d in self._archived)
             if was_read and not Path(place).exists():

@@ -7,6 +7,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.methods import available_methods
+from tasks.base.settings.drivers import DriverTable
 from tasks.base.settings.operation import OperationSettings, S3Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.settings.schedule import ScheduleSettings
@@ -16,7 +17,6 @@ from tasks.base.settings.sources import (
     ANY_MODEL,
     STEP_ZERO_HOUR,
     AnalysisSettings,
-    DriverSettings,
     EnsembleSettings,
     RegimeSettings,
     SimulationSettings,
@@ -43,7 +43,7 @@ class Settings(BaseSettings):
     further_ensembles: tuple[EnsembleSettings, ...] = Field((), max_length=MAX_ENSEMBLES - 1)
     regimes: RegimeSettings = RegimeSettings()
     # None means the source's own drivers. When the table is given, only those in it are used.
-    drivers: DriverSettings | None = None
+    drivers: DriverTable | None = None
     providers: ProviderSettings = ProviderSettings()
     site: SiteSettings = SiteSettings()
     impacts: tuple[ImpactSettings, ...] = ()

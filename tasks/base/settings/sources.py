@@ -5,15 +5,11 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from tasks.base.settings.providers import web_address
 from tasks.base.settings.schedule import Weekdays
-from tasks.base.settings.section import FOLDER, AnyCase, Places, Section, is_url, resolve
+from tasks.base.settings.section import FOLDER, AnyCase, Places, Section, resolve
 
-IN_DRIVERS = 'in [drivers], where every other driver to be kept must then be listed, as "default"'
-# In [drivers]: the usual index from its usual source, which for the vortex is the analysis.
-PROVIDER = "default"
 # The sources that can deliver any model. Each other source is one provider's route to its own.
 ANY_MODEL = ("files", "simulated")
 
@@ -127,26 +123,6 @@ class RegimeSettings(Section):
     @classmethod
     def _keyword_or_path(cls, value: str) -> str:
         return value.lower() if value.lower() in ("official", "fit") else resolve(value)
-
-
-def _driver_place(place: str) -> str:
-    if place.strip().lower() == PROVIDER:
-        return PROVIDER
-    return web_address(place) if is_url(place) else resolve(place)
-
-
-DriverPlace = Annotated[str, Field(min_length=1), AfterValidator(_driver_place)]
-
-
-class DriverSettings(Section):
-    mjo: DriverPlace | None = None
-    spv: DriverPlace | None = None
-    qbo: DriverPlace | None = None
-    nao: DriverPlace | None = None
-    ao: DriverPlace | None = None
-    aao: DriverPlace | None = None
-    enso: DriverPlace | None = None
-    sst: DriverPlace | None = None
 
 
 class SimulationSettings(Section):

@@ -11,6 +11,7 @@ from postproc.cases.climate import forecast_in_cut_off_climate, outcomes_in_cut_
 from postproc.cases.delays import Protocol
 from postproc.cases.drivers import driver_columns, fit_vortex_scale
 from postproc.cases.inputs import Inputs
+from postproc.cases.user_drivers import fit_user_scales
 from postproc.errors import InputError
 from postproc.regimes.activity import observed_outcomes
 from postproc.studies.windows import driver_limits, driver_states, find_windows
@@ -75,8 +76,14 @@ def _states(inputs: Inputs, starts: np.ndarray, protocol: Protocol) -> dict[str,
                 f"drivers.{name} depends on later days, so it is not known at a start. Use ROMI "
                 "or RMM, or add --protocol paper."
             )
-    scale = fit_vortex_scale(inputs.drivers.get("spv"))
-    drivers = driver_columns(inputs.drivers, starts, vortex_scale=scale, protocol=protocol)
+    drivers = driver_columns(
+        inputs.drivers,
+        starts,
+        vortex_scale=fit_vortex_scale(inputs.drivers.get("spv")),
+        user_scales=fit_user_scales(inputs.drivers),
+        protocol=protocol,
+        delays=inputs.delays.drivers,
+    )
     if not (limits := driver_limits(drivers)):
         raise InputError(
             "The archive has no driver for the days of its analysis, and windows are driver "
