@@ -7,6 +7,7 @@ import xarray as xr
 
 from postproc.calendar import DAY, as_days
 from postproc.cases.delays import MAX_ANALYSIS_AGE
+from postproc.cases.drivers import drivers_of
 from postproc.cases.inputs import Screening
 from postproc.cases.table import of_model, present
 from postproc.names import DRIVER_NAMES
@@ -48,13 +49,19 @@ def degraded_reasons(
         for name in release.model.fitted
         if name not in release.model.methods
     ]
+    expected = {*driver_places(settings), *release.manifest.drivers}
+    expected -= set(screening.rewritten_drivers)
     return reasons + [
-        f"The {name} index ({driver}) is missing or stale, so the forecast does without it."
-        for driver, name in DRIVER_NAMES.items()
-        if driver in {*driver_places(settings), *release.manifest.drivers}
-        and driver not in screening.rewritten_drivers
-        and not present(case, driver).all()
+        f"The {_title(driver)} is missing or stale, so the forecast does without it."
+        for driver in drivers_of(case)
+        if driver in expected and not present(case, driver).all()
     ]
+
+
+def _title(driver: str) -> str:
+    if driver in DRIVER_NAMES:
+        return f"{DRIVER_NAMES[driver]} index ({driver})"
+    return f"driver {driver}"
 
 
 def _screening_reasons(case: xr.Dataset, release: Release, screening: Screening) -> Iterator[str]:
@@ -65,9 +72,8 @@ def _screening_reasons(case: xr.Dataset, release: Release, screening: Screening)
         )
     for driver in screening.rewritten_drivers:
         yield (
-            f"Past values of the {DRIVER_NAMES.get(driver, driver)} index ({driver}) have changed "
-            "since the release was trained on them, so the forecast does without it until the next "
-            "training."
+            f"Past values of the {_title(driver)} have changed since the release was trained on "
+            "them, so the forecast does without it until the next training."
         )
     delays = release.model.basis.delays
     for model, start in screening.misdated_runs:
