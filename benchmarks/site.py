@@ -55,7 +55,7 @@ def cycle(service: Service, starts: list[date]) -> None:
     for draft in map(forecaster.draft, starts):
         publish(service.store, draft.bulletin, draft.members)
     verified = verify(service.store, starts[-1] - timedelta(4))
-    verify_impacts(service.settings, service.store)
+    verify_impacts(service.settings, service.store, starts[-1] - timedelta(4))
     if faults := update_site(service.settings, service.store, [*starts, *verified]):
         raise RuntimeError(faults)
 

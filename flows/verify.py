@@ -50,7 +50,11 @@ def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = (
     verified: list[date] = []
     try:
         verified = step("verify", verify)(service.store, last_day)
-        warn("impacts", step("verify the impacts", verify_impacts)(service.settings, service.store))
+        with_impacts, faults = step("verify the impacts", verify_impacts)(
+            service.settings, service.store, last_day, verified
+        )
+        verified = sorted({*verified, *with_impacts})
+        warn("impacts", faults)
     finally:
         # A fault in an old bulletin must not keep a new one off the site.
         warn(

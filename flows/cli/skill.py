@@ -26,6 +26,9 @@ def hindcast(
     trajectories: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write each start's paths, as netCDF.")
     ] = None,
+    impacts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the impact forecasts, as CSV.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Write what `issue` would forecast for past starts, with outcomes. Publishes nothing."""
@@ -37,10 +40,12 @@ def hindcast(
     starts = starts_between(service.settings, first, last)
     run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
     batches = run(service.settings, service.store, starts)
-    rows = write_hindcast(service.settings, batches, out, trajectories)
+    rows = write_hindcast(service.settings, service.store, batches, out, trajectories, impacts)
     print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
     if trajectories:
         print(f"Wrote their trajectories to {trajectories}")
+    if impacts:
+        print(f"Wrote their impact forecasts to {impacts}")
 
 
 @app.command()

@@ -1,82 +1,80 @@
-"""How a week's anomaly follows its regimes' activity, and the tercile forecast that gives."""
+"""How a week's anomaly follows the activity of the regimes, month by month."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import stdtrit
 
-from postproc.arrays import Arrays
-from postproc.calendar import (
-    calendar_day,
-    calendar_offset,
-    case_weights,
-    nearest_centre,
-    season_centres,
-)
+from postproc.calendar import case_weights, month, winter_year
+from postproc.impacts.shrinkage import TINY, shrunk_weights, sum_by
 
-# One fit for each month, from the weeks within so many days of its middle.
-CENTRES, SEASON_DAYS = 12, 60
+MONTHS = 12
+# (month, month): each month's fit learns from the weeks within about 60 days of its middle.
+_MONTHS_APART = np.abs((np.arange(MONTHS)[:, None] - np.arange(MONTHS) + 6) % MONTHS - 6)
+SEASON_WEIGHTS = np.clip((3 - _MONTHS_APART) / 2, 0, 1)
 # In independent weeks: a prior of about 0.5 standard deviations for a regime's whole-week effect.
 RIDGE = 3.0
-# The fewest fully active weeks, counted as independent ones, behind a regime's typical anomaly.
-MIN_ACTIVE_WEEKS = 1.5
-TERCILES = np.array([1 / 3, 2 / 3])
+# Seven regimes are tested at once, so each must pass a strict test to be shown.
+TYPICAL_CONFIDENCE = 0.99
+MIN_EPISODES = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """Every array leads with the month."""
-
-    slopes: np.ndarray  # regime: anomaly per share of active days
-    typical: np.ndarray  # regime: the mean anomaly of weeks, weighted by its active days
-    limits: np.ndarray  # the anomaly's two terciles
+    first_year: int
+    slopes: np.ndarray  # month, regime: the anomaly for each share of active days
+    held_out_slopes: np.ndarray  # year, month, regime: the same, without that July-to-June year
+    typical: np.ndarray  # month, regime: the mean anomaly while active; NaN unless significant
 
     @classmethod
-    def fit(cls, first_days: np.ndarray, shares: np.ndarray, anomaly: np.ndarray) -> "Response":
-        months = [_fit_month(first_days[r], shares[r], anomaly[r]) for r in in_season(first_days)]
-        return cls(*map(np.array, zip(*months, strict=True)))
+    def fit(cls, middle_days: np.ndarray, shares: np.ndarray, anomaly: np.ndarray) -> "Response":
+        """From observed (week, regime) shares and weekly anomalies. A week with NaN is skipped."""
+        years = winter_year(middle_days)
+        first_year, count = int(years[0]), int(years[-1] - years[0]) + 1
+        groups = (years - first_year) * MONTHS + month(middle_days) - 1
+        known = np.isfinite(anomaly) & np.isfinite(shares).all(axis=1)
+        # The last predictor is the intercept, and the last column the target.
+        columns = np.where(known[:, None], np.c_[shares, np.ones(len(known)), anomaly], 0)
+        weighted = columns[:, :-1] * case_weights(middle_days)[:, None]
+        sums = sum_by(groups, weighted[:, :, None] * columns[:, None, :], count * MONTHS)
+        sums = sums.reshape(count, MONTHS, *sums.shape[1:])
+        total = sums.sum(axis=0, keepdims=True)
+        typical = _typical(active=sums[:, :, :-1, -2], anomaly=sums[:, :, :-1, -1])
+        raw = cls(first_year, _ridge(total)[0], _ridge(total - sums), typical)
+        if not known.any():
+            return raw
+        # The slopes are kept as far as they hold in years that they did not see.
+        departures = np.where(known[:, None], shares - shares[known].mean(axis=0), 0)
+        effect = raw.held_out_effect(middle_days, departures)[:, None]
+        kept = shrunk_weights(effect, columns[:, -1], middle_days, np.zeros(1)).clip(max=1)
+        held_out_slopes = kept[:-1, :, None] * raw.held_out_slopes
+        return cls(first_year, kept[-1] * raw.slopes, held_out_slopes, typical)
 
-    def to_arrays(self) -> Arrays:
-        return dict(vars(self))
+    def effect(self, middle_days: np.ndarray, departures: np.ndarray) -> np.ndarray:
+        """The anomaly that each period's (period, regime) departures in share bring."""
+        return (self.slopes[month(middle_days) - 1] * departures).sum(axis=1)
 
-    def probabilities(self, first_days: np.ndarray, departures: np.ndarray) -> np.ndarray:
-        """(week, tercile), from each week's forecast `share_active` less climatology's.
-
-        Week-3 signals explain a few per cent of the variance, so the distribution is shifted and
-        not narrowed. No departure gives a third each.
-        """
-        shift = (self.slopes[month_of(first_days)] * departures).sum(axis=1)
-        return np.diff(ndtr(ndtri(TERCILES) - shift[:, None]), prepend=0, append=1)
-
-
-def month_of(first_days: np.ndarray) -> np.ndarray:
-    return nearest_centre(calendar_day(first_days + 3), CENTRES)
-
-
-def in_season(first_days: np.ndarray) -> np.ndarray:
-    """(month, week): which weeks each month's fit learns from."""
-    offsets = calendar_offset(calendar_day(first_days + 3), season_centres(CENTRES)[:, None])
-    return np.abs(offsets) <= SEASON_DAYS
-
-
-def tercile(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """0, 1 or 2. A value on a limit is in the middle third."""
-    return (values >= limits[..., 0]).astype(int) + (values > limits[..., 1])
-
-
-def ranked_probability_score(probabilities: np.ndarray, happened: np.ndarray) -> np.ndarray:
-    """From (..., tercile) probabilities, and outcomes of 0 and 1 in the same shape."""
-    return (np.cumsum(probabilities - happened, axis=-1) ** 2).sum(axis=-1)
+    def held_out_effect(self, middle_days: np.ndarray, departures: np.ndarray) -> np.ndarray:
+        """The same for past periods, each from a fit that did not see its year."""
+        years = (winter_year(middle_days) - self.first_year).clip(0, len(self.held_out_slopes) - 1)
+        return (self.held_out_slopes[years, month(middle_days) - 1] * departures).sum(axis=1)
 
 
-def _fit_month(days: np.ndarray, shares: np.ndarray, anomaly: np.ndarray) -> tuple[np.ndarray, ...]:
-    regimes = shares.shape[1]
-    if not len(days):
-        return np.zeros(regimes), np.full(regimes, np.nan), np.full(2, np.nan)
-    weights = case_weights(days)
-    centred = shares - np.average(shares, axis=0, weights=weights)
-    weighted = centred.T * weights
-    slopes = np.linalg.solve(weighted @ centred + RIDGE * np.eye(regimes), weighted @ anomaly)
-    active = weights @ shares
-    typical = (weights * anomaly) @ shares / np.where(active >= MIN_ACTIVE_WEEKS, active, np.nan)
-    return slopes, typical, np.quantile(anomaly, TERCILES)
+def _ridge(sums: np.ndarray) -> np.ndarray:
+    seasonal = np.einsum("mn,fnij->fmij", SEASON_WEIGHTS, sums)
+    penalty = np.diag([*[RIDGE] * (sums.shape[2] - 1), TINY])
+    return np.linalg.solve(seasonal[..., :-1] + penalty, seasonal[..., -1:])[..., :-1, 0]
+
+
+def _typical(active: np.ndarray, anomaly: np.ndarray) -> np.ndarray:
+    """A t test on (year, month, regime) sums, in which each month of each year is one episode."""
+    active, anomaly = (SEASON_WEIGHTS[:, None, :, None] * sums for sums in (active, anomaly))
+    episode_axes = (1, 2)
+    total = active.sum(axis=episode_axes)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = anomaly.sum(axis=episode_axes) / total
+        episodes = total**2 / (active**2).sum(axis=episode_axes)
+        squares = ((anomaly - mean[:, None, None] * active) ** 2).sum(axis=episode_axes)
+        error = np.sqrt(squares * episodes / (episodes - 1)) / total
+    margin = error * stdtrit(episodes - 1, (1 + TYPICAL_CONFIDENCE) / 2)
+    return np.where((episodes >= MIN_EPISODES) & (np.abs(mean) > margin), mean, np.nan)

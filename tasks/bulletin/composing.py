@@ -20,7 +20,6 @@ from tasks.bulletin.change import change_since
 from tasks.bulletin.degraded import degraded_reasons, ensemble_notes
 from tasks.bulletin.drivers import mjo_track, published_drivers, unused_driver_notes
 from tasks.bulletin.ensembles import EnsembleUse
-from tasks.bulletin.impacts.forecasting import forecast_impacts
 from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
 from tasks.bulletin.parts import DECIMALS, by_regime
 from tasks.bulletin.state import last_analysed_day
@@ -101,7 +100,7 @@ def compose(
         windows=open_windows(unnest("windows", release.extras), case),
         signals=ensemble_signal(of_first_model(case), release.model.basis.warming),
         weeks=list(weeks.values()),
-        impacts=forecast_impacts(unnest("impacts", release.extras), weeks[MAIN_WEEK], season),
+        impacts=[],
         skill=skills,
         provenance=_provenance(settings, release, inputs, case, drivers, first),
     )

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
 from postproc.calendar import DAY
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
+from postproc.impacts.periods import regime_outlooks
 from postproc.model.forecast import forecast, plume
 from tasks.archive.fresh import as_known_at_issue, first_filled_day, read_fresh
 from tasks.base.settings import Settings
@@ -16,6 +18,9 @@ from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
 from tasks.bulletin.ensembles import ensemble_uses
+from tasks.bulletin.impacts.forecasting import ImpactForecaster
+from tasks.bulletin.impacts.regimes import release_history
+from tasks.bulletin.impacts.series import read_series
 from tasks.bulletin.publishing import Members
 from tasks.bulletin.state import advance_state, last_analysed_day
 from tasks.bulletin.views import add_views
@@ -53,6 +58,7 @@ class Draft:
         self.bulletin.provenance.analysis_filled_from = first_filled_day(fresh, last_day.item())
         self.trajectories = paths.trajectories(case, table) if paths else None
         add_views(self.bulletin, self.trajectories)
+        self.outlooks = regime_outlooks(start, table["forecast"].isel(start=0), self.trajectories)
         self.awaited = awaited(case, ensembles)
         raw = None
         if shown := plume(release.model, case):
@@ -70,7 +76,19 @@ class Forecaster:
         self._loaded: tuple[Release, Inputs] | None = None
 
     def draft(self, start: date, *, preview: bool = False) -> Draft:
-        return Draft(self._settings, self._store, *self.load(start), start, preview=preview)
+        """The start's draft, with its impacts. A preview leaves the store as it is."""
+        release, inputs = self.load(start)
+        draft = Draft(self._settings, self._store, release, inputs, start, preview=preview)
+        if self._impacts.all_series:
+            regimes = release_history(self._store, release, inputs)
+            self._impacts.forecast(start, regimes, draft.outlooks).add_to(draft.bulletin)
+            if not preview:
+                self._impacts.save()
+        return draft
+
+    @cached_property
+    def _impacts(self) -> ImpactForecaster:
+        return ImpactForecaster(self._store, read_series(self._settings, self._store))
 
     def load(self, start: date) -> tuple[Release, Inputs]:
         identifier = self._serving[start]

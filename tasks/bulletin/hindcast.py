@@ -24,8 +24,10 @@ from tasks.archive.fresh import as_known_at_issue, read_fresh, starts_with_fresh
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.drafting import Forecaster
+from tasks.bulletin.impacts.regimes import RegimeHistory, release_history
 from tasks.bulletin.parts import DECIMALS
 from tasks.releases.definition import definition_for
+from tasks.releases.out_of_fold import label_out_of_fold, out_of_fold_arrays
 from tasks.releases.paths import learn_paths, load_paths
 from tasks.releases.training import causal_inputs, choose_cut_off, train_to
 from tasks.sources import read_local_sources, reread_local_sources
@@ -44,6 +46,7 @@ class Batch:
     cases: xr.Dataset
     table: xr.Dataset  # as `forecast` gives it
     paths: PathModel | None
+    history: RegimeHistory  # for the impacts
 
     def rows(self, settings: Settings) -> pd.DataFrame:
         """The weekly forecasts and outcomes, with when each was known and the days it is for."""
@@ -84,7 +87,10 @@ def hindcast(settings: Settings, store: Objects, starts: Sequence[date]) -> Iter
         of_year = list(year)
         log.info("Forecasting %s to %s", of_year[0], of_year[-1])
         release, inputs = forecaster.load(of_year[0])
-        yield from _batches(store, release.model, load_paths(release, inputs), inputs, of_year)
+        history = release_history(store, release, inputs)
+        yield from _batches(
+            store, release.model, load_paths(release, inputs), history, inputs, of_year
+        )
 
 
 def walk_forward(settings: Settings, store: Objects, starts: Sequence[date]) -> Iterator[Batch]:
@@ -106,7 +112,9 @@ def walk_forward(settings: Settings, store: Objects, starts: Sequence[date]) -> 
         of_year = list(year)
         log.info("Refitting on the data up to %s", cut_off(of_year[0]))
         training = train_to(settings, inputs, cut_off(of_year[0]))
-        yield from _batches(store, training.model, learn_paths(inputs, training), inputs, of_year)
+        model, out_of_fold = training.model, label_out_of_fold(out_of_fold_arrays(training))
+        history = RegimeHistory(inputs, model.basis.delays, out_of_fold)
+        yield from _batches(store, model, learn_paths(inputs, training), history, inputs, of_year)
 
 
 def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame:
@@ -117,7 +125,12 @@ def forecast_rows(forecasts: xr.DataArray, outcomes: xr.Dataset) -> pd.DataFrame
 
 
 def _batches(
-    store: Objects, model: Model, paths: PathModel | None, inputs: Inputs, starts: list[date]
+    store: Objects,
+    model: Model,
+    paths: PathModel | None,
+    history: RegimeHistory,
+    inputs: Inputs,
+    starts: list[date],
 ) -> Iterator[Batch]:
     # A start with fresh days has a record of its own. Its outcomes are still ERA5's.
     with_fresh_days = starts_with_fresh_days(store)
@@ -127,4 +140,4 @@ def _batches(
         for first in range(0, len(together), STARTS_AT_A_TIME):
             some = together[first : first + STARTS_AT_A_TIME]
             cases = build_cases(known, as_days(some), model.basis)
-            yield Batch(some, inputs, cases, forecast(model, cases), paths)
+            yield Batch(some, inputs, cases, forecast(model, cases), paths, history)

@@ -5,20 +5,29 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from postproc.errors import InputError
+from postproc.impacts.periods import regime_outlooks
 from tasks.base.outputs import append_csv, output_file
 from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
 from tasks.bulletin.hindcast import Batch
+from tasks.bulletin.impacts.hindcast import ImpactHindcast
 from tasks.bulletin.trajectory_file import trajectory_writer
 
 
 def write_hindcast(
-    settings: Settings, batches: Iterable[Batch], out: Path, trajectories: Path | None = None
+    settings: Settings,
+    store: Objects,
+    batches: Iterable[Batch],
+    out: Path,
+    trajectories: Path | None = None,
+    impacts: Path | None = None,
 ) -> int:
     """Write the files, and count the rows of `out`. A failure replaces none of them."""
-    named = {"--out": out, "--trajectories": trajectories}
+    named = {"--out": out, "--trajectories": trajectories, "--impacts": impacts}
     paths = {option: path for option, path in named.items() if path}
     if len({path.resolve() for path in paths.values()}) < len(paths):
         raise InputError(f"{' and '.join(paths)} must name different files.")
+    impact_hindcast = ImpactHindcast(settings, store) if impacts else None
     count = 0
     with ExitStack() as stack:
         files = {option: stack.enter_context(output_file(p, option)) for option, p in paths.items()}
@@ -28,7 +37,13 @@ def write_hindcast(
         for batch in batches:
             append_csv(files["--out"], rows := batch.rows(settings))
             count += len(rows)
-            if trajectories:
-                for start, made in batch.trajectories():
+            for start, made in batch.trajectories() if trajectories or impacts else ():
+                if trajectories:
                     append_paths(start, settings.schedule.issue_time(start), made)
+                if impact_hindcast:
+                    outlooks = regime_outlooks(
+                        start, batch.table["forecast"].sel(start=str(start)), made
+                    )
+                    rows = impact_hindcast.rows(start, batch.history, outlooks)
+                    append_csv(files["--impacts"], rows)
     return count

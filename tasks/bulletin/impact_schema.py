@@ -63,7 +63,7 @@ class ImpactSeries(Part):
 
     name: str
     id: str
-    """It changes with the name, the file's name, the column or the unit."""
+    """It changes with the name, the unit, the file's name or how the file is read."""
     known_until: date | None
     """The day of the newest value that the forecast used; null if the series is left out."""
     note: str | None

@@ -127,8 +127,9 @@ def note_verification(listing: Listing, verification: Verification) -> None:
     final_days = (day.day for day in verification.observed if not day.preliminary)
     listing.final_through = max(final_days, default=None)
     listing.verified_impacts = sorted({outcome.name for outcome in impacts})
+    listing.verified_impact_periods = len(verification.impact_periods)
     revisions = [listing.revised_at, *(week.revised_at for week in weeks)]
-    revisions += [outcome.revised_at for outcome in impacts]
+    revisions += [outcome.revised_at for outcome in (*impacts, *verification.impact_periods)]
     for outcomes in (verification.days, verification.periods, verification.spells):
         revisions += [outcome.revised_at for outcome in outcomes]
     listing.revised_at = max(filter(None, revisions), default=None)

@@ -4,8 +4,15 @@ from datetime import date, datetime
 from typing import Literal
 
 from postproc.names import MAIN_WEEK
+from tasks.bulletin.impact_schema import (
+    Impact,
+    ImpactOutcome,
+    ImpactPeriod,
+    ImpactPeriodOutcome,
+    ImpactSeries,
+)
 from tasks.bulletin.opportunity import DriverClass, Signal, Window
-from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime, Tercile
+from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime
 from tasks.bulletin.view_schema import (
     Day,
     ObservedIndex,
@@ -137,39 +144,6 @@ class Change(Part):
     """The headline's `share_active` less that."""
 
 
-class ImpactSkill(Part):
-    """The cross-validated ranked probability skill score, against a third for each tercile."""
-
-    season: str
-    skill: float | None
-    low: float | None
-    """With `high`, the 90% interval from resampling whole years; null from fewer than five."""
-    high: float | None
-    cases: int
-    years: int
-    verdict: Literal["some", "none", "unknown"]
-    """`some` if the interval lies above zero, and `unknown` if there is no interval."""
-
-
-class Impact(Part):
-    """The week's mean of a daily series, against what is usual for the season and the year."""
-
-    name: str
-    unit: str | None
-    labels: dict[Tercile, str]
-    week: int
-    first_day: date
-    last_day: date
-    probability: dict[Tercile, Probability]
-    lower_limit: float
-    """In the series' unit. A third of such weeks have a mean below it."""
-    upper_limit: float
-    typical: dict[Regime, float | None]
-    """The mean anomaly at this time of year with each regime active; null if seldom seen."""
-    learned_until: date
-    skill: ImpactSkill
-
-
 class Bulletin(Document):
     start: date
     """The day on whose 00 UTC the forecast was initialised."""
@@ -212,6 +186,9 @@ class Bulletin(Document):
     """Each Monday-to-Sunday week and month within leads 1 to 62, and the rest of this month."""
     spells: list[Spell] = []
     impacts: list[Impact]
+    """Week 3 of each series."""
+    impact_periods: list[ImpactPeriod] = []
+    impact_series: list[ImpactSeries] = []
     skill: list[Skill]
     provenance: Provenance
 
@@ -235,17 +212,6 @@ class VerifiedWeek(Part):
     """By method and quantity, the squared error averaged over the regimes."""
 
 
-class ImpactOutcome(Part):
-    name: str
-    week: int
-    verified_at: datetime
-    revised_at: datetime | None = None
-    """When the outcome was last corrected, because the series changed."""
-    mean: float
-    """The week's mean, in the series' unit, as first seen. Later revisions are not followed."""
-    tercile: Tercile
-
-
 class Verification(Document):
     start: date
     kind: Kind
@@ -258,6 +224,7 @@ class Verification(Document):
     periods: list[VerifiedPeriod] = []
     spells: list[VerifiedSpell] = []
     impacts: list[ImpactOutcome] = []
+    impact_periods: list[ImpactPeriodOutcome] = []
 
 
 class Listing(Part):
@@ -275,6 +242,9 @@ class Listing(Part):
     final_through: date | None = None
     """The last day of the trajectories whose outcome is verified and final."""
     verified_impacts: list[str] = []
+    """The series whose week 3 has an outcome."""
+    verified_impact_periods: int = 0
+    """How many of the bulletin's `impact_periods` have an outcome."""
     revised_at: datetime | None = None
     """When any outcome in its verification was last corrected."""
     withdrawn: str | None = None

@@ -34,5 +34,6 @@ def summary(bulletin: Bulletin) -> str:
             "",
             "The headline forecast, with climatology in brackets.",
             *(f"- Degraded: {reason}" for reason in bulletin.degraded),
+            *(f"- {series.note}" for series in bulletin.impact_series if series.note),
         ]
     )

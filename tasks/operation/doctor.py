@@ -12,7 +12,7 @@ from tasks.base import clock
 from tasks.base.redaction import notify_addresses
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.bulletin.impacts.series import impacts_in_use, read_impact
+from tasks.bulletin.impacts.series import impacts_in_use, read_series
 from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
 from tasks.releases.binding import bind_ensembles
@@ -41,7 +41,7 @@ def diagnose(settings: Settings, store: Objects, wait_minutes: float) -> Iterato
     if notify_addresses():
         checks["notifications"] = check_addresses
     if impacts_in_use(settings):
-        checks["impact series"] = partial(_impacts, settings)
+        checks["impact series"] = partial(_impacts, settings, store)
     for source in sorted(sources_in_use(settings, store), key=lambda source: source.has_queue):
         checks |= source.checks(timedelta(minutes=wait_minutes))
     for subject, check in checks.items():
@@ -58,10 +58,13 @@ def _store(settings: Settings, store: Objects) -> str:
     return f"{settings.store} can be written."
 
 
-def _impacts(settings: Settings) -> str:
-    for impact in impacts_in_use(settings):
-        read_impact(settings, impact, clock.now().date())
-    return "they can be read."
+def _impacts(settings: Settings, store: Objects) -> str:
+    today, all_series = clock.now().date(), read_series(settings, store)
+    for series in all_series:
+        series.until(today)
+    if late := [note for series in all_series if (note := series.lateness(today))]:
+        raise Undecided(" ".join(late))
+    return "they can be read, and are up to date."
 
 
 def _release(settings: Settings, store: Objects) -> str:

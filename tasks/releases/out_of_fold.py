@@ -34,11 +34,15 @@ def load_out_of_fold(store: Objects, release: str) -> xr.Dataset | None:
 
     Each start has its `year` and `season`. A release trained by version 0.1 gives None.
     """
-    if (arrays := read_arrays(store, _key(release))) is None:
-        return None
-    starts = arrays.pop("start")
+    arrays = read_arrays(store, _key(release))
+    return None if arrays is None else label_out_of_fold(arrays)
+
+
+def label_out_of_fold(arrays: Arrays) -> xr.Dataset:
+    """`out_of_fold_arrays` in the shape that `load_out_of_fold` gives."""
+    starts = arrays["start"]
     return xr.Dataset(
-        {name: (DIMS, values) for name, values in arrays.items()},
+        {name: (DIMS, values) for name, values in arrays.items() if name != "start"},
         coords={
             "quantity": list(QUANTITIES),
             "start": starts.astype("datetime64[ns]"),

@@ -6,13 +6,14 @@ from datetime import date
 
 import numpy as np
 
-from postproc.arrays import Arrays
+from postproc.arrays import Arrays, nest
 from postproc.calendar import as_date
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError, ServiceError
 from postproc.model.promotion import headline_errors, skill_fault, trial_fault
 from postproc.model.training import Training, train
 from postproc.regimes.index import Definition
+from postproc.studies.release_windows import learn_windows
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.delays import source_delays
 from tasks.archive.loading import load_analysis, load_inputs
@@ -22,10 +23,10 @@ from tasks.base.progress import track
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.releases.definition import definition_for
-from tasks.releases.extras import learn_extras
 from tasks.releases.index import ReleaseEntry, list_release, read_releases
 from tasks.releases.manifest import describe_training
 from tasks.releases.out_of_fold import out_of_fold_arrays, save_out_of_fold
+from tasks.releases.paths import path_arrays
 from tasks.releases.revisions import ANALYSIS, final_values, revision_sizes, save_final_values
 from tasks.releases.screening import changes_since, without_misdated_runs
 from tasks.releases.stored import Manifest, Release, load_errors, save_release
@@ -103,7 +104,8 @@ class Candidate:
                 cut_off
             )
             training = train_to(settings, inputs, cut_off)
-            extras = learn_extras(settings, inputs, training)
+            extras = nest("windows", learn_windows(training))
+            extras |= nest("paths", path_arrays(inputs, training))
             manifest = describe_training(settings, inputs, training, extras)
             release = Release(manifest, self.definition, training.model, extras)
             self._out_of_fold = out_of_fold_arrays(training)

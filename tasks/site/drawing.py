@@ -17,7 +17,7 @@ from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin.published import FRONT_PAGE, ROOT, bulletin_key, read_bulletin
 from tasks.bulletin.schema import Bulletin, Listing
 from tasks.releases.stored import load_definition
-from tasks.site import tables
+from tasks.site import impact_table, tables
 from tasks.site.charts.maps import regime_maps
 from tasks.site.issues import MOST_RUNS, Issue, Neighbours
 from tasks.site.netcdf import bulletin_netcdf
@@ -27,7 +27,7 @@ from tasks.site.schemas import json_schemas
 
 log = logging.getLogger(__name__)
 
-HISTORY = f"{ROOT}/history.csv"
+HISTORY, IMPACTS = f"{ROOT}/history.csv", f"{ROOT}/impacts.csv"
 ARCHIVE, SCORECARD, DATA = (f"public/{name}.html" for name in ("archive", "scorecard", "data"))
 FEED = "public/feed.xml"
 
@@ -61,10 +61,11 @@ class Drawing:
         self._store, self._listings, self._faults = store, listings, faults
         self._look = f"{version('regimecast')} {settings.site.title}"
         record = SiteRecord() if afresh else read_record(store, RECORD, SiteRecord)
-        history = None if afresh else store.read(HISTORY)
-        # The history is added to, so one that is not as it was left must be built anew.
-        if not record.matches(HISTORY, history):
-            record, history = SiteRecord(), None
+        history, impacts = (None if afresh else store.read(key) for key in (HISTORY, IMPACTS))
+        # These two are added to, so they must be built anew unless they are as they were left.
+        if not (record.matches(HISTORY, history) and record.matches(IMPACTS, impacts)):
+            record, history, impacts = SiteRecord(), None, None
+        self._impacts, self._schedule = impacts, settings.schedule
         self._record, self._history = record, tables.read_history(history)
         self._pages = Pages(settings.site, record)
         self._earlier_bulletin = lru_cache(2 * MOST_RUNS)(self._read_if_whole)
@@ -79,16 +80,18 @@ class Drawing:
                 with attempt("The regime guide", self._faults):
                     self._draw_guide(listing)
 
-        rows = []
+        rows, impact_lines = [], {}
         for listing, neighbours in track(
             self._out_of_date(changed), "Drawing", lambda pair: str(pair[0].start)
         ):
             with attempt(f"The bulletin of {listing.start}", self._faults):
                 issue = Issue.read(self._store, listing)
                 rows.append(tables.history_rows(issue))
+                impact_lines[listing.start] = impact_table.impact_lines(issue, self._schedule)
                 self._draw_bulletin(issue, neighbours)
 
         self._update_history(rows)
+        self._write_if_changed(IMPACTS, impact_table.merged(self._impacts, impact_lines))
         self._draw_shared()
         record.entries = dict(sorted(record.entries.items()))
         record.files = dict(sorted(record.files.items()))
@@ -152,10 +155,12 @@ class Drawing:
         if not rows and HISTORY in self._record.files:
             return
         self._history = tables.merged(self._history, rows)
-        content = tables.encode(self._history)
-        if not self._record.matches(HISTORY, content):
-            self._store.write(HISTORY, content)
-            self._record.files[HISTORY] = digest(content)
+        self._write_if_changed(HISTORY, tables.encode(self._history))
+
+    def _write_if_changed(self, key: str, content: bytes) -> None:
+        if not self._record.matches(key, content):
+            self._store.write(key, content)
+            self._record.files[key] = digest(content)
 
     def _draw_shared(self) -> None:
         pages, listings = self._pages, self._listings

@@ -9,8 +9,9 @@ from postproc.errors import InputError
 from postproc.names import MAIN_WEEK
 from tasks.base.store.objects import Objects
 from tasks.bulletin import published
+from tasks.bulletin.impact_schema import ImpactOutcome
 from tasks.bulletin.parts import Regime
-from tasks.bulletin.schema import Bulletin, ImpactOutcome, Listing, Verification, VerifiedWeek
+from tasks.bulletin.schema import Bulletin, Listing, Verification, VerifiedWeek
 from tasks.bulletin.wording import named_regimes
 
 # How far back a page compares runs, and how many it shows at most.

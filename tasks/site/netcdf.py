@@ -84,14 +84,25 @@ def _members(bulletin: Bulletin, index: np.ndarray) -> xr.Dataset:
 
 
 def _impacts(bulletin: Bulletin) -> xr.Dataset:
-    if not bulletin.impacts:
+    """Week 3 of each series. Each has its own unit, so the limits' is in `series_unit`."""
+    if not (impacts := bulletin.impacts):
         return xr.Dataset()
-    chances = [[impact.probability[t] for t in TERCILES] for impact in bulletin.impacts]
+    chances = [[impact.probability[t] for t in TERCILES] for impact in impacts]
     about = {"long_name": "probability of each tercile of the series' week-3 mean", "units": "1"}
+    limits = {
+        f"impact_{side}_limit": (
+            "series",
+            [getattr(impact, f"{side}_limit") for impact in impacts],
+            {"long_name": f"{side} limit of the middle tercile, in series_unit"},
+        )
+        for side in ("lower", "upper")
+    }
+    units = [impact.unit or "unknown" for impact in impacts]
     return xr.Dataset(
-        {"impact_probability": (("series", "tercile"), chances, about)},
+        {"impact_probability": (("series", "tercile"), chances, about), **limits},
         coords={
-            "series_name": ("series", [i.name for i in bulletin.impacts], {"long_name": "series"}),
+            "series_name": ("series", [i.name for i in impacts], {"long_name": "series"}),
+            "series_unit": ("series", units, {"long_name": "unit of the series"}),
             "tercile_name": ("tercile", list(TERCILES), {"long_name": "tercile"}),
         },
     )

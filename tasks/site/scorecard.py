@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from postproc.impacts.response import ranked_probability_score
+from postproc.impacts.terciles import ranked_probability_score
 from postproc.names import MAIN_WEEK, REGIMES, WEEKS
 from postproc.verification import scorecard as scores
 from postproc.verification.intervals import Estimate

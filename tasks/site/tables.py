@@ -10,6 +10,7 @@ from datetime import datetime
 import pandas as pd
 
 from postproc.names import HEADLINE, QUANTITIES
+from tasks.base.spreadsheet import spreadsheet_text
 from tasks.bulletin.parts import DECIMALS
 from tasks.bulletin.schema import Bulletin
 from tasks.site.issues import Issue
@@ -19,7 +20,14 @@ FORECAST_COLUMNS = (
     *("week", "first_day", "last_day", "quantity", "regime"),
     *("series", "tercile", "unit", "lower_limit", "upper_limit", "forecast"),
 )
-OUTCOME_COLUMNS = ("observed", "observed_mean", "verified_at", "preliminary", "withdrawn")
+OUTCOME_COLUMNS = (
+    "observed",
+    "observed_mean",
+    "verified_at",
+    "preliminary",
+    "withdrawn",
+    "revised_at",
+)
 # These two are always there. The other methods follow by name.
 REFERENCES = ("climatology", "ensemble")
 IMPACT = "tercile"
@@ -32,8 +40,8 @@ def bulletin_csv(bulletin: Bulletin) -> bytes:
 
 
 def history_rows(issue: Issue) -> pd.DataFrame:
-    verified, withdrawn = issue.verified, _text(issue.listing.withdrawn)
-    outcomes = {_text(name): outcome for name, outcome in issue.outcomes.items()}
+    verified, withdrawn = issue.verified, spreadsheet_text(issue.listing.withdrawn)
+    outcomes = {spreadsheet_text(name): outcome for name, outcome in issue.outcomes.items()}
     rows = list(_forecast_rows(issue.bulletin))
     for row in rows:
         row["withdrawn"] = withdrawn
@@ -42,9 +50,11 @@ def history_rows(issue: Issue) -> pd.DataFrame:
                 row["observed"] = float(outcome.tercile == row["tercile"])
                 row["observed_mean"] = outcome.mean
                 row["verified_at"], row["preliminary"] = outcome.verified_at, False
+                row["revised_at"] = outcome.revised_at
         elif week := verified.get(int(str(row["week"]))):
             row["observed"] = getattr(week.observed, str(row["quantity"]))[row["regime"]]
             row["verified_at"], row["preliminary"] = week.verified_at, week.preliminary
+            row["revised_at"] = week.revised_at
     return _table(rows, FORECAST_COLUMNS + OUTCOME_COLUMNS)
 
 
@@ -84,14 +94,18 @@ def _forecast_rows(bulletin: Bulletin) -> Iterator[Row]:
                 yield valid | event | {name: values[regime] for name, values in said.items()}
     for impact in bulletin.impacts:
         series = about | impact.model_dump(include={*days, "lower_limit", "upper_limit"})
-        series |= {"quantity": IMPACT, "series": _text(impact.name), "unit": _text(impact.unit)}
+        series |= {
+            "quantity": IMPACT,
+            "series": spreadsheet_text(impact.name),
+            "unit": spreadsheet_text(impact.unit),
+        }
         for tercile, chance in impact.probability.items():
             usual = round(1 / 3, DECIMALS)
             yield series | {"tercile": tercile, "forecast": chance, "climatology": usual}
 
 
 def _table(rows: list[Row], columns: tuple[str, ...]) -> pd.DataFrame:
-    cells = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    cells = [{name: cell(value) for name, value in row.items()} for row in rows]
     return _ordered(pd.DataFrame(cells, dtype=object), columns)
 
 
@@ -101,13 +115,10 @@ def _ordered(table: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:
     return pd.DataFrame(cells, columns=names, dtype=object)
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
+    """A value as a table has it. None is an empty cell."""
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, datetime) else str(value)
-
-
-def _text(words: str | None) -> str:
-    """An operator's words, which a spreadsheet must not take for a formula."""
-    words = words or ""
-    return f"'{words}" if words.startswith(("=", "+", "-", "@")) else words

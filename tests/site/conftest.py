@@ -88,7 +88,7 @@ def site_folder(small_world_folder, tmp_path_factory):
         service = Service.open(folder / "regimecast.toml")
         issue(service, STARTS)
         verify(service.store, date(2025, 2, 14))
-        assert verify_impacts(service.settings, service.store) == []
+        assert verify_impacts(service.settings, service.store, date(2025, 2, 14))[1] == []
         withdraw(service.store, WITHDRAWN, REASON)
         assert update_site(service.settings, service.store, STARTS) == []
 

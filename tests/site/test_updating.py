@@ -195,7 +195,7 @@ def test_later_verification_reaches_the_page_and_keeps_the_impact_outcomes(site)
     page = f"public/bulletins/{WITHDRAWN}.html"
     assert b"Not known yet" in site.store.read(page)
     assert verify(site.store, date(2025, 3, 1)) == [WITHDRAWN]
-    verify_impacts(site.settings, site.store)
+    verify_impacts(site.settings, site.store, date(2025, 3, 1))
     update_site(site.settings, site.store, [])
     assert b"Not known yet" not in site.store.read(page)
     assert site.store.read(page).count(b"The week's mean was") == 2

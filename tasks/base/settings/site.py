@@ -49,6 +49,8 @@ class ImpactSettings(Section):
     # The zone whose days are meant, where the stamps are its midnights in UTC, or are hourly.
     timezone: Timezone | None = None
     decimal: DecimalMark | None = None
+    # The newest value that a forecast may use is from this many days before its start.
+    delay_days: int = Field(2, ge=0, le=366)
     unit: Label | None = None
     # What the lowest and the highest third of weeks are called, such as "cold" and "warm".
     low: Label = "low"

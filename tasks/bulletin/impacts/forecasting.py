@@ -1,83 +1,153 @@
-"""A release's impact series. It keeps all that a forecast needs, so issuing reads no series."""
+"""Forecast the series that the settings name now, each from what was known at the start."""
 
 import logging
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from postproc.arrays import Arrays, nest, unnest
-from postproc.calendar import SEASONS, as_date
-from postproc.errors import InsufficientData
-from postproc.impacts.learning import learn_impact
-from postproc.impacts.normal import Normal
-from postproc.impacts.response import Response, month_of
-from postproc.model.training import Training
-from postproc.names import REGIMES
-from tasks.base.settings import Settings
-from tasks.bulletin import schema
-from tasks.bulletin.impacts.series import impacts_in_use, read_impact
-from tasks.bulletin.parts import DECIMALS, TERCILES
-from tasks.bulletin.wording import departures
+from postproc.arrays import fingerprint
+from postproc.calendar import as_date, as_days
+from postproc.errors import InputError, InsufficientData
+from postproc.impacts.model import ImpactModel
+from postproc.impacts.periods import RegimeOutlook
+from postproc.names import MAIN_WEEK
+from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.objects import Objects, StoreUnavailable
+from tasks.bulletin import impact_schema as schema
+from tasks.bulletin.impacts.parts import published_period, published_week
+from tasks.bulletin.impacts.regimes import RegimeHistory
+from tasks.bulletin.impacts.series import Series, save_copies
+from tasks.bulletin.schema import Bulletin
+
+# A series that is this much later than its `delay_days` allow no longer shows its level.
+MAX_LATE_DAYS = 366
 
 log = logging.getLogger(__name__)
 
 
-def learn_impacts(settings: Settings, training: Training) -> Arrays:
-    learned: Arrays = {}
-    words: list[list[str]] = []
-    for impact in impacts_in_use(settings):
-        series = read_impact(settings, impact, as_date(training.model.basis.cut_off))
-        try:
-            learned |= nest(str(len(words)), learn_impact(series, training))
-        except InsufficientData as reason:
-            log.warning("The impact %r is left out: up to the cut-off, %s.", impact.name, reason)
-        else:
-            words.append([impact.name, impact.unit or "", impact.low, impact.high])
-    return learned | {"words": np.array(words)} if words else {}
+@dataclass(frozen=True)
+class ImpactForecasts:
+    """One start's impacts, as the bulletin has them."""
+
+    main_week: list[schema.Impact] = field(default_factory=list)
+    periods: list[schema.ImpactPeriod] = field(default_factory=list)
+    series: list[schema.ImpactSeries] = field(default_factory=list)
+
+    def add_to(self, bulletin: Bulletin) -> None:
+        bulletin.impacts, bulletin.impact_periods = self.main_week, self.periods
+        bulletin.impact_series = self.series
+        bulletin.notes += [series.note for series in self.series if series.note]
 
 
-def forecast_impacts(learned: Arrays, week: schema.Week, season: str) -> list[schema.Impact]:
-    return [
-        _forecast(unnest(str(number), learned), words.tolist(), week, season)
-        for number, words in enumerate(learned.get("words", ()))
-    ]
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    digest: str  # of all that the model was given
+    last_day: date
+    model: ImpactModel
 
 
-def _forecast(learned: Arrays, words: list[str], week: schema.Week, season: str) -> schema.Impact:
-    name, unit, low, high = words
-    normal, response = Normal(**unnest("normal", learned)), Response(**unnest("response", learned))
-    first_day = np.array([week.first_day], "datetime64[D]")
-    (month,), ((mean,), (std,)) = month_of(first_day), normal.mean_and_std(first_day)
-    (chances,) = response.probabilities(first_day, np.array([list(departures(week).values())]))
-    lower, upper = mean + std * response.limits[month]
-    skill, least, most, cases, years = learned["skill"][SEASONS.index(season)]
-    return schema.Impact(
-        name=name,
-        unit=unit or None,
-        labels={"below": low, "normal": "near normal", "above": high},
-        week=week.week,
-        first_day=week.first_day,
-        last_day=week.last_day,
-        probability=dict(zip(TERCILES, chances.round(DECIMALS).tolist(), strict=True)),
-        lower_limit=_figures(lower),
-        upper_limit=_figures(upper),
-        typical=dict(zip(REGIMES, map(_known, std * response.typical[month]), strict=True)),
-        learned_until=as_date(normal.last_day),
-        skill=schema.ImpactSkill(
-            season=season,
-            skill=_known(skill),
-            low=_known(least),
-            high=_known(most),
-            cases=int(cases),
-            years=int(years),
-            verdict="unknown" if np.isnan(least) else "some" if least > 0 else "none",
-        ),
+class ImpactForecaster:
+    """Fits each series anew once a month, on the months that were over at the start.
+
+    It reads the fits of earlier runs from the store, and writes to it only in `save`.
+    """
+
+    def __init__(self, store: Objects, all_series: list[Series]) -> None:
+        self._store, self.all_series = store, all_series
+        self._fits: dict[str, _Fit] = {}
+        self._unsaved_series = all_series
+
+    def forecast(
+        self, start: date, regimes: RegimeHistory, periods: list[RegimeOutlook]
+    ) -> ImpactForecasts:
+        """Every series' forecasts. One that fails is left out, and its note says why."""
+        forecasts = ImpactForecasts()
+        for series in self.all_series:
+            try:
+                part = self._forecast(series, start, regimes, periods)
+            except StoreUnavailable:
+                raise
+            except (InputError, InsufficientData) as reason:
+                part = _left_out(series, str(reason))
+            except Exception:
+                # No series, however odd, may stop the regime forecast.
+                log.exception("The impact series %r failed", series.impact.name)
+                part = _left_out(series, "its values could not be fitted")
+            forecasts.main_week.extend(part.main_week)
+            forecasts.periods.extend(part.periods)
+            forecasts.series.extend(part.series)
+        return forecasts
+
+    def save(self) -> None:
+        """Keep each series' values and newest fit for later runs."""
+        save_copies(self._store, self._unsaved_series)
+        self._unsaved_series = []
+        for identifier, fit in self._fits.items():
+            arrays = fit.model.to_arrays() | {"digest": np.array(fit.digest)}
+            self._store.write(_key(identifier), encode_arrays(arrays))
+
+    def _forecast(
+        self, series: Series, start: date, regimes: RegimeHistory, periods: list[RegimeOutlook]
+    ) -> ImpactForecasts:
+        impact = series.impact
+        due = start - timedelta(impact.delay_days)
+        known = series.until(due)
+        all_known = min(due, as_date(regimes.delays.last_analysis_day(start)))
+        fit = self._fit(series.id, known, regimes, all_known.replace(day=1) - timedelta(1))
+        newest = known.index[-1].date()
+        if (due - newest).days > MAX_LATE_DAYS:
+            raise InsufficientData(f"its newest value is of {newest}, over a year before")
+        anomalies, part, reasons = fit.model.anomalies(known), ImpactForecasts(), {}
+        for period in periods:
+            try:
+                forecast = fit.model.forecast(
+                    anomalies, np.datetime64(start), period.leads, period.departure
+                )
+            except InsufficientData as reason:
+                reasons[period.name] = str(reason)
+                continue
+            part.periods.append(published_period(impact, start, period, forecast))
+            if period.name == f"week{MAIN_WEEK}":
+                part.main_week.append(published_week(part.periods[-1], forecast, fit.last_day))
+        notes = [series.lateness(start)]
+        if reasons:
+            first_reason = next(iter(reasons.values()))
+            if not part.periods:
+                raise InsufficientData(first_reason)
+            notes.append(f"{impact.name} has no forecast for {', '.join(reasons)}: {first_reason}.")
+        note = " ".join(filter(None, notes)) or None
+        part.series.append(
+            schema.ImpactSeries(name=impact.name, id=series.id, known_until=newest, note=note)
+        )
+        return part
+
+    def _fit(
+        self, identifier: str, known: pd.Series, regimes: RegimeHistory, last_day: date
+    ) -> _Fit:
+        """The model of the values up to `last_day`, fitted only if nobody has done so."""
+        past = known[: pd.Timestamp(last_day)]
+        index, regimes_digest = regimes.until(last_day)
+        digest = regimes_digest + fingerprint({"day": as_days(past.index), "value": past.values})
+        if identifier not in self._fits or self._fits[identifier].digest != digest:
+            stored = read_arrays(self._store, _key(identifier))
+            fitted = stored if stored and stored["digest"].item() == digest else None
+            model = ImpactModel(past, index, regimes.departures, fitted)
+            self._fits[identifier] = _Fit(digest, past.index[-1].date(), model)
+        return self._fits[identifier]
+
+
+def _left_out(series: Series, reason: str) -> ImpactForecasts:
+    impact = series.impact
+    # The note is public, and the file's folder is not.
+    reason = reason.replace(impact.file, Path(impact.file).name).removesuffix(".")
+    note = f"{impact.name} is left out: {reason}."
+    return ImpactForecasts(
+        series=[schema.ImpactSeries(name=impact.name, id=series.id, known_until=None, note=note)]
     )
 
 
-def _figures(value: float) -> float:
-    """Six significant figures, since a series may come in any unit."""
-    return float(f"{value:.6g}")
-
-
-def _known(value: float) -> float | None:
-    return _figures(value) if np.isfinite(value) else None
+def _key(identifier: str) -> str:
+    return f"impacts/fits/{identifier}.npz"

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from tasks.base import clock
 from tasks.base.settings.site import ImpactSettings
 from tasks.base.settings.sources import SimulationSettings
 from tasks.sources.simulated.world import World
@@ -19,10 +20,9 @@ WIND = ImpactSettings(
 SIMULATED_IMPACTS = (TEMPERATURE, WIND)
 
 
-def simulated_series(
-    simulation: SimulationSettings, impact: ImpactSettings, last_day: date
-) -> pd.Series:
-    return _ground(simulation, last_day)[impact.name]
+def simulated_series(simulation: SimulationSettings, impact: ImpactSettings) -> pd.Series:
+    """The values by day, for as long as the simulated world has run."""
+    return _ground(simulation, simulation.last_day or clock.now().date())[impact.name]
 
 
 @lru_cache(maxsize=1)

@@ -1,101 +1,195 @@
-"""Record what the impact series did, once a week's regimes are verified and its values have come.
+"""Record what the impact series did, and correct the record when a series is corrected.
 
-A series may lag the analysis by months, so each has its own list of the starts that it has settled.
+A ledger holds a digest of the values that each bulletin was last compared with, so a bulletin is
+read again only when one of its days is new or has changed.
 """
 
-from collections import defaultdict
-from datetime import date, timedelta
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+from hashlib import sha256
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from postproc.errors import InputError
-from postproc.impacts.normal import week_means
-from postproc.impacts.response import tercile
-from postproc.names import MAIN_WEEK, week_leads
+from postproc.impacts.anomalies import period_mean
+from postproc.impacts.changes import could_be_normal, disagreement
+from postproc.impacts.terciles import tercile
+from postproc.trajectories.paths import LAST_LEAD
 from tasks.base import clock
 from tasks.base.settings import Settings
-from tasks.base.store.formats import Record, edit_record, read_record
-from tasks.base.store.objects import Objects
-from tasks.bulletin import schema
-from tasks.bulletin.impacts.series import impacts_in_use, read_impact
+from tasks.base.store.formats import Record, read_record
+from tasks.base.store.objects import Damaged, Objects
+from tasks.bulletin.impact_schema import (
+    ImpactOutcome,
+    ImpactPeriodOutcome,
+    Outcome,
+    TercileForecast,
+)
+from tasks.bulletin.impacts.series import Series, read_copy, read_series, save_copies
 from tasks.bulletin.parts import TERCILES
-from tasks.bulletin.published import bulletin_key, edit_index, read_bulletin, read_index
+from tasks.bulletin.published import (
+    bulletin_key,
+    edit_index,
+    note_verification,
+    read_index,
+    require_bulletin,
+)
+from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing, Verification
 
-KEY = "impacts/settled.json"
-LEADS = week_leads(MAIN_WEEK)
+KEY = "impacts/compared.json"
+AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
 
 
-class Settled(Record):
-    starts: dict[str, list[date]] = {}  # by the series' name
+class Compared(Record):
+    digests: dict[date, str] = {}  # by start
 
 
-def verify_impacts(settings: Settings, store: Objects) -> list[str]:
-    """Returns the series that could not be read, in words."""
-    if not (impacts := impacts_in_use(settings)):
-        return []
-    verified = {b.start for b in read_index(store).bulletins if MAIN_WEEK in b.verified_weeks}
-    settled = read_record(store, KEY, Settled).starts
-    means: dict[date, dict[str, float]] = defaultdict(dict)
-    faults = []
-    for impact in impacts:
-        if not (starts := sorted(verified.difference(settled.get(impact.name, ())))):
+def verify_impacts(
+    settings: Settings, store: Objects, last_day: date, rewritten: Sequence[date] = ()
+) -> tuple[list[date], list[str]]:
+    """Give outcomes, from the values up to `last_day`, to the bulletins that have a verification.
+
+    Args:
+        rewritten: Starts whose verification was just written, and may lack earlier outcomes.
+
+    Returns:
+        The starts that gained or changed an outcome, and what is wrong with the series, in words.
+    """
+    if not (all_series := read_series(settings, store)):
+        return [], []
+    save_copies(store, all_series)
+    sound = _SoundSeries(store, all_series, last_day)
+    ledger, faults = read_record(store, KEY, Compared), sound.faults
+    digests = {b.start: sound.digest(b) for b in read_index(store).bulletins if b.verified_weeks}
+    changed = {}
+    for start, digest in sorted(digests.items()):
+        if ledger.digests.get(start) == digest and start not in rewritten:
             continue
         try:
-            series = read_impact(settings, impact, starts[-1] + timedelta(LEADS[-1]))
-        except InputError as error:
-            faults.append(f"An impact's outcomes have to wait. {error}")
-            continue
-        values = week_means(series, np.array(starts, "datetime64[D]") + LEADS[0])
-        for start, mean in zip(starts, values.tolist(), strict=True):
-            if np.isfinite(mean):
-                means[start][impact.name] = mean
-    if means:
-        _settle(store, means)
-    return faults
+            if verification := _write_outcomes(store, start, sound):
+                changed[start] = verification
+        except Damaged as error:
+            faults.append(str(error))
+            del digests[start]
+
+    def mark(index: BulletinIndex) -> None:
+        for listing in (listing for listing in index.bulletins if listing.start in changed):
+            note_verification(listing, changed[listing.start])
+
+    if changed:
+        edit_index(store, mark)
+    if digests != ledger.digests:
+        store.write(KEY, Compared(digests=digests).encode())
+    return list(changed), faults
 
 
-def _settle(store: Objects, means: dict[date, dict[str, float]]) -> None:
-    names = {start: _write(store, start, own) for start, own in sorted(means.items())}
+class _SoundSeries:
+    """The series whose values can be trusted up to a day, and the `faults` of the others."""
 
-    def mark(index: schema.BulletinIndex) -> None:
-        for listing in (listing for listing in index.bulletins if listing.start in names):
-            listing.verified_impacts = sorted({*listing.verified_impacts, *names[listing.start]})
+    def __init__(self, store: Objects, all_series: list[Series], last_day: date) -> None:
+        self._store = store
+        self._by_id: dict[str, pd.Series] = {}
+        self._by_name: dict[str, pd.Series] = {}
+        self._successor = cache(self._find_successor)
+        self.faults: list[str] = []
+        for series in all_series:
+            name = series.impact.name
+            try:
+                self._by_id[series.id] = self._by_name[name] = series.until(last_day)
+            except InputError as error:
+                self.faults.append(f"The outcomes of {name} have to wait. {error}")
+            else:
+                self.faults += filter(None, [series.lateness(last_day)])
+        self._table = pd.DataFrame(self._by_id, pd.DatetimeIndex([]) if not self._by_id else None)
 
-    def remember(settled: Settled) -> None:
-        for name in sorted({name for own in means.values() for name in own}):
-            new = (start for start, own in means.items() if name in own)
-            settled.starts[name] = sorted({*settled.starts.get(name, ()), *new})
+    def digest(self, listing: Listing) -> str:
+        """It changes with any value that could be an outcome of this bulletin."""
+        days = pd.date_range(listing.start, periods=LAST_LEAD + 1)
+        values = self._table.reindex(days).to_numpy(float)
+        return sha256(repr(list(self._by_id)).encode() + values.tobytes()).hexdigest()[:16]
 
-    edit_index(store, mark)
-    edit_record(store, KEY, Settled, remember)
+    def forecast_by(self, bulletin: Bulletin) -> dict[str, pd.Series]:
+        """By the bulletin's name for it, each series that still holds what was forecast."""
+        found = {
+            series.name: self._by_id[identifier]
+            for series in bulletin.impact_series
+            if (identifier := series.id if series.id in self._by_id else self._successor(series.id))
+        }
+        if not bulletin.impact_series:
+            # Bulletins of version 0.1 have only the names.
+            found = dict(self._by_name)
+        for impact in (impact for impact in bulletin.impacts if impact.name in found):
+            past = found[impact.name][: pd.Timestamp(bulletin.start)]
+            if not could_be_normal(past, (impact.lower_limit + impact.upper_limit) / 2):
+                del found[impact.name]
+                self.faults.append(
+                    f"{impact.name} is not verified for {bulletin.start}: the limits that were "
+                    "published lie outside its values. Check its file, column and unit."
+                )
+        return found
+
+    def _find_successor(self, identifier: str) -> str | None:
+        """The id of a series with the very values that this one had: it was renamed or moved."""
+        copy = read_copy(self._store, identifier)
+        return next((i for i, v in self._by_id.items() if disagreement(copy, v) == 0), None)
 
 
-def _write(store: Objects, start: date, means: dict[str, float]) -> list[str]:
-    """Returns the names that the bulletin had a forecast for."""
-    bulletin = read_bulletin(store, start)
-    impacts = bulletin.impacts if bulletin else []
-    new = {i.name: _outcome(i, means[i.name]) for i in impacts if i.name in means}
-    key = bulletin_key(start, "verification.json")
+def _write_outcomes(store: Objects, start: date, sound: _SoundSeries) -> Verification | None:
+    """Returns the verification if it changed."""
+    bulletin = require_bulletin(store, start)
+    values = sound.forecast_by(bulletin)
+    key, changed = bulletin_key(start, "verification.json"), []
 
     def change(content: bytes | None) -> bytes | None:
+        changed.clear()
         if content is None:
             return None
-        verification = schema.Verification.decode(content, key)
-        outcomes = new | {outcome.name: outcome for outcome in verification.impacts}
-        verification.impacts = [outcomes[i.name] for i in impacts if i.name in outcomes]
-        return verification.encode()
+        before = Verification.decode(content, key)
+        if (after := _with_outcomes(before, bulletin, values)) == before:
+            return None
+        changed.append(after)
+        return after.encode()
 
-    if new:
-        store.update(key, change)
-    return list(new)
+    store.update(key, change)
+    return changed[0] if changed else None
 
 
-def _outcome(impact: schema.Impact, mean: float) -> schema.ImpactOutcome:
-    limits = np.array([impact.lower_limit, impact.upper_limit])
-    return schema.ImpactOutcome(
-        name=impact.name,
-        week=impact.week,
-        verified_at=clock.now().replace(microsecond=0),
-        mean=float(f"{mean:.9g}"),
-        tercile=TERCILES[tercile(np.array(mean), limits)],
+def _with_outcomes(
+    before: Verification, bulletin: Bulletin, values: dict[str, pd.Series]
+) -> Verification:
+    old_weeks = {outcome.name: outcome for outcome in before.impacts}
+    old_periods = {(outcome.series, outcome.period): outcome for outcome in before.impact_periods}
+    weeks = [
+        _outcome(ImpactOutcome, f, values.get(f.name), old_weeks.get(f.name))
+        for f in bulletin.impacts
+    ]
+    periods = [
+        _outcome(
+            ImpactPeriodOutcome, f, values.get(f.series), old_periods.get((f.series, f.period))
+        )
+        for f in bulletin.impact_periods
+    ]
+    known = {"impacts": [*filter(None, weeks)], "impact_periods": [*filter(None, periods)]}
+    return before.model_copy(update=known)
+
+
+def _outcome(
+    kind: type[AnyOutcome],
+    forecast: TercileForecast,
+    values: pd.Series | None,
+    old: AnyOutcome | None,
+) -> AnyOutcome | None:
+    """The period's outcome. An old one stands while the series lacks any of its days."""
+    mean = None if values is None else period_mean(values, forecast.first_day, forecast.last_day)
+    if mean is None or (old and old.mean == mean):
+        return old
+    now = clock.now().replace(microsecond=0)
+    limits = np.array([forecast.lower_limit, forecast.upper_limit])
+    return kind.model_validate(
+        forecast.model_dump(include={"name", "week", "series", "period"})
+        | {"verified_at": old.verified_at if old else now, "revised_at": now if old else None}
+        | {"mean": mean, "tercile": TERCILES[tercile(np.array(mean), limits)]}
     )

@@ -1,0 +1,89 @@
+"""A series' departures from its normal, and the slowly moving level that they are judged from."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from postproc.calendar import DAY, as_days, values_on
+from postproc.impacts.normal import Normal
+
+# In days. Demand needs a short one, and weather the longest.
+HALF_LIVES = 14 * 2 ** np.arange(9)
+# A level is judged by how well it gives the mean of these days ahead.
+LEVEL_LEADS = range(15, 43)
+# The longest half-life whose error is within this share of the best is taken.
+LEVEL_TOLERANCE = 0.02
+
+
+def period_mean(series: pd.Series, first_day: date, last_day: date) -> float | None:
+    """The mean of these days, to nine figures. All are needed, since weekdays may differ."""
+    first, end = series.index.values.searchsorted(as_days([first_day, last_day + timedelta(1)]))
+    if end - first <= (last_day - first_day).days:
+        return None
+    return float(f"{series.to_numpy()[first:end].mean():.9g}")
+
+
+@dataclass(frozen=True, eq=False)
+class Anomalies:
+    """Consecutive days from `first_day`, with NaN on those that the series lacks."""
+
+    first_day: np.datetime64
+    departure: np.ndarray  # from the normal mean, in the series' unit
+    scale: np.ndarray
+    half_life: int
+
+    @classmethod
+    def of(cls, series: pd.Series, normal: Normal, half_life: int | None = None) -> "Anomalies":
+        """Without a `half_life`, the level takes the one that has served this series best."""
+        known = as_days(series.index)
+        days = np.arange(known[0], known[-1] + DAY)
+        mean, scale = normal.mean_and_scale(days)
+        departure = series.reindex(pd.DatetimeIndex(days)).to_numpy(float) - mean
+        return cls(days[0], departure, scale, half_life or _best_half_life(departure / scale))
+
+    @property
+    def last_day(self) -> np.datetime64:
+        return self.first_day + (len(self.departure) - 1) * DAY
+
+    def level(self, days: np.ndarray) -> np.ndarray:
+        """The level on each of these days, in scales, from the values up to that day."""
+        return values_on(self._level, self.first_day, days)
+
+    def ahead(self, known_until: np.ndarray, first_days: np.ndarray, length: int) -> np.ndarray:
+        """Each period's mean anomaly, in scales, from the level on the day it was `known_until`."""
+        ratio = _trailing_sum(self.departure, length) / _trailing_sum(self.scale, length)
+        last_days = first_days + (length - 1) * DAY
+        return values_on(ratio, self.first_day, last_days) - self.level(known_until)
+
+    def recent(self, known_until: np.ndarray, length: int) -> np.ndarray:
+        """The mean anomaly of the days up to each of these. A missing day counts as normal."""
+        anomaly = self.departure / self.scale
+        sums = _trailing_sum(np.nan_to_num(anomaly), length)
+        counts = _trailing_sum(np.isfinite(anomaly).astype(float), length)
+        return values_on((sums - counts * self._level) / length, self.first_day, known_until)
+
+    @cached_property
+    def _level(self) -> np.ndarray:
+        return _weighted_past(self.departure / self.scale, self.half_life)
+
+
+def _trailing_sum(values: np.ndarray, length: int) -> np.ndarray:
+    """The sum of each day and the `length - 1` before it; NaN if any of them is missing."""
+    return pd.Series(values).rolling(length).sum().to_numpy()
+
+
+def _weighted_past(anomaly: np.ndarray, half_life: int) -> np.ndarray:
+    return pd.Series(anomaly).ewm(halflife=half_life).mean().to_numpy()
+
+
+def _best_half_life(anomaly: np.ndarray) -> int:
+    # A level needs a year of values behind it before it can be judged.
+    ahead = pd.Series(anomaly).rolling(len(LEVEL_LEADS), min_periods=7).mean()
+    target = ahead.shift(-LEVEL_LEADS[-1])[365:]
+    errors = np.array(
+        [((target - _weighted_past(anomaly, days)[365:]) ** 2).mean() for days in HALF_LIVES]
+    )
+    return int(HALF_LIVES[errors <= (1 + LEVEL_TOLERANCE) * errors.min()].max())

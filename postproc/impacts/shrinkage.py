@@ -1,0 +1,66 @@
+"""Estimates that are pulled towards zero unless the data support them."""
+
+import numpy as np
+from scipy.stats import linregress
+
+from postproc.calendar import month, winter_year
+
+# Keeps a fit solvable where a predictor is zero throughout.
+TINY = 1e-9
+# How far a weight may plausibly lie from its prior. An estimate far vaguer than this says little.
+PRIOR_STD = 0.5
+
+
+def shrink(estimate: np.ndarray, variance: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
+    """The estimate times 1 - 1/t², and zero where that is negative (positive-part James-Stein).
+
+    The variance is widened to that of Student's t, so under three degrees of `freedom` give zero.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        factor = 1 - variance / estimate**2 * freedom / (np.asarray(freedom) - 2)
+    return estimate * np.where((np.asarray(freedom) > 2) & (factor > 0), factor, 0)
+
+
+def shrunk_trend(years: np.ndarray, yearly_values: np.ndarray) -> float:
+    """The change a year, shrunk by its standard error. Under five years give no trend."""
+    if len(years) < 3:
+        return 0.0
+    line = linregress(years, yearly_values)
+    return float(shrink(line.slope, line.stderr**2, len(years) - 2))
+
+
+def shrunk_weights(
+    predictors: np.ndarray, target: np.ndarray, days: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """Least-squares weights, each shrunk towards its `prior` by its error and never negative.
+
+    Only whole quarters of a year count as independent.
+
+    Args:
+        predictors: (case, predictor).
+        days: Each case's day, in order.
+
+    Returns:
+        By (fit, predictor). One fit leaves out each July-to-June year, and a last one none.
+    """
+    years = winter_year(days) - winter_year(days[0])
+    blocks, count = 4 * years + (month(days) - 1) // 3, years[-1] + 1
+    used = np.arange(count + 1)[:, None] != np.arange(4 * count) // 4
+    target = target - predictors @ prior
+    size = predictors.shape[1]
+    products = predictors[:, :, None] * np.column_stack([predictors, target])[:, None, :]
+    sums = sum_by(blocks, products, used.shape[1]) * used[:, :, None, None]
+    gram, moments = sums[..., :size], sums[..., size:]
+    inverse = np.linalg.inv(gram.sum(axis=1, keepdims=True) + TINY * np.eye(size))
+    weights = inverse @ moments.sum(axis=1, keepdims=True)
+    # The sandwich estimate: how far each block's residuals move the weights.
+    variance = ((inverse @ (moments - gram @ weights)) ** 2).sum(axis=1)[..., 0]
+    informative = (np.diagonal(gram, axis1=2, axis2=3) > 0).sum(axis=1)
+    change = shrink(weights[:, 0, :, 0], variance, informative - 1)
+    return np.maximum(prior + change * PRIOR_STD**2 / (PRIOR_STD**2 + variance), 0)
+
+
+def sum_by(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the (case, ...) values in each of `count` groups, which are numbered from 0."""
+    columns = [np.bincount(groups, column, count) for column in values.reshape(len(groups), -1).T]
+    return np.column_stack(columns).reshape(count, *values.shape[1:])

@@ -1,0 +1,61 @@
+"""The impact forecasts of past starts, beside what happened."""
+
+import logging
+from datetime import date
+
+import pandas as pd
+
+from postproc.errors import InputError
+from postproc.impacts.anomalies import period_mean
+from postproc.impacts.periods import RegimeOutlook
+from tasks.base.settings import Settings
+from tasks.base.store.objects import Objects
+from tasks.bulletin.impacts.forecasting import ImpactForecaster
+from tasks.bulletin.impacts.parts import COLUMNS, table_row
+from tasks.bulletin.impacts.regimes import RegimeHistory
+from tasks.bulletin.impacts.series import Series, read_series
+
+log = logging.getLogger(__name__)
+
+
+class ImpactHindcast:
+    """Forecasts as a bulletin does, and leaves the store as it is.
+
+    Raises:
+        InputError: If the settings name no series.
+    """
+
+    def __init__(self, settings: Settings, store: Objects) -> None:
+        if not (all_series := read_series(settings, store)):
+            raise InputError("--impacts: the settings name no series. Add an [[impacts]] table.")
+        self._settings, self._forecaster = settings, ImpactForecaster(store, all_series)
+        self._observed = {series.impact.name: _sound_values(series) for series in all_series}
+        self._notes: dict[str, str | None] = {}
+
+    def rows(
+        self, start: date, regimes: RegimeHistory, periods: list[RegimeOutlook]
+    ) -> pd.DataFrame:
+        """One start's rows. A series' note is logged when it first appears."""
+        forecasts = self._forecaster.forecast(start, regimes, periods)
+        for series in forecasts.series:
+            if series.note and not self._notes.get(series.name):
+                log.warning("From %s: %s", start, series.note)
+            self._notes[series.name] = series.note
+        known_at = self._settings.schedule.issue_time(start)
+        rows = [
+            table_row(
+                start, known_at, p, period_mean(self._observed[p.series], p.first_day, p.last_day)
+            )
+            for p in forecasts.periods
+        ]
+        table = pd.DataFrame(rows, columns=COLUMNS)
+        return table.assign(data="simulated") if self._settings.simulated else table
+
+
+def _sound_values(series: Series) -> pd.Series:
+    """All its values, or none if they cannot be trusted as outcomes."""
+    try:
+        return series.until(date.max)
+    except InputError as error:
+        log.warning("%s has no outcomes. %s", series.impact.name, error)
+        return series.values[:0]
