@@ -6,7 +6,17 @@ import sys
 from pathlib import Path
 
 AGAINST_PEERS = ("network", "genetic", "grib", "gefs")
-OTHERS = ("commands", "evaluate", "windows", "weights", "scaling", "site", "second_model")
+OTHERS = (
+    "commands",
+    "evaluate",
+    "windows",
+    "weights",
+    "scaling",
+    "site",
+    "second_model",
+    "impacts",
+    "many_series",
+)
 RESULTS = Path("build/bench.json")
 
 

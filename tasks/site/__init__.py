@@ -4,7 +4,7 @@ public/index.html                       the newest bulletin
 public/bulletins/<start>.html           every bulletin, with what happened
 public/guides/<definition>.html         the regimes of one index definition, and their maps
 public/{archive,scorecard,data}.html, archive-<year>.html, feed.xml
-public/v1/history.csv, *.schema.json, bulletins/<start>/bulletin.{csv,nc}
+public/v1/{history,impacts}.csv, *.schema.json, bulletins/<start>/bulletin.{csv,nc}
 site/ledger.json                        what has been drawn; written last
 """
 

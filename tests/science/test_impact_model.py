@@ -178,7 +178,7 @@ def test_calendar_periods_follow_the_trajectories_on_their_own_days():
         "week3": 0.4,
         "2010-W03": 0.5,
     }
-    assert list(greenland)[3:] == [*(f"2010-W0{week}" for week in range(2, 9)), "2010-02"]
+    assert list(greenland)[3:] == [*(f"2010-W0{week}" for week in range(2, 10)), "2010-02"]
 
 
 def test_a_periods_mean_needs_every_day():
