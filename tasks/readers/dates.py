@@ -22,8 +22,8 @@ STAMP = re.compile(
     rf"(?:(?:t|,? +){CLOCK}(?:{INTERVAL_END}?)? ?(?P<zone>{ZONE}))?",
     re.I,
 )
-CLEAR_FORMATS = ("%Y %m %d", "%Y%m%d", "%Y %m", "%m %Y")
-CLEAR_FORMATS += ("%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y")
+MONTH_NAME_FORMATS = ("%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y")
+CLEAR_FORMATS = ("%Y %m %d", "%Y%m%d", "%Y %m", "%m %Y", *MONTH_NAME_FORMATS)
 DAY = pd.Timedelta(days=1)
 
 

@@ -77,7 +77,7 @@ def _require_whole(path: Path) -> None:
         if signature in (b"CDF\x01", b"CDF\x02"):
             netcdf_file(path, mmap=True).close()
         elif signature.startswith(b"CDF"):  # SciPy does not know the 64-bit data format
-            with netCDF4.Dataset(path.name, memory=np.memmap(path, mode="r")) as file:
+            with netCDF4.Dataset(path.name, memory=np.memmap(path, mode="r").data) as file:
                 for variable in file.variables.values():
                     variable[(slice(-1, None),) * variable.ndim]
     except (ValueError, LookupError, TypeError, OverflowError, OSError, RuntimeError):

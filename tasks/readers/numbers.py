@@ -10,8 +10,8 @@ from tasks.readers.text import refuse_first
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "n/e", "nan", "null", "none", "missing", "m", "?", "."}
 MISSING |= {"-", "--", "---", "\N{EM DASH}", "*", "***", "****", "\\n", "<na>", "nil"}
 # Values that stand for a gap where they lie far outside the others, with either sign.
-MISSING_CODES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
-MISSING_CODES += (32767, 32768)
+NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999)
+MISSING_CODES = (*NINES, 32767, 32768)
 TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--", "'\N{RIGHT SINGLE QUOTATION MARK}")
 THOUSANDS_MARK = {".": ",", ",": "."}
 # How a number is written, for each decimal mark.
