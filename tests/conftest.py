@@ -49,7 +49,7 @@ importlib.import_module("flows")  # turns Prefect's telemetry off
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-pytest_plugins = ["tests.commands", "tests.worlds"]
+pytest_plugins = ["tests.browser", "tests.commands", "tests.worlds"]
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,9 @@
 """One small site with a bulletin of every shape, and words that must stay text."""
 
 import json
-import os
-import shutil
 from datetime import date
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from flows.service import Service
 from tasks.bulletin.drafting import Forecaster
@@ -18,29 +15,6 @@ from tasks.bulletin.withdrawal import withdraw
 from tasks.site import update_site
 from tests.site.example import REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, read_json
 from tests.worlds import built_once, copy_of
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
 
 
 def issue(service, starts):
