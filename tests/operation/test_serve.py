@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from flows.issue import issue_flow
+from tasks.archive.catalogue import read_catalogue
 from tasks.bulletin.published import read_bulletin, read_withdrawal
 from tasks.releases.index import read_releases
 from tasks.releases.training import Candidate
@@ -85,7 +86,7 @@ def test_an_operator_does_it_all_in_the_browser(served, page):
     ):
         issue_flow.fn(str(served.folder / "regimecast.toml"), start)
         Candidate(settings, store, first_release.cut_off - timedelta(7)).promote()
-    page.set_default_timeout(1000 * PATIENCE)
+    page.set_default_timeout(60_000)
 
     def open_deployment(job):
         page.goto(served.url.removesuffix("/api"))
@@ -106,38 +107,44 @@ def test_an_operator_does_it_all_in_the_browser(served, page):
         page.get_by_placeholder("yyyy-MM-dd").fill(str(start))
         page.keyboard.press("Escape")
 
-    def submit():
+    def is_accepted():
         with page.expect_response(lambda reply: reply.url.endswith("/create_flow_run")) as created:
             page.get_by_role("button", name="Submit").click()
-        assert created.value.ok, created.value.text()
+        # On a busy machine SQLite is sometimes locked, and the operator clicks again.
+        assert created.value.ok or created.value.status == 503, created.value.text()
+        return created.value.ok
+
+    def is_switched_off():
+        with page.expect_response(lambda reply: reply.request.method == "PATCH") as changed:
+            page.get_by_role("switch").first.click()
+        return changed.value.ok
 
     form = custom_run("issue")
     expect(form).to_contain_text("through")
     form.get_by_role("tab", name="date").first.click()
     pick_start(form)
     form.get_by_role("switch", name="preview").click()
-    submit()
+    wait_until(is_accepted)
 
     form = custom_run("withdraw")
     pick_start(form)
     form.get_by_role("textbox", name="reason").fill("The *ensemble* was <b>wrong</b>.")
-    submit()
+    wait_until(is_accepted)
 
     pick_start(custom_run("forget"))
-    submit()
+    wait_until(is_accepted)
 
     custom_run("rollback")
-    submit()
+    wait_until(is_accepted)
 
     open_deployment("train")
-    with page.expect_response(lambda reply: reply.request.method == "PATCH"):
-        page.get_by_role("switch").first.click()
+    wait_until(is_switched_off)
 
     names = [f"{job} {start}" for job in ("preview", "withdraw", "forget")]
     runs = list(map(served.ended, [*names, f"rollback to {first_release.id}"]))
     assert {run["state_name"] for run in runs} == {"Completed"}, served.log()
     assert read_withdrawal(store, start) and read_bulletin(store, start)
-    assert str(start).encode() in store.read("archive/forgotten.json")
+    assert any(start in delivery.forgotten for delivery in read_catalogue(store).deliveries)
     assert [release.status for release in read_releases(store).releases] == [
         "promoted",
         "rolled back",

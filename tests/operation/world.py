@@ -50,10 +50,10 @@ def clock_at(moment):
         yield fake
 
 
-def build(folder):
+def build(folder, settings=SETTINGS):
     """Filled and trained at the first start's issue time, with nothing published."""
     with clock_at(issue_time(STARTS[0])):
-        service = deploy(folder, SETTINGS)
+        service = deploy(folder, settings)
         fill_and_train(service, None)
         note_training(service.store, circumstances(service.settings, service.store))
 
@@ -66,14 +66,15 @@ def twin(folder, destination):
         copy_function=os.link,
         ignore=shutil.ignore_patterns(".lock"),
     )
-    return deploy(destination, SETTINGS)
+    return deploy(destination, (folder / "regimecast.toml").read_text())
 
 
 def in_bucket(folder, destination, endpoint, address):
     """A copy whose store is in a bucket."""
     source = Service.open(folder / "regimecast.toml").store
     s3 = f'[s3]\nendpoint = "{endpoint}"\nattempts = 1\n'
-    service = deploy(destination, f'store = "{address}"\n{SETTINGS}{s3}')
+    settings = (folder / "regimecast.toml").read_text()
+    service = deploy(destination, f'store = "{address}"\n{settings}{s3}')
     for key in source.keys(""):
         if not key.startswith("."):
             service.store.write(key, source.read(key))

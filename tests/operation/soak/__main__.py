@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import random
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -19,14 +20,24 @@ from tests.operation.soak.faults import Plan
 from tests.operation.soak.year import Year
 
 ALLOWED_GROWTH = 1.15
+SETTINGS = f"""{world.SETTINGS.replace("[ensemble]", "[[ensemble]]")}
+[[ensemble]]
+name = "shorter"
+source = "simulated"
+length_days = 35
+reforecast_weekdays = ["wednesday"]
+[operation]
+watch_cron = "30 19 * * *"
+"""
 
 
 def soak(options, scratch):
     starts, chance = world.STARTS[: options.cycles], random.Random(options.seed)
     plan = Plan(starts, chance)
-    if options.world is None:
-        world.build(scratch / "world")
-    trained = options.world or scratch / "world"
+    trained = scratch / "world"
+    if options.world:
+        shutil.copytree(options.world / "store" / "archive", trained / "store" / "archive")
+    world.build(trained, SETTINGS)
     (scratch / "s3").mkdir()
     with (
         s3_server(scratch / "s3") as endpoint,
@@ -50,7 +61,7 @@ def soak(options, scratch):
     return {
         "cycles": len(starts),
         "seed": options.seed,
-        "faults": Counter(fault.kind for fault in plan.faults),
+        "faults": Counter(map(str, plan.faults)),
         "kills": year.kills,
         "runs": year.runs,
         "failed_runs": year.failures,
@@ -64,7 +75,7 @@ def main():
     parser.add_argument("--cycles", type=int, default=104, choices=range(10, 105), metavar="10-104")
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--world", type=Path, help="a trained world, to save building one")
+    parser.add_argument("--world", type=Path, help="a world whose archive to begin with")
     parser.add_argument("--out", type=Path, default=Path("build/soak.json"))
     options, began = parser.parse_args(), time.monotonic()
     progress = logging.StreamHandler()

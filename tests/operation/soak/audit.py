@@ -12,7 +12,7 @@ from tasks.releases.stored import load_manifest
 from tasks.sources import read_local_sources
 from tests.operation.reader import Reader
 from tests.operation.servers import told
-from tests.operation.soak.faults import NEW_CYCLE
+from tests.operation.soak.faults import MODELS, NEW_CYCLE
 from tests.operation.world import HOUR, issue_time
 
 # A week's last day, the low-pass filter's reach, and the analysis's delay.
@@ -68,6 +68,7 @@ class Audit:
         listings = self.reader.json("index.json")["bulletins"]
         degraded = {listing["start"] for listing in listings if listing["degraded"]}
         assert degraded == {str(f.start) for f in self.plan.faults if "deadline" in f.kind}
+        self._check_ensembles(starts)
         releases = read_releases(self.service.store)
         retrained = min(
             release.trained_at
@@ -87,26 +88,38 @@ class Audit:
             **self._alerts(),
         }
 
+    def _check_ensembles(self, starts):
+        """Each bulletin has every model's own run, but for the one that missed its deadline."""
+        missed = {(f.start, f.model) for f in self.plan.faults if "deadline" in f.kind}
+        for start in starts:
+            bulletin = self.reader.json(f"bulletins/{start}/bulletin.json")
+            used = {
+                ensemble["name"]
+                for ensemble in bulletin["ensembles"]
+                if ensemble["run_start"] == str(start) and ensemble["in_headline"]
+            }
+            assert used == {model for model in MODELS if (start, model) not in missed}, start
+
     def _alerts(self):
         events, noticed = self.sentry.events, Counter()
         for fault in self.plan.faults:
             began = issue_time(fault.start)
-            own = [event for event in events if began <= event["clock"] <= fault.until]
-            levels = {event["level"] for event in own}
+            raised = [event for event in events if began <= event["clock"] <= fault.until]
+            levels = {event["level"] for event in raised}
             if fault.kind == "host down":
                 # Sentry would miss these check-ins, of monitors that it had been told about.
                 times = [check_in["clock"] for check_in in self.sentry.received("check_in")]
                 assert min(times) < began and not any(map(fault.holds, times)), fault
             elif fault.kind == "late ensemble":
-                assert not own, (fault, own)
+                assert not raised, (fault, raised)
                 continue
             elif "deadline" not in fault.kind:
                 assert "error" in levels, fault
             else:
-                assert [e["tags"]["start"] for e in own if e["level"] == "warning"] == [
+                assert [e["tags"]["start"] for e in raised if e["level"] == "warning"] == [
                     str(fault.start)
                 ], fault
-            noticed[fault.kind] += 1
+            noticed[str(fault)] += 1
         rejections = [event for event in events if "was not promoted" in told(event)]
         false = [
             told(event)

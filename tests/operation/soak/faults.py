@@ -1,5 +1,6 @@
 """What goes wrong in the soak, and when. Faults enter at the provider's and the store's edges."""
 
+import itertools
 import math
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ KINDS = {
     "long store outage": (0.015, (20, 40)),
     "host down": (0.015, (110, 160)),
 }
+# The first is the one that is upgraded.
+MODELS = ("simulated", "shorter")
 NEW_CYCLE = "simulated upgrade"
 
 
@@ -32,6 +35,10 @@ class Fault:
     until: datetime
     # A store outage begins within the cycle, after this many requests.
     requests: int
+    model: str | None  # the one ensemble that fails
+
+    def __str__(self):
+        return f"{self.kind} ({self.model})" if self.model else self.kind
 
     def holds(self, moment):
         return issue_time(self.start) <= moment < self.until
@@ -43,14 +50,18 @@ class Plan:
         self.upgrade = issue_time(starts[len(starts) // 2])
         # The first start is sound, so that there is a bulletin to go stale.
         free = set(range(1, len(starts)))
+        models = itertools.cycle(MODELS)
         for kind, (share, hours) in reversed(KINDS.items()):
             span = 2 if kind == "host down" else 1
-            for _ in range(math.ceil(share * len(starts))):
+            # Even a short soak has each model miss a deadline.
+            least = len(MODELS) if "deadline" in kind else 1
+            for _ in range(max(least, math.ceil(share * len(starts)))):
                 room = [n for n in free if {*range(n, n + span)} <= free]
                 first = chance.choice(sorted(room))
                 free -= {*range(first, first + span)}
                 until = issue_time(starts[first]) + chance.uniform(*hours) * HOUR
-                self.faults.append(Fault(kind, starts[first], until, chance.randrange(40)))
+                model = next(models) if "ensemble" in kind else None
+                self.faults.append(Fault(kind, starts[first], until, chance.randrange(40), model))
         self.sound = [starts[n] for n in sorted({0, *free})]
 
     def now(self, *words):
@@ -78,7 +89,8 @@ class Plan:
         fault = self.now("ensemble")
         for delivery, write in offers:
             day = delivery.name[-10:]
-            if clock.now() >= self.upgrade and (
+            is_upgraded = delivery.model == MODELS[0] and clock.now() >= self.upgrade
+            if is_upgraded and (
                 delivery.kind == "reforecast"
                 or (
                     delivery.kind == "forecast"
@@ -87,7 +99,8 @@ class Plan:
             ):
                 # A new cycle comes with reforecasts of its own.
                 delivery.cycle, delivery.name = NEW_CYCLE, f"{delivery.name} again"
-            if not (fault and delivery.kind == "forecast" and day == str(fault.start)):
+            is_hit = fault and (delivery.model, day) == (fault.model, str(fault.start))
+            if not (is_hit and delivery.kind == "forecast"):
                 yield delivery, write
             elif fault.kind == "broken ensemble":
                 yield delivery, lambda path, write=write: _cut_short(path, write)
