@@ -1,22 +1,46 @@
-"""The main job's commands. The demo is a first run: it also creates Prefect's database."""
+"""The main job's commands, taking turns with those of version 0.1.0 from git's history."""
 
 import json
+import shutil
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import real_archive, timed
+from tests.upgrade.version_1 import CHECKOUT, COMMIT
+
+# The most that each command may take, as a share of version 0.1.0's time.
+LIMITS = {"train": 1.0, "issue": 1.0, "issue --preview": 0.4}
 
 
-def measure() -> dict:
-    with real_archive() as folder:
-        found = {
-            "help": timed(folder, "--help", seconds=0.5),
-            "train": timed(folder, "train", seconds=600, megabytes=2000),
-            "issue": timed(folder, "issue", seconds=30),
-        }
-    with TemporaryDirectory() as name:
-        return found | {"demo": timed(Path(name), "demo", seconds=180)}
+def beside(command: str, folders: dict[Path | None, Path], turns: int) -> dict:
+    """The quickest run with each version, and the ratio of the two times."""
+    runs: dict[Path | None, list[dict]] = {code: [] for code in folders}
+    for _ in range(turns):
+        for code, folder in folders.items():
+            # So that each `issue` has its bulletin to forecast, publish and draw.
+            for published in ("public", "site", "members"):
+                shutil.rmtree(folder / "store" / published, ignore_errors=True)
+            runs[code].append(timed(folder, *command.split(), code=code))
+    ours, old = (min(side, key=lambda run: run["seconds"]) for side in runs.values())
+    ratio = ours["seconds"] / old["seconds"]
+    return ours | {"version_0.1.0": old, "ratio": round(ratio, 2), "met": ratio <= LIMITS[command]}
+
+
+def measure(scratch: Path) -> dict:
+    (old := scratch / "version 0.1.0").mkdir()
+    archive = subprocess.check_output(["git", "archive", COMMIT], cwd=CHECKOUT)
+    subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
+    with real_archive() as folder, real_archive(old) as old_folder:
+        folders = {None: folder, old: old_folder}
+        found = {"help": timed(folder, "--help", seconds=0.5)}
+        found["train"] = beside("train", folders, turns=1)
+        found["preview"] = beside("issue --preview", folders, turns=3)
+        # The first turn also creates Prefect's database.
+        found["issue"] = beside("issue", folders, turns=3)
+    return found | {"demo": timed(scratch, "demo", seconds=180)}
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+    with TemporaryDirectory() as name:
+        print(json.dumps(measure(Path(name)), indent=2))

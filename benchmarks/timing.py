@@ -1,6 +1,7 @@
 """Time a command as a user runs it, Prefect's start included."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -13,17 +14,29 @@ import psutil
 
 from tests.worlds import real_settings
 
-PROGRAM = Path(sys.executable).with_name("regimecast")
 
+def timed(
+    folder: Path, *arguments: str, seconds: float | None = None, code: Path | None = None
+) -> dict:
+    """Its time, and the peak memory of it and its Prefect server together.
 
-def timed(folder: Path, *arguments: str, seconds: float, megabytes: float | None = None) -> dict:
-    """Its time, and the peak memory of it and its Prefect server together, beside the limits."""
+    Args:
+        seconds: A limit. The result then says whether it was `met`.
+        code: A folder with another version of regimecast, to be run in place of this one.
+    """
     inherited = {
-        k: v for k, v in os.environ.items() if not k.startswith(("REGIMECAST_", "PREFECT_"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("REGIMECAST_", "PREFECT_", "PYTHONDONTWRITEBYTECODE"))
     }
     environment = inherited | {"PREFECT_HOME": str(folder / "prefect")}
+    if code:
+        paths = filter(None, [str(code), os.environ.get("PYTHONPATH")])
+        environment["PYTHONPATH"] = os.pathsep.join(paths)
+    command = [sys.executable, "-m", "flows", *arguments]
+    cpu_before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     began, peak = time.perf_counter(), 0.0
-    with psutil.Popen([PROGRAM, *arguments], cwd=folder, env=environment, stdout=sys.stderr) as run:
+    with psutil.Popen(command, cwd=folder, env=environment, stdout=sys.stderr) as run:
         while run.poll() is None:
             with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
                 family = [run, *run.children(recursive=True)]
@@ -34,15 +47,15 @@ def timed(folder: Path, *arguments: str, seconds: float, megabytes: float | None
         raise subprocess.CalledProcessError(run.returncode, arguments)
     return {
         "seconds": round(took, 2),
+        "cpu_seconds": round(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before, 2),
         "megabytes": round(peak),
-        "met": took <= seconds and peak <= (megabytes or peak),
-    }
+    } | ({} if seconds is None else {"met": took <= seconds})
 
 
 @contextmanager
-def real_archive() -> Iterator[Path]:
+def real_archive(code: Path | None = None) -> Iterator[Path]:
     """A folder whose store holds the real record, with default settings and no release."""
     with TemporaryDirectory() as name:
         (Path(name) / "regimecast.toml").write_text(real_settings())
-        timed(Path(name), "bootstrap", seconds=float("inf"))
+        timed(Path(name), "bootstrap", code=code)
         yield Path(name)

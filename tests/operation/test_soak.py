@@ -6,7 +6,7 @@ from tests.operation.servers import ROOT, program
 
 
 def test_a_short_soak(world_folder, tmp_path):
-    """Two ensembles, each kind of fault, a model upgrade and three kills. The soak asserts the rest."""
+    """Each kind of fault, a model upgrade and three kills. The soak asserts the rest."""
     program("weed")
     options = ["--cycles", 11, "--kills", 3, "--world", world_folder, "--out", tmp_path / "soak"]
     run_program(
