@@ -19,9 +19,7 @@ def work_owed(settings: Settings, store: Objects) -> dict[str, str]:
         owed["issue"] = "a bulletin is missing"
     if reason := training_owed(settings, store):
         owed["train"] = reason
-    # The first bulletin goes ahead of the rest of the archive.
-    first_bulletin_is_next = owed and not read_index(store).bulletins
-    if not first_bulletin_is_next and not backfill_complete(settings, store):
+    if not backfill_complete(settings, store):
         owed["bootstrap"] = "the archive is incomplete"
     return owed
 
