@@ -51,6 +51,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 pytest_plugins = ["tests.browser", "tests.commands", "tests.worlds"]
 
+# Slowest first. A worker takes a whole file at a time, so a slow one near the end would leave the
+# other worker idle. `pytest --durations 30` shows what belongs here.
+SLOW_FILES = (
+    "cycle/test_installed.py",
+    "operation/test_serve.py",
+    "operation/test_soak.py",
+    "upgrade/test_old_stores.py",
+    "cycle/test_main_job.py",
+    "operation/test_runs.py",
+    "skill/test_evaluate.py",
+    "studies/test_archive.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    rank = {Path(__file__).parent / name: place for place, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: rank.get(item.path, len(rank)))
+
 
 @pytest.fixture(autouse=True)
 def outside_connections():
