@@ -41,19 +41,19 @@ def model_deliveries(catalogue: Catalogue, ensemble: EnsembleSettings) -> list[D
 def assign_models(catalogue: Catalogue, ensembles: Sequence[EnsembleSettings]) -> bool:
     """Complete the entries from before models had names, in place. Returns whether any changed.
 
-    Runs under a source's default name go to the first ensemble of that source, unless one has
-    that name, or the first has runs of its own.
+    Runs under a source's default name go to the ensemble that `_owner` finds, unless that has runs
+    under its own name already.
     """
     changed = False
-    names = {ensemble.name for ensemble in ensembles}
-    first = {default_model(ensemble.source): ensemble for ensemble in reversed(ensembles)}
-    for default, ensemble in first.items():
-        deliveries = _from_source(catalogue, ensemble)
-        models = {delivery.model for delivery in deliveries}
-        if default in models - names and ensemble.name not in models:
-            catalogue.renamed[default], changed = ensemble.name, True
-            for delivery in (d for d in deliveries if d.model == default):
-                delivery.model = ensemble.name
+    for default in dict.fromkeys(default_model(ensemble.source) for ensemble in ensembles):
+        tables = [table for table in ensembles if default_model(table.source) == default]
+        deliveries = _from_source(catalogue, tables[0])
+        unnamed = [delivery for delivery in deliveries if delivery.model == default]
+        name = _owner(unnamed, tables, default).name
+        if unnamed and all(delivery.model != name for delivery in deliveries):
+            catalogue.renamed[default], changed = name, True
+            for delivery in unnamed:
+                delivery.model = name
     for ensemble in (table for table in ensembles if table.source == "files"):
         for delivery in _from_source(catalogue, ensemble):
             if delivery.model == ensemble.name and not delivery.folder:
@@ -85,6 +85,18 @@ def split_pattern(pattern: str) -> tuple[Path, Path]:
     """The part that exists, and the rest. Brackets in the first are not wildcards."""
     root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
     return root, Path(pattern).relative_to(root)
+
+
+def _owner(
+    unnamed: list[Delivery], tables: list[EnsembleSettings], default: str
+) -> EnsembleSettings:
+    """The table that lists these files, or else one that is still unnamed, or else the first."""
+
+    def rank(table: EnsembleSettings) -> tuple[bool, bool]:
+        listed = described_by(table.files + table.reforecasts, table.folder, unnamed)
+        return not listed, table.name != default
+
+    return min(tables, key=rank) if len(tables) > 1 else tables[0]
 
 
 def _from_source(catalogue: Catalogue, ensemble: EnsembleSettings) -> list[Delivery]:

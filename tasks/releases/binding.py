@@ -24,8 +24,13 @@ def bind_ensembles(
     Raises:
         InputError: If another model has taken the place of one that the release learned from.
     """
+    listed = {table.name for table in settings.ensembles}
 
     def same_name(trained: TrainedEnsemble, table: EnsembleSettings) -> bool:
+        # A model that was given a name after the training has left its old one free for another.
+        moved_to = catalogue.renamed.get(trained.name)
+        if moved_to in listed - {model.name for model in manifest.ensembles}:
+            return False
         return trained.source == default_model(table.source) and trained.name == table.name
 
     def renamed(trained: TrainedEnsemble, table: EnsembleSettings) -> bool:

@@ -122,3 +122,20 @@ def test_a_release_knows_its_models_by_name_and_source(settings, text, expected)
             bind_ensembles(*arguments)
     else:
         assert {name: t.name for name, t in bind_ensembles(*arguments).items()} == expected
+
+
+def test_a_new_model_cannot_take_over_the_name_that_a_trained_one_left(settings):
+    about = {"learned": True, "wind": False, "last_lead": 46, "months": [1]}
+    trained = [TrainedEnsemble(name="files", source="files", **about)]
+    manifest, catalogue = (
+        SimpleNamespace(id="R", ensembles=trained),
+        Catalogue(renamed={"files": "a"}),
+    )
+    assert (
+        bind_ensembles(manifest, settings(table(name="b") + table(name="a")), catalogue)[
+            "files"
+        ].name
+        == "a"
+    )
+    with pytest.raises(InputError, match="regimecast train"):
+        bind_ensembles(manifest, settings(table() + table(name="a")), catalogue)

@@ -1,13 +1,18 @@
 """Two simulated models through the whole service: one of 42 days, and a weekly one of 35."""
 
 import shutil
+from dataclasses import replace
 from datetime import date
 
+import numpy as np
 import pytest
 
+from flows.service import Service
+from postproc.cases.inputs import Run
 from tasks.archive.catalogue import KEY, Catalogue
 from tasks.base.store.formats import edit_record
 from tasks.bulletin.drafting import Forecaster
+from tasks.reports.studies.runs import wanted_deliveries
 from tasks.sources import read_local_sources
 from tests.worlds import built_once, deploy, fill_and_train
 
@@ -111,3 +116,11 @@ def test_a_model_with_no_reforecasts_is_shown_with_no_weight(draft):
     assert week.methods["blend"] == expected.methods["blend"] and week.weights == expected.weights
     assert not bulletin.degraded
     assert any("new ensemble is shown without bias correction" in note for note in bulletin.notes)
+
+
+def test_a_study_reads_the_files_of_one_model_only(trained):
+    service = Service.open(trained / "regimecast.toml")
+    run = Run(np.datetime64("2025-01-15"), np.empty(0), "simulated", False, model="weekly")
+    runs = [run, replace(run, start=np.datetime64(THURSDAY))]
+    (wanted,) = wanted_deliveries(service.settings, service.store, runs)
+    assert wanted.delivery.model == "weekly"

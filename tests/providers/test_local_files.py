@@ -8,7 +8,7 @@ import xarray as xr
 
 from postproc.errors import InputError
 from tasks.archive.analyses import archived_years
-from tasks.archive.catalogue import Delivery
+from tasks.archive.catalogue import Delivery, read_catalogue
 from tasks.archive.intake import intake
 from tasks.archive.loading import load_analysis, load_inputs
 from tasks.sources import read_local_sources
@@ -196,3 +196,15 @@ def test_a_field_that_is_delivered_day_after_day_is_left_out(tmp_path, definitio
     known = np.isfinite(load_analysis(store, definition).analysis[:, 0])
     assert known.tolist() == [True, True, False, False, False, True]
     assert "only repeats the day before" in caplog.text
+
+
+@pytest.mark.parametrize("other", ["", 'name = "theirs"\n'])
+def test_unnamed_runs_stay_with_the_table_that_lists_their_files(runs, tmp_path, other):
+    (tmp_path / "a.grib").write_bytes(members((0, 1)))
+    (tmp_path / "b.grib").write_bytes(members((0, 1, 2), shift=50))
+    runs('files = "a.grib"')
+    ours = '[[ensemble]]\nsource = "files"\nname = "ours"\nfiles = "a.grib"\n'
+    text = SETTINGS.replace("[ensemble]", "[[ensemble]]") + f'{other}files = "b.grib"\n{ours}'
+    service = deploy(tmp_path, text)
+    read_local_sources(service.settings, service.store)
+    assert read_catalogue(service.store).renamed == {"files": "ours"}

@@ -63,7 +63,7 @@ def require_runs(inputs: Inputs, season: Season) -> list[Run]:
 def describe(runs: list[Run], season: Season) -> str:
     kind = "reforecasts" if runs[0].reforecast else "real-time runs"
     return (
-        f"The archive's {kind} of model cycle {runs[0].cycle}, started in {season.months} from "
+        f"The archive's {kind} of {runs[0].model}, cycle {runs[0].cycle}, started in {season.months} from "
         f"{runs[0].start} to {runs[-1].start}."
     )
 
@@ -92,7 +92,7 @@ def wanted_deliveries(settings: Settings, store: Objects, runs: list[Run]) -> li
     return [
         Wanted(delivery, starts, set_dates)
         for delivery in archived_ensembles(settings, store)
-        if delivery.kind == kind
+        if (delivery.model, delivery.kind) == (runs[0].model, kind)
         and "height" in delivery.fields
         and delivery.cycle in (None, runs[0].cycle)
         and np.isin(as_days(delivery.starts), starts).any()
