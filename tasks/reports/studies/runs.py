@@ -63,8 +63,8 @@ def require_runs(inputs: Inputs, season: Season) -> list[Run]:
 def describe(runs: list[Run], season: Season) -> str:
     kind = "reforecasts" if runs[0].reforecast else "real-time runs"
     return (
-        f"The archive's {kind} of {runs[0].model}, cycle {runs[0].cycle}, started in {season.months} from "
-        f"{runs[0].start} to {runs[-1].start}."
+        f"The archive's {kind} of {runs[0].model}, cycle {runs[0].cycle}, started in "
+        f"{season.months} from {runs[0].start} to {runs[-1].start}."
     )
 
 
