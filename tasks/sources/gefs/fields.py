@@ -62,8 +62,9 @@ class _SharedInventory:
 
 
 class FieldFetcher:
-    def __init__(self, client: Client, providers: ProviderSettings) -> None:
-        self.client, self._providers = client, providers
+    def __init__(self, client: Client, providers: ProviderSettings, *, walk: bool = True) -> None:
+        """`walk` allows reading a file's messages one by one, which can take minutes."""
+        self.client, self._providers, self._walk = client, providers, walk
         self._readers = {"height": MessageReader(HEIGHT), "wind": MessageReader(VORTEX_WIND)}
         self._lock = threading.Lock()
         self._shared = lru_cache(REMEMBERED_FILES)(
@@ -88,7 +89,8 @@ class FieldFetcher:
                 reasons.append(str(fault))
             except (Absent, WrongReply) as fault:
                 reasons.append(f"{fault} is not there" if type(fault) is Absent else str(fault))
-                if read is _read_index and (url == urls[0] or type(fault) is WrongReply):
+                may_hold_it = url == urls[0] or type(fault) is WrongReply
+                if self._walk and read is _read_index and may_hold_it:
                     attempts.append((walk_messages, url))
         if outage:
             raise outage

@@ -101,7 +101,7 @@ class FreshAnalysis(Source):
     def _check(self) -> str:
         wanted = FieldId("forecast", "height", clock.now().date() - timedelta(1), 0, 0)
         with impatient_client() as client:
-            field = FieldFetcher(client, self.settings.providers).fetch(wanted)
+            field = FieldFetcher(client, self.settings.providers, walk=False).fetch(wanted)
         if isinstance(field, Missing):
             raise ServiceError(
                 f"step 0 of {wanted.start} could not be had ({field.reason}). Check "

@@ -144,7 +144,7 @@ class Gefs(Source):
     def _sample(self, fields: list[FieldId]) -> int:
         """The generating process of the first of these that can be read. Any one may be a gap."""
         with impatient_client() as client:
-            fetcher = FieldFetcher(client, self.settings.providers)
+            fetcher = FieldFetcher(client, self.settings.providers, walk=False)
             for wanted in fields:
                 if not isinstance(field := fetcher.fetch(wanted), Missing):
                     return field.process
