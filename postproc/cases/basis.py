@@ -31,6 +31,7 @@ class CaseBasis:
     def fit(
         cls, inputs: Inputs, cut_off: np.datetime64, protocol: Protocol = Protocol.OPERATIONAL
     ) -> "CaseBasis":
+        """Fit to the inputs up to and including `cut_off`."""
         known = inputs.until(cut_off)
         warming = _fit_warming(known)
         shift = warming.index_shift(known.days, since=cut_off)
@@ -52,6 +53,7 @@ class CaseBasis:
 
     @property
     def coverage(self) -> Coverage:
+        """The leads that a member must have to be used."""
         return WHOLE_PATHS if self.continuation else MODEL_ALONE
 
     def run_offsets(self, inputs: Inputs) -> dict[str, int]:

@@ -22,6 +22,8 @@ GRACE_DAYS = {"daily": 3, "weekly": 13, "monthly": 61, "seasonal": 61}
 
 
 class Protocol(StrEnum):
+    """Whether cases hold what was known at the time, or what the paper's did."""
+
     OPERATIONAL = "operational"
     # No publication delays and a centred index, so it sees the future. For comparison only.
     PAPER = "paper"

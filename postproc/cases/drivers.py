@@ -72,6 +72,7 @@ def driver_columns(
 
 
 def user_drivers_of(cases: xr.Dataset) -> list[str]:
+    """The names of the drivers in these cases that the user added."""
     return [str(name) for name in cases["user_driver"].values]
 
 
@@ -100,6 +101,7 @@ def mjo_angle(mjo: np.ndarray) -> np.ndarray:
 
 
 def mjo_amplitude(mjo: np.ndarray) -> np.ndarray:
+    """The length of the MJO's vector, whose two components are the last axis."""
     return np.hypot(mjo[..., 0], mjo[..., 1])
 
 
@@ -109,6 +111,7 @@ def mjo_phase(mjo: np.ndarray) -> np.ndarray:
 
 
 def state_names(name: str) -> tuple[str, ...]:
+    """The names of a driver's states, in the order of their positions."""
     return {"mjo": MJO_STATES, "spv": VORTEX_STATES}.get(name, TERCILE_STATES)
 
 

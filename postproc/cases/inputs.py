@@ -42,6 +42,8 @@ class Screening:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """The analysis, drivers and runs, under one index definition."""
+
     definition: Definition
     days: np.ndarray  # consecutive
     analysis: np.ndarray  # day, reduced field; NaN on a missing day
@@ -60,6 +62,7 @@ class Inputs:
         return list(dict.fromkeys([*self.delays.run_offsets, *(run.model for run in self.runs)]))
 
     def runs_of(self, model: str) -> list[Run]:
+        """The forecasts and reforecasts of one model."""
         return [run for run in self.runs if run.model == model]
 
     @cached_property
@@ -72,6 +75,7 @@ class Inputs:
 
     @cached_property
     def distances(self) -> np.ndarray:
+        """The analysis's distance to each pattern, by day and regime."""
         return self.definition.distances(self.analysis, self.days)
 
     def until(self, last_day: np.datetime64) -> "Inputs":

@@ -123,6 +123,7 @@ def present(cases: xr.Dataset, need: str) -> np.ndarray:
 
 
 def select_cases(cases: xr.Dataset, rows: np.ndarray) -> xr.Dataset:
+    """The cases at these rows along `start`, with their runs."""
     chosen = cases.isel(start=rows)
     return chosen.isel(run=np.isin(cases["run"].values, chosen["start"].values))
 

@@ -47,6 +47,7 @@ def without_years(inputs: Inputs, years: np.ndarray, gap: np.timedelta64 = GAP) 
 
 
 def train_without(inputs: Inputs, years: np.ndarray, options: Options) -> Training:
+    """A whole training on the record with these July-to-June years hidden."""
     return train(without_years(inputs, years), inputs.days[-1], options)
 
 

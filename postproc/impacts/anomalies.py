@@ -46,6 +46,7 @@ class Anomalies:
 
     @property
     def last_day(self) -> np.datetime64:
+        """The last day of the series."""
         return self.first_day + (len(self.departure) - 1) * DAY
 
     def level(self, days: np.ndarray) -> np.ndarray:

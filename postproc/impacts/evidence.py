@@ -33,6 +33,8 @@ class Skill(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """How much the regimes and the recent past say of a series, and the skill that this gives."""
+
     weights: np.ndarray  # of the regimes and of the recent past
     spread: float  # what is left of the normal score's standard deviation
     skill: np.ndarray  # by season, the fields of `Skill`

@@ -14,6 +14,8 @@ from postproc.trajectories.views import active
 
 @dataclass(frozen=True, eq=False)
 class RegimeOutlook:
+    """What the regime forecast says of one period."""
+
     name: str  # such as week3, 2010-W03 or 2010-02
     kind: Literal["forecast_week", "week", "month"]
     leads: range

@@ -21,6 +21,8 @@ MIN_EPISODES = 5
 
 @dataclass(frozen=True, eq=False)
 class Response:
+    """How a series' anomaly depends on the regimes' activity, month by month."""
+
     first_year: int
     slopes: np.ndarray  # month, regime: the anomaly for each share of active days
     held_out_slopes: np.ndarray  # year, month, regime: the same, without that July-to-June year

@@ -28,10 +28,12 @@ class Layers(NamedTuple):
         return Layers(*(layer[networks] for layer in self))
 
     def put(self, networks: Tensor, source: "Layers") -> None:
+        """Overwrite the networks at these positions with those of `source`."""
         for layer, values in zip(self, source, strict=True):
             layer.index_copy_(0, networks, values)
 
     def zeros(self) -> "Layers":
+        """Layers of the same shapes, all zero."""
         return Layers(*(torch.zeros_like(layer) for layer in self))
 
 
@@ -111,6 +113,7 @@ class FusedAdam:
         self._steps = [weights.first.new_tensor(steps_taken) for _ in weights]
 
     def step(self) -> None:
+        """Update the weights in place from their gradients."""
         weights, gradients, means, squares = self._tensors
         # The functional form, because torch.optim.Adam's bookkeeping costs as much as the step.
         adam(

@@ -104,6 +104,7 @@ class Progress:
 
 
 def require_device(device: str) -> None:
+    """Raise InputError if PyTorch cannot use the device."""
     try:
         torch.empty(0, device=device)
     except (AssertionError, RuntimeError) as error:

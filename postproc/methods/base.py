@@ -59,4 +59,5 @@ class Method(ABC):
 
     @property
     def uses_ensemble(self) -> bool:
+        """Whether it needs an ensemble's run, raw or corrected."""
         return any(need in ENSEMBLE_NEEDS for need in self.needs)

@@ -26,6 +26,7 @@ def driver_values(cases: xr.Dataset) -> Arrays:
 
 
 def state_predictors(cases: xr.Dataset) -> Arrays:
+    """The drivers by name, with the MJO also in polar form, each as (start, 1, 1)."""
     mjo = cases["mjo"].values
     angle = np.deg2rad(mjo_angle(mjo))
     polar = {
@@ -39,16 +40,17 @@ def state_predictors(cases: xr.Dataset) -> Arrays:
 def recent_predictors(cases: xr.Dataset) -> Arrays:
     """The regime's own recent index and activity, and every regime's recent index."""
     recent = dict(zip(cases["window"].values.tolist(), cases["recent"].values, strict=True))
-    own = {f"index_{window}d": values[:, None, :] for window, values in recent.items()}
-    each = {
+    same_regime = {f"index_{window}d": values[:, None, :] for window, values in recent.items()}
+    every_regime = {
         f"{regime}_index_{window}d": recent[window][:, None, number, None]
         for window in (5, 30)
         for number, regime in enumerate(REGIMES)
     }
-    return own | {"active_14d": cases["recent_active"].values[:, None, :]} | each
+    return same_regime | {"active_14d": cases["recent_active"].values[:, None, :]} | every_regime
 
 
 def fit_climatologies(cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
+    """The pools of the conditioned climatologies whose drivers these cases have."""
     fitted: Arrays = {}
     for method in CONDITIONED:
         if (rows := present(cases, method.needs[0])).any():
@@ -58,12 +60,13 @@ def fit_climatologies(cases: xr.Dataset, outcomes: xr.Dataset, options: Options)
 
 
 def climatology_predictors(fitted: Arrays, cases: xr.Dataset) -> Arrays:
+    """Climatology, the time of year, and each conditioned climatology's anomaly, by name."""
     angle = 2 * np.pi * cases["calendar_day"].values[:, None, None] / CALENDAR_DAYS
-    usual = cases["climatology"].values
-    predictors = {"climatology": usual, "year_sin": np.sin(angle), "year_cos": np.cos(angle)}
+    climatology = cases["climatology"].values
+    predictors = {"climatology": climatology, "year_sin": np.sin(angle), "year_cos": np.cos(angle)}
     for method in CONDITIONED:
         if pool := unnest(method.name, fitted):
             rows = present(cases, method.needs[0])
-            predictors[method.name] = np.full(usual.shape, np.nan)
+            predictors[method.name] = np.full(climatology.shape, np.nan)
             predictors[method.name][rows] = method.anomaly(pool, cases.isel(start=rows))[0]
     return predictors

@@ -35,6 +35,8 @@ LAGS = (5, 4, 3, 2, 1)
 
 @dataclass(frozen=True, eq=False)
 class Analogues:
+    """The record that paths are drawn from, and the linear model that joins them to today."""
+
     first_day: np.ndarray
     record: np.ndarray  # consecutive day, regime: the unfiltered index, in the cut-off's climate
     propagators: np.ndarray  # month, regime, regime: one day of the linear inverse model

@@ -52,6 +52,8 @@ def continued(members: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The statistics from which the models' members are calibrated, lead by lead."""
+
     models: np.ndarray  # their names
     # For each set of models that had runs together in training: which they were, the independent
     # cases, and (lead, variable, variable) sums of products, less the means' sampling noise.

@@ -20,6 +20,8 @@ from postproc.trajectories.paths import Trajectories, label_paths, observed_path
 
 @dataclass(frozen=True, eq=False)
 class PathModel:
+    """All that is fitted to make a start's trajectories."""
+
     basis: CaseBasis
     analogues: Analogues
     calibration: Calibration | None = None

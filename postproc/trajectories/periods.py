@@ -19,12 +19,15 @@ PeriodKind = Literal["week", "month", "rest_of_month"]
 
 @dataclass(frozen=True)
 class Period:
+    """A named run of calendar days."""
+
     name: str  # such as 2010-W03, 2010-02 or rest-of-2010-01
     kind: PeriodKind
     first_day: date
     last_day: date
 
     def leads(self, start: date) -> range:
+        """The period's days, as leads from this start."""
         return leads_between(start, self.first_day, self.last_day)
 
 

@@ -13,7 +13,7 @@ def describe_release(manifest: Manifest, rejected_because: str = "") -> str:
         f"Release {manifest.id} {verdict}. It saw {data} up to {manifest.cut_off}.",
         f"- Methods: {', '.join(manifest.methods)}",
         *(f"- Left out: {method}, since {reason}" for method, reason in manifest.left_out.items()),
-        f"- Climatology follows a change in height of {manifest.height_trend:+.1f} m a year",
+        f"- Climatology follows a change in height of {manifest.height_trend:+z.1f} m a year",
     ]
     for score in (score for score in manifest.skill if score.week == MAIN_WEEK):
         known = score.low is not None and score.high is not None
