@@ -14,6 +14,7 @@ OTHERS = (
     "scaling",
     "site",
     "second_model",
+    "blend_prior",
     "impacts",
     "many_series",
 )
