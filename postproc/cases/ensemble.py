@@ -5,6 +5,7 @@ Each row is one model's run for one start, aligned with that start by valid day.
     member_index                the low-passed index of each member, to the end of week 4
     member_path                 the same as far as the model goes, which is to `last_lead`
     member_evidence             each day's evidence for the Bayesian filter
+    member_vortex               each member's stratospheric wind less the model's usual wind
     ensemble_*, variance_*      the members' weekly mean and variance
     earlier_*                   the weekly mean of the same model's run from 3 or 4 days before
     corrected, bias_*           whether the model's bias was known, and where it came from
@@ -167,6 +168,7 @@ def _columns(inputs: Inputs, basis: CaseBasis, rows: Sequence[_Row]) -> xr.Datas
                 np.where(modelled, index, np.nan).astype(np.float32),
             ),
             "member_evidence": (MEMBERS, evidence.astype(np.float32)),
+            "member_vortex": (MEMBERS[:-1], fields[..., VORTEX].astype(np.float32)),
             "ensemble_vortex": (("run", "week"), known_mean(wind, axis=1)),
             "members": ("run", present.sum(axis=1)),
             "last_lead": ("run", last_leads),

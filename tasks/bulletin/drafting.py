@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from postproc.arrays import unnest
 from postproc.calendar import DAY
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
@@ -21,6 +22,7 @@ from tasks.bulletin.ensembles import ensemble_uses
 from tasks.bulletin.impacts.forecasting import ImpactForecaster
 from tasks.bulletin.impacts.regimes import release_history
 from tasks.bulletin.impacts.series import read_series
+from tasks.bulletin.maps import height_maps
 from tasks.bulletin.publishing import Members
 from tasks.bulletin.state import advance_state, last_analysed_day
 from tasks.bulletin.views import add_views
@@ -58,6 +60,10 @@ class Draft:
         self.bulletin.provenance.analysis_filled_from = first_filled_day(fresh, last_day.item())
         self.trajectories = paths.trajectories(case, table) if paths else None
         add_views(self.bulletin, self.trajectories)
+        if self.trajectories and (regression := unnest("maps", release.extras)):
+            self.bulletin.height_maps = height_maps(
+                start, self.trajectories, regression, release.definition
+            )
         self.outlooks = regime_outlooks(start, table["forecast"].isel(start=0), self.trajectories)
         self.awaited = awaited(case, ensembles)
         raw = None

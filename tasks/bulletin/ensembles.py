@@ -18,6 +18,8 @@ from tasks.archive.run_calendar import due_run
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin import schema
+from tasks.bulletin.impact_schema import QUANTILES
+from tasks.bulletin.view_schema import VortexDay
 from tasks.bulletin.wording import counted
 from tasks.releases.binding import bind_ensembles
 from tasks.releases.stored import Release, TrainedEnsemble
@@ -166,4 +168,20 @@ def _describe(
         reforecast_sets=run["bias_sets"].item(),
         reforecast_set_dates=run["bias_set_dates"].item().split(),
         in_headline=trusted and bool(table["weight"].sel({"method": users}).sum() > 0),
+        vortex=_vortex(run),
     )
+
+
+def _vortex(run: xr.Dataset) -> list[VortexDay]:
+    """The members' wind, on the days that at least half of them have it."""
+    wind = run["member_vortex"].sel(lead=slice(1, None))
+    wind = wind.sel(lead=2 * wind.count("member") >= run["members"])
+    if not wind.size:
+        return []
+    levels = [int(name.removeprefix("q")) / 100 for name in QUANTILES]
+    quantiles = wind.quantile(levels, "member").transpose("lead", "quantile").round(1)
+    start = as_date(run["run"].values)
+    return [
+        VortexDay(day=start + timedelta(lead), quantiles=dict(zip(QUANTILES, row, strict=True)))
+        for lead, row in zip(wind["lead"].values.tolist(), quantiles.values.tolist(), strict=True)
+    ]

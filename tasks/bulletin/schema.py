@@ -15,6 +15,7 @@ from tasks.bulletin.opportunity import DriverClass, Signal, Window
 from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime
 from tasks.bulletin.view_schema import (
     Day,
+    HeightMaps,
     ObservedIndex,
     Period,
     Spell,
@@ -22,6 +23,7 @@ from tasks.bulletin.view_schema import (
     VerifiedDay,
     VerifiedPeriod,
     VerifiedSpell,
+    VortexDay,
 )
 from tasks.releases.stored import Skill
 
@@ -96,6 +98,8 @@ class Ensemble(Part):
     reforecast_set_dates: list[date] = []
     """The model version dates of the sets that gave its bias, where reforecasts carry one."""
     in_headline: bool
+    vortex: list[VortexDay] = []
+    """Leads 1 to 28. Empty if the run or its reforecasts have no stratospheric wind."""
 
 
 class Regimes(Part):
@@ -185,6 +189,8 @@ class Bulletin(Document):
     periods: list[Period] = []
     """Each Monday-to-Sunday week and month within leads 1 to 62, and the rest of this month."""
     spells: list[Spell] = []
+    height_maps: HeightMaps | None = None
+    """Null without trajectories, or under a release from version 0.1.0."""
     impacts: list[Impact]
     """Week 3 of each series."""
     impact_periods: list[ImpactPeriod] = []

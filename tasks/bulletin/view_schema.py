@@ -1,9 +1,10 @@
-"""The published views of the trajectories, and their outcomes."""
+"""The published views of the trajectories and members, and their outcomes."""
 
 from datetime import date, datetime
 from typing import Literal
 
 from postproc.trajectories.periods import PeriodKind
+from tasks.bulletin.impact_schema import Quantile
 from tasks.bulletin.parts import Part, Probabilities, Probability, Regime
 
 Leading = Literal[Regime, "none"]
@@ -75,6 +76,30 @@ class ObservedIndex(Part):
     index: dict[Regime, float]
     """Low-passed, as the trajectories are."""
     preliminary: bool
+
+
+class WeekMap(Part):
+    week: int
+    first_day: date
+    last_day: date
+    metres: list[list[float]]
+    """By latitude and longitude."""
+
+
+class HeightMaps(Part):
+    """The part of the expected 500 hPa anomaly, from today's climate, that the regimes describe."""
+
+    latitudes: list[float]
+    longitudes: list[float]
+    explained_variance: float
+    """The share of the variance of weekly mean height that the indices describe in this season."""
+    weeks: list[WeekMap]
+
+
+class VortexDay(Part):
+    day: date
+    quantiles: dict[Quantile, float]
+    """Of the members' wind at 10 hPa and 60N less the model's own usual wind, in m/s."""
 
 
 class Outcome(Part):

@@ -26,8 +26,9 @@ NO_TRAJECTORIES = (
     "many gaps to draw them from."
 )
 OLD_RELEASE = (
-    "This release was trained before trajectories existed. Until the next training, the four "
-    "classic regimes are left out, and ensembles reach the trajectories only through weeks 2 to 4."
+    "This release was trained before trajectories existed. Until the next training, the maps and "
+    "the four classic regimes are left out, and ensembles reach the trajectories only through "
+    "weeks 2 to 4."
 )
 
 

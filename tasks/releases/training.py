@@ -14,9 +14,10 @@ from postproc.model.promotion import headline_errors, skill_fault, trial_fault
 from postproc.model.training import Training, train
 from postproc.regimes.index import Definition
 from postproc.studies.release_windows import learn_windows
+from postproc.trajectories.maps import fit_height_regression
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.delays import source_delays
-from tasks.archive.loading import load_analysis, load_inputs
+from tasks.archive.loading import load_analysis, load_heights, load_inputs
 from tasks.archive.reach import newest_start
 from tasks.base import clock
 from tasks.base.progress import track
@@ -106,6 +107,8 @@ class Candidate:
             training = train_to(settings, inputs, cut_off)
             extras = nest("windows", learn_windows(training))
             extras |= nest("paths", path_arrays(inputs, training))
+            heights = load_heights(store, cut_off)
+            extras |= nest("maps", fit_height_regression(heights, self.definition))
             manifest = describe_training(settings, inputs, training, extras)
             release = Release(manifest, self.definition, training.model, extras)
             self._out_of_fold = out_of_fold_arrays(training)

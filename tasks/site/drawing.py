@@ -21,6 +21,7 @@ from tasks.site import impact_table, tables
 from tasks.site.charts.maps import regime_maps
 from tasks.site.issues import MOST_RUNS, Issue, Neighbours
 from tasks.site.netcdf import bulletin_netcdf
+from tasks.site.observed import read_observed
 from tasks.site.pages import Pages
 from tasks.site.record import RECORD, Entry, SiteRecord, digest, page_digest
 from tasks.site.schemas import json_schemas
@@ -68,12 +69,14 @@ class Drawing:
         self._impacts, self._schedule = impacts, settings.schedule
         self._record, self._history = record, tables.read_history(history)
         self._pages = Pages(settings.site, record)
+        self._observed = read_observed(store)
         self._earlier_bulletin = lru_cache(2 * MOST_RUNS)(self._read_if_whole)
 
     def draw(self, changed: set[date]) -> None:
         """Draw these starts, any others that are out of date, and the pages that they share."""
         record = self._record
-        record.forget_lost_files(set(self._store.keys("public/")))
+        present = set(self._store.keys("public/"))
+        record.forget_lost_files(present)
         self._reserve_pages()
         for listing in {b.index_definition: b for b in self._listings}.values():
             if record.guides.get(listing.index_definition) != self._look:
@@ -85,14 +88,14 @@ class Drawing:
             self._out_of_date(changed), "Drawing", lambda pair: str(pair[0].start)
         ):
             with attempt(f"The bulletin of {listing.start}", self._faults):
-                issue = Issue.read(self._store, listing)
+                issue = Issue.read(self._store, listing, self._observed)
                 rows.append(tables.history_rows(issue))
                 impact_lines[listing.start] = impact_table.impact_lines(issue, self._schedule)
                 self._draw_bulletin(issue, neighbours)
 
         self._update_history(rows)
         self._write_if_changed(IMPACTS, impact_table.merged(self._impacts, impact_lines))
-        self._draw_shared()
+        self._draw_shared(present)
         record.entries = dict(sorted(record.entries.items()))
         record.files = dict(sorted(record.files.items()))
         self._store.update(RECORD, lambda _: record.encode())
@@ -162,13 +165,14 @@ class Drawing:
             self._store.write(key, content)
             self._record.files[key] = digest(content)
 
-    def _draw_shared(self) -> None:
+    def _draw_shared(self, present: set[str]) -> None:
         pages, listings = self._pages, self._listings
         with attempt("The feed, the schemas or their page", self._faults):
             for name, schema in json_schemas().items():
                 self._put(f"{ROOT}/{name}", schema)
             self._put(FEED, pages.feed(listings))
-            self._put(DATA, pages.data(listings))
+            paths = {key.removeprefix("public/") for key in present | self._record.files.keys()}
+            self._put(DATA, pages.data(listings, paths))
         with attempt("The archive", self._faults):
             for name, content in pages.archives(listings):
                 self._put(f"public/{name}", content)
@@ -177,7 +181,7 @@ class Drawing:
         if self._record.has_page(listings[0].start):
             with attempt("The front page", self._faults):
                 newest, neighbours = (
-                    Issue.read(self._store, listings[0]),
+                    Issue.read(self._store, listings[0], self._observed),
                     Neighbours.of(listings, 0),
                 )
                 self._put(FRONT_PAGE, self._bulletin_page(newest, neighbours, front=True))

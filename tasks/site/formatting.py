@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 import numpy as np
 
+from postproc.names import week_leads
 from tasks.bulletin.schema import Listing
 from tasks.bulletin.wording import decimals_apart, signed
 
@@ -21,6 +22,16 @@ def span(first: date, last: date, year: bool = True) -> str:
     if (first.year, first.month) == (last.year, last.month):
         return f"{first.day}\N{EN DASH}{day(last, year)}"
     return f"{day(first, year and first.year != last.year)} \N{EN DASH} {day(last, year)}"
+
+
+def period_name(period: str, first_day: date) -> str:
+    """Such as "Week 53", "February", "Rest of January" or "Days 15-21"."""
+    if period.startswith("week"):
+        leads = week_leads(int(period.removeprefix("week")))
+        return f"Days {leads[0]}\N{EN DASH}{leads[-1]}"
+    if "-W" in period:
+        return f"Week {first_day.isocalendar().week}"
+    return f"{'Rest of ' * period.startswith('rest')}{first_day:%B}"
 
 
 def moment(time: datetime) -> str:

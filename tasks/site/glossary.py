@@ -55,6 +55,12 @@ STORIES = {
 # For bulletins from version 0.1.0, which do not carry their methods' titles.
 METHOD_NAMES = {HEADLINE: "Headline blend"} | {n: m.title for n, m in built_in_methods().items()}
 INPUT_NAMES = {"analysis": "analysis", "ensemble": "ensemble forecast"} | DRIVER_NAMES
+CLASSIC_NAMES = {
+    "NAO+": "Positive NAO",
+    "AR": "Atlantic ridge",
+    "BL": "Blocking",
+    "NAO-": "Negative NAO",
+}
 SOURCE_NAMES = {
     "era5": "ERA5",
     "open": "ERA5, from a public copy",

@@ -2,20 +2,26 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
-from postproc.names import MAIN_WEEK
+from postproc.names import MAIN_WEEK, REGIMES
 from tasks.base.store.objects import Objects
 from tasks.bulletin import published
 from tasks.bulletin.impact_schema import ImpactOutcome
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Bulletin, Listing, Verification, VerifiedWeek
 from tasks.bulletin.wording import named_regimes
+from tasks.site.observed import ObservedRecord
 
 # How far back a page compares runs, and how many it shows at most.
 RUNS_REACH, MOST_RUNS = timedelta(21), 6
+# How many days before the start its charts show.
+PAST_DAYS = 21
 
 
 @dataclass(frozen=True)
@@ -24,15 +30,20 @@ class Issue:
     bulletin: Bulletin
     verification: Verification | None
     members: Arrays | None
+    trajectories: np.ndarray | None  # member, lead from 0, regime
     withdrawal: published.Withdrawal | None
+    observed_record: ObservedRecord
 
     @classmethod
-    def read(cls, store: Objects, listing: Listing) -> "Issue":
+    def read(cls, store: Objects, listing: Listing, observed: ObservedRecord) -> "Issue":
         start = listing.start
         if (bulletin := published.read_bulletin(store, start)) is None:
             raise store.missing(published.bulletin_key(start))
-        members = None
-        # A page can do without damaged members, and `doctor` names them.
+        members = trajectories = None
+        # A page can do without damaged members or trajectories, and `doctor` names them.
+        with suppress(InputError):
+            if (paths := published.read_trajectories(store, start)) is not None:
+                trajectories = paths["index"].transpose("member", "lead", "regime").values
         with suppress(InputError):
             members = published.read_members(store, start)
         return cls(
@@ -40,8 +51,27 @@ class Issue:
             bulletin,
             published.read_verification(store, start),
             members,
+            trajectories,
             published.read_withdrawal(store, start) if listing.withdrawn else None,
+            observed,
         )
+
+    @cached_property
+    def observed_index(self) -> dict[date, list[float]]:
+        """By day, each regime's index: as known at the issue, or smoothed as far as verified."""
+        start = self.bulletin.start
+        index = {seen.day: [seen.index[r] for r in REGIMES] for seen in self.bulletin.observed}
+        for week in self.verified.values():
+            for offset in range(7):
+                index[week.first_day + timedelta(offset)] = [week.index[r][offset] for r in REGIMES]
+        if self.verification:
+            index |= {s.day: [s.index[r] for r in REGIMES] for s in self.verification.observed}
+            # The record fills the days between the last analysis and the first verified one.
+            record = self.observed_record.get(self.listing.index_definition, {})
+            first_verified = min((day for day in index if day >= start), default=start)
+            leads = range(-PAST_DAYS, (first_verified - start).days)
+            index |= {day: record[day] for n in leads if (day := start + timedelta(n)) in record}
+        return dict(sorted(index.items()))
 
     @property
     def verified(self) -> dict[int, VerifiedWeek]:
@@ -56,6 +86,11 @@ class Issue:
         """The regimes that the headline names."""
         outlook = self.bulletin.outlook
         return named_regimes(self.bulletin.week(), outlook.more, outlook.less)
+
+    def observed_means(self, series: str) -> dict[str, float]:
+        """By period, the means of an impact series that are known."""
+        outcomes = self.verification.impact_periods if self.verification else []
+        return {outcome.period: outcome.mean for outcome in outcomes if outcome.series == series}
 
     def active_days(self, week: int = MAIN_WEEK) -> dict[Regime, int] | None:
         """The regimes that were active, the longest first; None until the week is verified."""

@@ -1,7 +1,7 @@
 """The pages and the feed. Every template escapes what it is given."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
@@ -16,11 +16,13 @@ from tasks.base.settings.site import SiteSettings
 from tasks.bulletin import wording
 from tasks.bulletin.composing import REGIME_NOTES
 from tasks.bulletin.schema import Bulletin, Listing
-from tasks.site import formatting, glossary, phrases
+from tasks.site import colours, formatting, glossary, models, phrases
 from tasks.site.archive import archive_years, month_summary
-from tasks.site.charts import maps, svg
+from tasks.site.charts import daily, maps, runs, svg
+from tasks.site.charts.fans import ImpactFan, VortexFan
+from tasks.site.charts.models import ModelDots
 from tasks.site.charts.plumes import Plumes
-from tasks.site.charts.skill import RunningSkill
+from tasks.site.charts.skill import lead_curve, running_curve
 from tasks.site.colours import REGIME_COLOURS
 from tasks.site.issues import Issue, Neighbours
 from tasks.site.record import SiteRecord
@@ -55,6 +57,12 @@ class Pages:
             week=week,
             season=SEASONS[season(week.first_day).item()],
             plumes=Plumes(issue),
+            seven=daily.seven_regimes(issue.bulletin),
+            four=daily.four_regimes(issue.bulletin),
+            moved=runs.Runs(issue, neighbours, earlier),
+            height_maps=maps.forecast_maps(issue.bulletin),
+            ensembles=models.ensembles(issue.bulletin),
+            model_forecasts=models.model_forecasts(issue.bulletin),
         )
 
     def map(self, chart: maps.Map, listing: Listing) -> bytes:
@@ -68,7 +76,7 @@ class Pages:
             listing=listing,
             definition=definition,
             note=REGIME_NOTES[definition.origin],
-            charts=charts,
+            patterns=charts,
         )
 
     def archives(self, listings: list[Listing]) -> Iterator[tuple[str, bytes]]:
@@ -78,10 +86,12 @@ class Pages:
             yield name, self._page("archive.html", listings[0], years=years, page=name)
 
     def scorecard(self, history: pd.DataFrame, listings: list[Listing]) -> bytes:
-        return self._page("scorecard.html", listings[0], cards=scorecards(history))
+        errors = {start: entry.errors for start, entry in self._record.entries.items()}
+        return self._page("scorecard.html", listings[0], cards=scorecards(history, errors))
 
-    def data(self, listings: list[Listing]) -> bytes:
-        return self._page("data.html", listings[0], listings=listings)
+    def data(self, listings: list[Listing], published: set[str]) -> bytes:
+        """`published` holds the path of each file under `public/`."""
+        return self._page("data.html", listings[0], listings=listings, published=published)
 
     def feed(self, listings: list[Listing]) -> bytes:
         """The newest bulletins, and any older one that was withdrawn while they were coming out."""
@@ -128,6 +138,8 @@ def _templates() -> Environment:
         "listed": formatting.listed,
         "day": formatting.day,
         "moment": formatting.moment,
+        "pair": zip,
+        "readable": phrases.in_readers_words,
         "iso": formatting.iso,
         "urn": formatting.urn,
     }
@@ -139,9 +151,17 @@ def _templates() -> Environment:
         "MAIN_WEEK": MAIN_WEEK,
         "week_leads": week_leads,
         "span": formatting.span,
+        "period_name": formatting.period_name,
         "series_decimals": formatting.series_decimals,
         "month_summary": month_summary,
-        "RunningSkill": RunningSkill,
+        "ImpactFan": ImpactFan,
+        "VortexFan": VortexFan,
+        "ModelDots": ModelDots,
+        "RUN_LEVELS": runs.LEVELS,
+        "running_curve": running_curve,
+        "lead_curve": lead_curve,
+        "colours": colours,
+        "timedelta": timedelta,
         "glossary": glossary,
         "intervals": intervals,
         "maps": maps,

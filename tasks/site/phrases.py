@@ -1,11 +1,15 @@
 """The sentences that a page makes from a bulletin's numbers."""
 
+import re
+
+from postproc.names import DRIVERS
 from postproc.verification.intervals import Estimate
 from tasks.bulletin.opportunity import Window
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.wording import IN_A_SENTENCE, decimals_apart, percent, signed
+from tasks.bulletin.wording import IN_A_SENTENCE, counted, decimals_apart, percent, signed
 from tasks.site.formatting import amount, listed, sentence
 from tasks.site.glossary import INPUT_NAMES, METHOD_NAMES
+from tasks.site.models import ensembles
 
 
 def input_name(name: str) -> str:
@@ -20,6 +24,15 @@ def method_title(bulletin: Bulletin, name: str) -> str:
 def reference_name(name: str, titles: dict[str, str]) -> str:
     """A method as the end of "skill against ..."."""
     return {"climatology": "climatology", "ensemble": "the raw ensemble"}.get(name) or titles[name]
+
+
+def in_readers_words(published: str) -> str:
+    """A published sentence without the keys that are there for programs, such as "(spv)"."""
+    text = re.sub(rf" \(({'|'.join(DRIVERS)})\)", "", published)
+    # Version 0.1.0 wrote "day(s)", and began a note with its method's key.
+    text = re.sub(r"(\d+) ([a-z ]+)\(s\)", lambda found: counted(int(found[1]), found[2]), text)
+    first, space, rest = text.partition(" ")
+    return f'"{METHOD_NAMES[first]}"{space}{rest}' if first in METHOD_NAMES else text
 
 
 def index_text(index: float) -> str:
@@ -98,7 +111,9 @@ def other_inputs(earlier: Bulletin, bulletin: Bulletin) -> str:
 
 
 def _inputs(bulletin: Bulletin) -> set[str]:
-    return {input_name(name) for name, day in bulletin.provenance.inputs.items() if day}
+    last_days = bulletin.provenance.inputs
+    others = {input_name(name) for name, day in last_days.items() if day and name != "ensemble"}
+    return others | {f"{name} ensemble" for name in ensembles(bulletin)}
 
 
 def verdict(skill: Estimate) -> str:

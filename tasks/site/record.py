@@ -2,13 +2,13 @@
 
 import hashlib
 from datetime import date, datetime
-from typing import ClassVar
 
 from pydantic import BaseModel
 
 from tasks.base.store.formats import Record
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Listing, Outlook
+from tasks.site.errors import Errors
 from tasks.site.issues import Issue, Neighbours
 
 RECORD = "site/ledger.json"
@@ -25,6 +25,7 @@ class Entry(BaseModel):
     outlook: Outlook
     active_days: dict[Regime, int] | None
     lean_came_true: dict[Regime, bool] = {}
+    errors: Errors = Errors()
     updated_at: datetime
 
     @classmethod
@@ -37,13 +38,12 @@ class Entry(BaseModel):
             outlook=issue.bulletin.outlook,
             active_days=issue.active_days(),
             lean_came_true=issue.lean_came_true(),
+            errors=Errors.of(issue),
             updated_at=withdrawn_at or issue.bulletin.issued_at,
         )
 
 
 class SiteRecord(Record):
-    rebuildable: ClassVar[bool] = True
-
     entries: dict[date, Entry] = {}
     guides: dict[str, str] = {}  # by index definition: the title and version that drew it
     files: dict[str, str] = {}  # by key: the digest of what was drawn there

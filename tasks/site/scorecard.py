@@ -1,16 +1,18 @@
 """How the published bulletins have done: the history table, scored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from postproc.impacts.terciles import ranked_probability_score
-from postproc.names import MAIN_WEEK, REGIMES, WEEKS
+from postproc.names import HEADLINE, MAIN_WEEK, REGIMES, WEEKS
 from postproc.verification import scorecard as scores
 from postproc.verification.intervals import Estimate
 from tasks.bulletin.parts import TERCILES
+from tasks.site.errors import Errors
 from tasks.site.tables import IMPACT, REFERENCES
 
 KINDS = ("live", "replay", "simulated")
@@ -20,7 +22,7 @@ FORECASTS = ("forecast", *REFERENCES)
 class Scorecard:
     """One kind of bulletin. Withdrawn ones count, or withdrawing would flatter the record."""
 
-    def __init__(self, kind: str, history: pd.DataFrame) -> None:
+    def __init__(self, kind: str, history: pd.DataFrame, by_start: Mapping[date, Errors]) -> None:
         known = history[history["observed"] != ""]
         main = known[known["week"] == str(MAIN_WEEK)]
         regimes = main[main["quantity"] != IMPACT]
@@ -67,10 +69,47 @@ class Scorecard:
             if (estimate := _impact_skill(rows))
         }
 
+        starts = set(history["start"])
+        detailed = {start: e for start, e in sorted(by_start.items()) if str(start) in starts}
+        self.by_lead, self.by_model = _skill_by_lead(detailed), _skill_by_model(detailed)
 
-def scorecards(history: pd.DataFrame) -> list[Scorecard]:
+
+def scorecards(history: pd.DataFrame, errors: Mapping[date, Errors]) -> list[Scorecard]:
     by_kind = {kind: history[history["kind"] == kind] for kind in KINDS}
-    return [Scorecard(kind, rows) for kind, rows in by_kind.items() if len(rows)]
+    return [Scorecard(kind, rows, errors) for kind, rows in by_kind.items() if len(rows)]
+
+
+def _skill_by_lead(errors: Mapping[date, Errors]) -> dict[int, Estimate]:
+    """The Brier skill of the daily chance of being active, against climatology."""
+    leads = sorted({lead for each in errors.values() for lead in each.daily})
+    return {
+        lead: skill
+        for lead in leads
+        if (skill := _skill({s: e.daily[lead] for s, e in errors.items() if lead in e.daily}))
+    }
+
+
+def _skill_by_model(errors: Mapping[date, Errors]) -> dict[tuple[str, int], list[Estimate]]:
+    """By title and week, the model's skill against climatology and the blend's on those starts."""
+    cases: dict[tuple[str, int], dict[date, dict[str, float]]] = {}
+    for start, each in errors.items():
+        for week, by_title in each.weekly.items():
+            for title in by_title.keys() - {HEADLINE, "climatology"}:
+                cases.setdefault((title, week), {})[start] = by_title
+    skills = {
+        key: [
+            _skill({start: (error[name], error["climatology"]) for start, error in rows.items()})
+            for name in (key[0], HEADLINE)
+        ]
+        for key, rows in sorted(cases.items())
+    }
+    return {key: [model, blend] for key, (model, blend) in skills.items() if model and blend}
+
+
+def _skill(pairs: dict[date, tuple[float, float]]) -> Estimate | None:
+    """From each start's error and its reference's."""
+    starts = {"start": np.array(list(pairs), "datetime64[ns]")}
+    return scores.paired_skill(*(xr.DataArray(e, starts) for e in np.array([*pairs.values()]).T))
 
 
 def _by_start(

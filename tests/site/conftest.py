@@ -6,21 +6,13 @@ from datetime import date
 import pytest
 
 from flows.service import Service
-from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import bulletin_key
-from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import update_site
-from tests.site.example import REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, read_json
+from tests.site.example import REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, issue
 from tests.worlds import built_once, copy_of
-
-
-def issue(service, starts):
-    forecaster = Forecaster(service.settings, service.store, starts)
-    for draft in map(forecaster.draft, starts):
-        publish(service.store, draft.bulletin, draft.members)
 
 
 @pytest.fixture(scope="session")
@@ -40,13 +32,14 @@ def real_public(real_record_folder, tmp_path_factory):
 
 @pytest.fixture
 def redrawn(site):
-    """Changes one start's published JSON in place, draws the site, and returns its folder."""
+    """Changes a start's published JSON, or the index, draws the site, and returns its folder."""
 
     def draw(start, change, name="bulletin.json"):
         public = site.store.root / "public"
-        document = read_json(public, start, name)
+        key = bulletin_key(start, name) if start else f"public/v1/{name}"
+        document = json.loads(site.store.read(key))
         change(document)
-        site.store.write(bulletin_key(start, name), json.dumps(document).encode())
+        site.store.write(key, json.dumps(document).encode())
         assert update_site(site.settings, site.store, [start]) == []
         return public
 

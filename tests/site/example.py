@@ -5,6 +5,9 @@ from datetime import date
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
+from tasks.bulletin.drafting import Forecaster
+from tasks.bulletin.publishing import publish
+
 # No ensemble; fully verified; verified up to week 3; and not verified at all.
 DEGRADED, VERIFIED, WITHDRAWN, NEWEST = STARTS = [
     date(2024, 10, 28),
@@ -15,6 +18,12 @@ DEGRADED, VERIFIED, WITHDRAWN, NEWEST = STARTS = [
 REAL_STARTS = [date(2009, 12, 14), date(2009, 12, 21), date(2009, 12, 24), date(2010, 2, 8)]
 TITLE = '<script>alert("Wind & Söhne")</script>'
 REASON = '=1+1, "bad" <img src=x> & worse'
+
+
+def issue(service, starts):
+    forecaster = Forecaster(service.settings, service.store, starts)
+    for draft in map(forecaster.draft, starts):
+        publish(service.store, draft.bulletin, draft.members)
 
 
 def read_json(public, start, name="bulletin.json"):

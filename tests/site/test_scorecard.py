@@ -14,7 +14,7 @@ from tests.site.example import DEGRADED, NEWEST, VERIFIED, WITHDRAWN, read_json
 
 
 def test_scores_agree_with_the_verification_files_and_count_the_withdrawn(public):
-    (card,) = scorecards(tables.read_history((public / "v1/history.csv").read_bytes()))
+    (card,) = scorecards(tables.read_history((public / "v1/history.csv").read_bytes()), {})
     starts = DEGRADED, VERIFIED, WITHDRAWN
     weeks = [read_json(public, start, "verification.json")["weeks"][1] for start in starts]
     for reference, cases in (("climatology", 3), ("ensemble", 2)):
@@ -53,7 +53,7 @@ def test_weeks_with_no_active_regime_are_neither_hits_nor_misses(site, public):
     dominant, share = (history["quantity"] == name for name in ("dominant", "share_active"))
     history.loc[dominant, "forecast"] = history["observed"]
     history.loc[share, "observed"] = np.where(history["start"][share] < "2010-01-12", "0.0", "1.0")
-    (card,) = scorecards(history)
+    (card,) = scorecards(history, {})
     assert (card.weeks_without_regime, card.hit_rates["forecast"].cases) == (2, 3)
     assert sum(calls["hits"] for calls in card.calls.values()) == 3
     assert "2 weeks had no active regime, and are counted apart" in scorecard_page(site, history)

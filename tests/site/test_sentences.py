@@ -89,7 +89,7 @@ def test_a_page_quotes_the_headline_before_and_links_both_neighbours(page, real_
 
 def test_a_page_says_when_the_bulletin_before_had_other_inputs(page, public):
     visit(page, public, VERIFIED)
-    assert "It had other inputs: it lacked the ensemble forecast." in page.inner_text("#since")
+    assert "It had other inputs: it lacked the simulated ensemble." in page.inner_text("#since")
     visit(page, public, NEWEST)
     assert "other inputs" not in page.inner_text("#since")
 
@@ -101,6 +101,21 @@ def test_pages_use_readers_words_and_one_season(page, public, real_public):
         text = re.sub(r"(Atlantic|Ridge) \w+", "", page.inner_text("body"))
         assert re.findall(r"\w+_\w+|\(s\)|\bspv\b|\bridge\b|\blim\b", text, re.IGNORECASE) == []
         assert not ("summer" in text.lower() and "winter" in text.lower()), name
+
+
+def test_published_sentences_lose_their_keys_on_the_page(page, redrawn):
+    degraded = [
+        "The polar vortex index (spv) is missing or stale.",
+        "The analysis is stale: it ends 1 day(s) earlier than usual.",
+    ]
+    notes = ["enso_climatology had too few similar past days."]
+    public = redrawn(NEWEST, lambda bulletin: bulletin.update(degraded=degraded, notes=notes))
+    visit(page, public, NEWEST)
+    assert page.inner_text(".banner.degraded") == (
+        "Degraded. The polar vortex index is missing or stale. "
+        "The analysis is stale: it ends 1 day earlier than usual."
+    )
+    assert '"Past days by ENSO" had too few' in page.inner_text("#methods")
 
 
 def test_a_driver_of_the_users_own_is_shown_under_its_name_as_text(page, redrawn):

@@ -1,6 +1,7 @@
-"""The regimes' patterns as filled contours over coastlines, on an equal-area projection."""
+"""Height anomalies as filled contours over coastlines, on an equal-area projection."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -10,17 +11,17 @@ from scipy.interpolate import RectBivariateSpline
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.index import Definition
+from tasks.bulletin.schema import Bulletin
 from tasks.site.charts.svg import line
 from tasks.site.coastlines import coastlines
+from tasks.site.colours import DIVERGING
 
 WIDTH, HEIGHT, EARTH_RADIUS = 600, 400, 375
 CENTRE_NORTH, CENTRE_EAST = np.deg2rad([56.5, -19.5])
 MID_JANUARY = 15
-LEVELS = (-125, -100, -75, -50, -25, 25, 50, 75, 100, 125)
-SHADES = (
-    *("#3a72b0", "#5b93c6", "#86b4d8", "#b1d1e7", "#d9e9f3", "#ffffff"),
-    *("#fde4d3", "#f9c3a5", "#f09c7b", "#dd7059", "#c4483f"),
-)
+PATTERN_LEVELS = (-125, -100, -75, -50, -25, 25, 50, 75, 100, 125)
+# An expected anomaly is a tenth as large in week 4 as in week 1, so these steps double.
+FORECAST_LEVELS = (-80, -40, -20, -10, -5, 5, 10, 20, 40, 80)
 FINE_NORTH = np.arange(LATITUDES[0], LATITUDES[-1] + 0.1, 1.5)
 FINE_EAST = np.arange(LONGITUDES[0], LONGITUDES[-1] + 0.1, 1.5)
 
@@ -36,47 +37,64 @@ class Centre:
 
 @dataclass(frozen=True)
 class Map:
-    """SVG paths, and the pattern's highest and lowest points."""
+    """SVG paths, and the field's highest and lowest points."""
 
     bands: dict[str, str]  # by shade
-    coasts: str
-    edge: str
     high: Centre
     low: Centre
+    marked: dict[str, Centre]  # by letter, those of the two that reach the faintest shade
 
 
 def regime_maps(definition: Definition) -> dict[str, Map]:
     """In metres as of mid-January: the patterns are scaled to each season's variability."""
+    return {
+        regime: _contoured(pattern * definition.norm[MID_JANUARY], PATTERN_LEVELS)
+        for regime, pattern in zip(REGIMES, definition.patterns, strict=True)
+    }
+
+
+def forecast_maps(bulletin: Bulletin) -> dict[int, Map]:
+    """The expected height anomaly by week; empty for a bulletin without maps."""
+    weeks = bulletin.height_maps.weeks if bulletin.height_maps else []
+    return {week.week: _contoured(np.array(week.metres), FORECAST_LEVELS) for week in weeks}
+
+
+def _contoured(field: np.ndarray, levels: tuple[int, ...]) -> Map:
     east, north = np.meshgrid(FINE_EAST, FINE_NORTH)
     x, y = _project(east, north)
-    edge = line(*(np.r_[v[0], v[:, -1], v[::-1, 0]] for v in (x, y)))
-    coasts, maps = _coasts(), {}
-    for regime, pattern in zip(REGIMES, definition.patterns, strict=True):
-        spline = RectBivariateSpline(LATITUDES, LONGITUDES, pattern * definition.norm[MID_JANUARY])
-        metres = spline(FINE_NORTH, FINE_EAST)
-        contours = contour_generator(x, y, metres, fill_type="OuterOffset")
-        bands = {
-            shade: "".join(
-                f"{line(*ring.T)}Z"
-                for points, offsets in zip(*contours.filled(*limits), strict=True)
-                for ring in np.split(np.asarray(points), np.asarray(offsets)[1:-1])
-            )
-            for shade, limits in zip(SHADES, pairwise((-1e9, *LEVELS, 1e9)), strict=True)
-        }
-        high, low = (
-            Centre(*(float(values.flat[point]) for values in (metres, north, east, x, y)))
-            for point in (metres.argmax(), metres.argmin())
+    metres = RectBivariateSpline(LATITUDES, LONGITUDES, field)(FINE_NORTH, FINE_EAST)
+    contours = contour_generator(x, y, metres, fill_type="OuterOffset")
+    bands = {
+        shade: "".join(
+            f"{line(*ring.round().T)}Z"
+            for points, offsets in zip(*contours.filled(*limits), strict=True)
+            for ring in np.split(np.asarray(points), np.asarray(offsets)[1:-1])
         )
-        maps[regime] = Map(bands, coasts, edge, high, low)
-    return maps
+        for shade, limits in zip(DIVERGING, pairwise((-1e9, *levels, 1e9)), strict=True)
+    }
+    high, low = (
+        Centre(*(float(values.flat[point]) for values in (metres, north, east, x, y)))
+        for point in (metres.argmax(), metres.argmin())
+    )
+    faintest = min(map(abs, levels))
+    marked = {"H": high} if high.metres >= faintest else {}
+    return Map(bands, high, low, marked | ({"L": low} if low.metres <= -faintest else {}))
 
 
-def _coasts() -> str:
+@cache
+def edge() -> str:
+    """The outline of the grid."""
+    x, y = _project(*np.meshgrid(FINE_EAST, FINE_NORTH))
+    return line(*(np.r_[v[0], v[:, -1], v[::-1, 0]] for v in (x, y)))
+
+
+@cache
+def coasts() -> str:
     paths = []
     for coast in coastlines():
         x, y = _project(*coast.T)
         in_view = (np.abs(x - WIDTH / 2) < 0.6 * WIDTH) & (np.abs(y - HEIGHT / 2) < 0.6 * HEIGHT)
-        paths.append(line(np.where(in_view, x, np.nan), y))
+        paths.append(line(np.where(in_view, x, np.nan).round(), y.round()))
     return "".join(paths)
 
 

@@ -36,3 +36,8 @@ def band(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> str:
     known = np.isfinite(low)
     x, low, high = x[known], low[known], high[known]
     return f"{line(np.r_[x, x[::-1]], np.r_[low, high[::-1]])}Z" if known.any() else ""
+
+
+def box(left: float, top: float, width: float, height: float) -> str:
+    left, top, width, height = (round(value, 2) for value in (left, top, width, height))
+    return f"M{left:g} {top:g}h{width:g}v{height:g}h{-width:g}Z"

@@ -1,0 +1,32 @@
+"""The ensemble models of a bulletin, and the methods that show each of them alone."""
+
+from dataclasses import dataclass
+
+from tasks.bulletin.schema import Bulletin, Ensemble
+
+
+@dataclass(frozen=True)
+class ModelForecast:
+    model: str
+    calibrated: bool
+    method: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.model}, {'calibrated' if self.calibrated else 'raw'}"
+
+
+def ensembles(bulletin: Bulletin) -> dict[str, Ensemble]:
+    """By name. Bulletins from version 0.1.0 have one at most, which goes by its source."""
+    listed = bulletin.ensembles or filter(None, [bulletin.ensemble])
+    return {ensemble.name or ensemble.source: ensemble for ensemble in listed}
+
+
+def model_forecasts(bulletin: Bulletin) -> list[ModelForecast]:
+    """Each model's calibrated and raw forecast, where the bulletin has it for any week."""
+    return [
+        ModelForecast(name, calibrated, method)
+        for name, ensemble in ensembles(bulletin).items()
+        for calibrated, method in ((True, ensemble.calibrated_method), (False, ensemble.method))
+        if any(method in week.methods for week in bulletin.weeks)
+    ]
