@@ -1,6 +1,5 @@
 """The regression that turns a departure of the indices into a map."""
 
-
 import numpy as np
 import pytest
 import xarray as xr

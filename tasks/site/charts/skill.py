@@ -35,5 +35,8 @@ def running_curve(running: dict[date, Estimate]) -> SkillCurve:
 
 def lead_curve(by_lead: dict[int, Estimate]) -> SkillCurve:
     x = Scale(0, max(by_lead) + 1, 0, 100)
-    ticks = [(float(x(lead)), str(lead)) for lead in (1, *range(7, max(by_lead) + 1, 7))]
+    ticks = [
+        (float(x(lead)), f"day {lead}" if lead == 1 else str(lead))
+        for lead in (1, *range(7, max(by_lead) + 1, 7))
+    ]
     return SkillCurve(x(list(by_lead)), list(by_lead.values()), ticks)
