@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays
-from postproc.calendar import calendar_offset
+from postproc.calendar import CALENDAR_DAYS, calendar_offset
 from postproc.cases.drivers import driver_state, mjo_amplitude, mjo_angle, state_limits
 from postproc.methods.base import Method, Options
 
@@ -18,6 +18,8 @@ POOL_DAYS = 45
 ARC_DEGREES = 45
 NEAREST_SHARE = 0.05
 MIN_DAYS, MIN_YEARS = 30, 5
+# Neighbouring calendar days have nearly the same pool, so it is quicker to search it once.
+DAYS_AT_A_TIME = 6
 
 
 def similar_mjo(today: np.ndarray, pool: np.ndarray) -> np.ndarray:
@@ -69,12 +71,15 @@ class ConditionedClimatology(Method):
         in_year = (fitted["year"][:, None] == np.unique(fitted["year"])).astype(np.float32)
         anomaly = np.zeros((len(today), outcome.shape[1]))
         fell_back = np.ones(len(today), dtype=bool)
-        for day in np.unique(position):
-            rows = np.flatnonzero(position == day)
-            pool = np.abs(calendar_offset(fitted["calendar_day"], day)) <= POOL_DAYS
+        for block in np.unique(position // DAYS_AT_A_TIME):
+            rows = np.flatnonzero(position // DAYS_AT_A_TIME == block)
+            offsets = calendar_offset(np.arange(CALENDAR_DAYS), position[rows, None])
+            in_window = np.abs(offsets) <= POOL_DAYS
+            pool = in_window.any(axis=0)[fitted["calendar_day"]]
             if not pool.any():
                 continue
-            allowed = year[rows, None] != fitted["year"][pool]
+            allowed = in_window[:, fitted["calendar_day"][pool]]
+            allowed &= year[rows, None] != fitted["year"][pool]
             similar = allowed & self._similar(fitted, today[rows], fitted["values"][pool], allowed)
             years = np.count_nonzero(similar @ in_year[pool], axis=1)
             enough = (similar.sum(axis=1) >= MIN_DAYS) & (years >= MIN_YEARS)
