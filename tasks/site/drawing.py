@@ -135,8 +135,11 @@ class Drawing:
         entry = Entry.of(issue)
         entry.has_page = record.has_page(start)
         record.entries[start] = entry
-        self._put(bulletin_key(start, "bulletin.csv"), tables.bulletin_csv(issue.bulletin))
-        self._put(bulletin_key(start, "bulletin.nc"), bulletin_netcdf(issue))
+        # These two hold only the forecast, which never changes.
+        if (key := bulletin_key(start, "bulletin.csv")) not in record.files:
+            self._put(key, tables.bulletin_csv(issue.bulletin))
+        if (key := bulletin_key(start, "bulletin.nc")) not in record.files:
+            self._put(key, bulletin_netcdf(issue))
         self._put(page_key(start), self._bulletin_page(issue, neighbours, front=False))
         entry.has_page = True
         if issue.listing.index_definition in record.guides:

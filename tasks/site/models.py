@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tasks.base.settings.sources import default_model
 from tasks.bulletin.schema import Bulletin, Ensemble
 
 
@@ -17,9 +18,9 @@ class ModelForecast:
 
 
 def ensembles(bulletin: Bulletin) -> dict[str, Ensemble]:
-    """By name. Bulletins from version 0.1.0 have one at most, which goes by its source."""
+    """By name. Bulletins from version 0.1.0 have one at most, with its source's default name."""
     listed = bulletin.ensembles or filter(None, [bulletin.ensemble])
-    return {ensemble.name or ensemble.source: ensemble for ensemble in listed}
+    return {ensemble.name or default_model(ensemble.source): ensemble for ensemble in listed}
 
 
 def model_forecasts(bulletin: Bulletin) -> list[ModelForecast]:
