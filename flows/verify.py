@@ -33,11 +33,11 @@ def verify_flow(config: str | None = None, as_of: date | None = None) -> list[da
             return []
         warn("top-up", refresh_archive(service))
         mend_published(service)
-        return verify_and_draw(service, as_of - ANALYSIS_LAG)
+        return verify_and_draw(service, as_of - ANALYSIS_LAG, recheck=True)
 
 
 def refresh_archive(service: Service, starts: Sequence[date] = ()) -> list[str]:
-    """Returns what could not be had."""
+    """Top up the archive, and return the faults."""
     return step("top up the archive", top_up)(service.settings, service.store, starts)
 
 
@@ -46,10 +46,17 @@ def mend_published(service: Service) -> None:
     warn("store", step("mend what is published", repair_published)(service.store))
 
 
-def verify_and_draw(service: Service, last_day: date, issued: Sequence[date] = ()) -> list[date]:
+def verify_and_draw(
+    service: Service, last_day: date, issued: Sequence[date] = (), *, recheck: bool = False
+) -> list[date]:
+    """Verify, draw what has changed, and return the starts whose verification did.
+
+    Args:
+        recheck: Also correct final outcomes. That reads every verification, so `issue` does not.
+    """
     verified: list[date] = []
     try:
-        verified = step("verify", verify)(service.store, last_day)
+        verified = step("verify", verify)(service.store, last_day, recheck=recheck)
         with_impacts, faults = step("verify the impacts", verify_impacts)(
             service.settings, service.store, last_day, verified
         )

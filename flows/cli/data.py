@@ -42,7 +42,7 @@ def doctor(
 
     failed = []
     for finding in diagnose(service.settings, service.store, wait):
-        print(f"{finding.verdict:<7}{finding.subject}: {finding.words}", flush=True)
+        print(f"{finding.verdict:<7}{finding.subject}: {finding.message}", flush=True)
         if finding.fault:
             failed.append(finding)
     if failed:

@@ -83,6 +83,8 @@ class Delivery(BaseModel):
 
 
 class Catalogue(Record):
+    """Every delivery, in order of arrival."""
+
     deliveries: list[Delivery] = []
     # The name that each source's unnamed model was later given, by its default name.
     renamed: dict[str, str] = {}
@@ -97,18 +99,21 @@ class Catalogue(Record):
         """Simulated data must never end up in a bulletin that is not labelled so."""
         analyses = [d for d in self.deliveries if d.kind == "analysis"]
         if any((delivery.source == "simulated") != simulated for delivery in analyses):
-            held, asked = ("real", "simulated") if simulated else ("simulated", "real")
+            stored, asked = ("real", "simulated") if simulated else ("simulated", "real")
             raise InputError(
-                f"The store holds {held} data, and the settings ask for {asked} data. "
+                f"The store holds {stored} data, and the settings ask for {asked} data. "
                 "Set `store` to another place."
             )
 
 
 def read_catalogue(store: Objects) -> Catalogue:
+    """The catalogue. It is empty before the first delivery."""
     return read_record(store, KEY, Catalogue)
 
 
 def list_deliveries(store: Objects, deliveries: list[Delivery]) -> None:
+    """Add deliveries to the catalogue, which is what puts them in use."""
+
     def edit(catalogue: Catalogue) -> None:
         # The same bytes listed again, perhaps under new labels, replace their old entry.
         again = {(delivery.slot, delivery.sha256): delivery for delivery in deliveries}
@@ -127,5 +132,6 @@ def list_deliveries(store: Objects, deliveries: list[Delivery]) -> None:
 
 
 def file_digest(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

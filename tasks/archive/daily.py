@@ -66,6 +66,7 @@ def stuck_days(days: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 def require_moving(days: np.ndarray, heights: np.ndarray, name: str) -> None:
+    """Refuse a file in which one field is repeated day after day."""
     if (stuck := days[stuck_days(days, heights)]).size:
         raise InputError(
             f"{name}: the field of {stuck[0] - DAY} is repeated on the days after it "

@@ -68,8 +68,10 @@ def all_batches(
 
 
 def take(batch: Arrays, rows: np.ndarray) -> Arrays:
+    """Some rows of every array."""
     return {name: values[rows] for name, values in batch.items()}
 
 
 def join(parts: list[Arrays]) -> Arrays:
+    """The parts' arrays, concatenated by name."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -22,6 +22,7 @@ ABOUT = ("index", "cadence", "causal")
 
 
 def read_driver_file(name: str, path: Path, label: str) -> xr.DataArray:
+    """A driver's series by `day`. Messages call the file `label`."""
     with naming(label):
         content = read_limited(path)
     return read_driver(name, content, label)

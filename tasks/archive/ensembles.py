@@ -70,6 +70,7 @@ def cycle_name(delivery: Delivery, process: int) -> str:
 
 
 def cycles_seen(deliveries: Iterable[Delivery]) -> list[str]:
+    """The model cycles of these deliveries, sorted."""
     return sorted({cycle for d in deliveries for cycle in ([d.cycle] if d.cycle else d.cycles)})
 
 

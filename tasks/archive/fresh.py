@@ -24,6 +24,7 @@ FreshDays = dict[Variable, Arrays]
 
 
 def read_fresh(store: Objects, start: date) -> FreshDays | None:
+    """A start's stand-in days, or None if none were kept for it."""
     if (arrays := read_arrays(store, f"{FOLDER}{start}.npz")) is None:
         return None
     variables: tuple[Variable, ...] = ("height", "wind")
@@ -31,6 +32,7 @@ def read_fresh(store: Objects, start: date) -> FreshDays | None:
 
 
 def write_fresh(store: Objects, start: date, fresh: FreshDays) -> None:
+    """Keep a start's stand-in days, in place of any kept before."""
     arrays = {k: v for variable, days in fresh.items() for k, v in nest(variable, days).items()}
     store.write(f"{FOLDER}{start}.npz", encode_arrays(arrays))
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def driver_table(name: str, path: Path) -> pd.DataFrame:
+    """A driver's file as `date` and `value`; for the MJO, `phase` and `amplitude`."""
     series = read_driver_file(name, path, str(path))
     if not series.attrs["causal"]:
         log.warning("%s depends on later days, so no forecast can be trained on it.", path)
@@ -41,6 +42,7 @@ def driver_table(name: str, path: Path) -> pd.DataFrame:
 def series_table(
     path: Path, column: str | None, timezone: str | None, decimal: str | None
 ) -> pd.DataFrame:
+    """An impact series' file as `date` and `value`."""
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal: {decimal!r} is no decimal mark. Give . or ,")
     try:
@@ -52,6 +54,7 @@ def series_table(
 
 
 def field_table(settings: Settings, path: Path, variable: Variable, forecast: bool) -> pd.DataFrame:
+    """A row for each field of a file, with its labels and its mean height or its wind."""
     column, kept = ("mean_height", "mean_height") if variable == "height" else ("wind", "values")
     fields = daily_fields(settings, path, variable, forecast, lambda batch: batch[kept])
     table = label_table(fields).assign(**{column: fields["values"].astype(float).round(3)})
@@ -59,6 +62,7 @@ def field_table(settings: Settings, path: Path, variable: Variable, forecast: bo
 
 
 def label_table(fields: Arrays) -> pd.DataFrame:
+    """Each field's `start`, `lead`, `member` and `valid` day."""
     return pd.DataFrame(
         {
             "start": fields["day"].astype(str),

@@ -15,9 +15,9 @@ def track(
     items: Sequence[Item], doing: str, name: Callable[[Item], object] = str
 ) -> Iterator[Item]:
     """Yield the items, saying which is next whenever the work has been silent for a while."""
-    spoke = -QUIET_SECONDS
+    logged_at = -QUIET_SECONDS
     for number, item in enumerate(items, start=1):
-        if time.monotonic() - spoke >= QUIET_SECONDS:
+        if time.monotonic() - logged_at >= QUIET_SECONDS:
             log.info("%s %s (%d of %d)", doing, name(item), number, len(items))
-            spoke = time.monotonic()
+            logged_at = time.monotonic()
         yield item

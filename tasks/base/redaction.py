@@ -31,6 +31,7 @@ SHORTEST = 8
 
 
 def redact(text: str) -> str:
+    """The text with every known secret, and every address's user and query, hidden."""
     for secret in _secrets():
         text = text.replace(secret, HIDDEN)
     return QUERY_IN_URL.sub(rf"\1{HIDDEN}", USER_IN_URL.sub(HIDDEN, text))
@@ -42,7 +43,7 @@ def secrets_hidden() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if redact(story := "".join(traceback.format_exception(error))) == story:
+        if redact(report := "".join(traceback.format_exception(error))) == report:
             raise
         is_ours = isinstance(error, InputError | ServiceError)
         kind = type(error) if is_ours else RuntimeError

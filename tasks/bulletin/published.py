@@ -9,7 +9,7 @@ from datetime import date, datetime
 import xarray as xr
 
 from postproc.arrays import Arrays
-from tasks.base.store.formats import read_arrays
+from tasks.base.store.formats import read_arrays, undamaged
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.parts import Document
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing, Verification
@@ -67,8 +67,9 @@ def read_members(store: Objects, start: date) -> Arrays | None:
 
 def read_trajectories(store: Objects, start: date) -> xr.Dataset | None:
     """`index` by member, lead and regime, and its mean in today's `climatology`."""
-    content = store.read(bulletin_key(start, TRAJECTORIES))
-    return None if content is None else xr.load_dataset(content, engine="scipy")
+    content = store.read(key := bulletin_key(start, TRAJECTORIES))
+    with undamaged(key):
+        return None if content is None else xr.load_dataset(content, engine="scipy")
 
 
 def read_verification(store: Objects, start: date) -> Verification | None:

@@ -21,6 +21,7 @@ CHECK_IN_MARGIN = timedelta(hours=1)
 
 
 def connect() -> None:
+    """Set up Sentry from SENTRY_DSN, unless that has been done."""
     dsn = os.environ.get("SENTRY_DSN", "").strip()
     client = sentry_sdk.get_client()
     if dsn == (client.dsn or ""):
@@ -59,6 +60,7 @@ def reporting(flow: str) -> Iterator[None]:
 
 
 def working_on(start: date | None = None, release: str | None = None) -> None:
+    """Tag later events with the start and the release that they concern."""
     # Sentry keeps the tag `release` for the software's version.
     for tag, value in (("start", start), ("model_release", release)):
         if value:
@@ -71,6 +73,7 @@ def about(*subject: str) -> None:
 
 
 def warn(message: str, *subject: object) -> None:
+    """Send a warning now. Warnings on one subject are one issue in Sentry."""
     sentry_sdk.capture_message(message, "warning", fingerprint=list(map(str, subject)))
     sentry_sdk.flush(FLUSH_SECONDS)
 

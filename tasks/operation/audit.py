@@ -12,7 +12,18 @@ from tasks.archive.repair import merged_keys
 from tasks.base.store.formats import fault_of
 from tasks.base.store.objects import Damaged, Objects
 from tasks.base.store.remedies import is_disposable
-from tasks.bulletin.published import INDEX, LATEST, ROOT, bulletin_key, read_index
+from tasks.bulletin.observed import OBSERVED
+from tasks.bulletin.published import (
+    INDEX,
+    LATEST,
+    ROOT,
+    TRAJECTORIES,
+    bulletin_key,
+    members_key,
+    read_index,
+    read_trajectories,
+)
+from tasks.bulletin.schema import Bulletin, Listing
 from tasks.releases import index as releases
 from tasks.releases.stored import release_keys
 from tasks.site import damaged_files
@@ -65,11 +76,38 @@ def find_damage(store: Objects) -> dict[str, str]:
             keys.update(expected(store, present))
     with ThreadPoolExecutor(READERS) as pool:
         faults = dict(zip(keys, pool.map(partial(fault_of, store), keys), strict=True))
+        listings = read_index(store).bulletins
+        for found in pool.map(partial(_path_faults, store, present), listings):
+            faults |= found
+    if any(listing.verified_weeks and listing.has_trajectories for listing in listings):
+        faults[OBSERVED] = _table_fault(store, OBSERVED)
     with suppress(Damaged):
         faults |= _delivery_faults(store)
     for key in damaged_files(store):
         faults[key] = str(store.missing(key) if store.read(key) is None else Damaged.at(key))
     return {key: fault for key, fault in sorted(faults.items()) if fault}
+
+
+def _path_faults(store: Objects, present: set[str], listing: Listing) -> dict[str, str]:
+    """The faults of a bulletin's trajectories, and its ensemble's members if they are lost."""
+    faults, key = {}, bulletin_key(listing.start, TRAJECTORIES)
+    try:
+        if listing.has_trajectories and read_trajectories(store, listing.start) is None:
+            raise store.missing(key)
+    except Damaged as fault:
+        faults[key] = str(fault)
+    with suppress(Damaged):
+        content = store.read(key := bulletin_key(listing.start)) or b""
+        members = members_key(listing.start, content)
+        if Bulletin.decode(content, key).ensemble and members not in present:
+            faults[members] = str(store.missing(members))
+    return faults
+
+
+def _table_fault(store: Objects, key: str) -> str | None:
+    if (content := store.read(key)) is None:
+        return str(store.missing(key))
+    return None if content.endswith(b"\n") else str(Damaged.at(key))
 
 
 def _published_keys(store: Objects, present: set[str]) -> Iterator[str]:

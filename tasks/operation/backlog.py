@@ -13,7 +13,7 @@ from tasks.sources.progress import backfill_complete
 
 
 def work_owed(settings: Settings, store: Objects) -> dict[str, str]:
-    """The jobs that should run before their next turn, each with the reason in words."""
+    """The jobs that should run before their next turn, each with the reason."""
     owed = {}
     if issue_owed(settings, store):
         owed["issue"] = "a bulletin is missing"
@@ -30,7 +30,11 @@ def needs_quick_archive(settings: Settings, store: Objects) -> bool:
 
 
 def gaps(settings: Settings, store: Objects, scheduled: date | None = None) -> list[date]:
-    """Unlisted starts since the first bulletin or a run's own start, but for the newest."""
+    """The scheduled starts before the newest that have no bulletin, and should have.
+
+    They are counted from the first bulletin, or from `scheduled` if that is earlier, and go back
+    no further than `operation.catch_up_days`.
+    """
     schedule, now = settings.schedule, clock.now()
     listed = {listing.start for listing in read_index(store).bulletins}
     newest = schedule.newest_start(now)
@@ -47,6 +51,7 @@ def gaps(settings: Settings, store: Objects, scheduled: date | None = None) -> l
 
 
 def issue_owed(settings: Settings, store: Objects) -> bool:
+    """Whether the newest start, or one that downtime left out, has no bulletin."""
     newest = settings.schedule.newest_start(clock.now())
     if not read_releases(store).promoted():
         return False

@@ -25,9 +25,11 @@ from tasks.sources.source import Check, Undecided
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check. Its verdict is "ok", "note" or "FAILED"."""
+
     subject: str
     verdict: str
-    words: str
+    message: str
     fault: Exception | None = None
 
 

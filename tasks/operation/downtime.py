@@ -17,6 +17,8 @@ TIME_TO_CATCH_UP = timedelta(minutes=45)
 
 
 class Rounds(Record):
+    """When `watch` last ran, and since when it has missed no round."""
+
     last: datetime | None = None
     unbroken_since: datetime | None = None
 

@@ -27,7 +27,7 @@ Kind = TypeVar("Kind", bound=Document)
 
 
 def problems(settings: Settings, store: Objects) -> dict[str, str]:
-    """What a reader would miss, in words, under a name that lasts while the problem does."""
+    """A message for each thing that readers lack, under a key that stays the same until mended."""
     try:
         latest, index = (
             _fetch(settings, store, LATEST, Bulletin),

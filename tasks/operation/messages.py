@@ -1,4 +1,4 @@
-"""What readers are told of, in words. It is read from what is published, so no restart loses it."""
+"""The messages that readers are due. They follow from what is published, so none is lost."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -16,6 +16,8 @@ WITHDRAWAL_IS_NEWS = timedelta(7)
 
 @dataclass(frozen=True)
 class Message:
+    """One notification, with an id that stays the same across runs."""
+
     id: str  # the same for as long as the message is due
     title: str
     body: str

@@ -32,7 +32,7 @@ class Receipts(Record):
 
 
 def notify(settings: Settings, store: Objects) -> list[str]:
-    """Send what is due and has not been sent. Returns what failed, in words; it stays due."""
+    """Send what is due and has not been sent. Returns the faults; what failed stays due."""
     if not (addresses := notify_addresses()):
         return []
     faults = []

@@ -31,11 +31,12 @@ def circumstances(settings: Settings, store: Objects) -> Circumstances:
 
 
 def note_training(store: Objects, offered: Circumstances) -> None:
+    """Record what a training met, so that the same circumstances owe no other."""
     store.write(KEY, offered.encode())
 
 
 def training_owed(settings: Settings, store: Objects) -> str | None:
-    """The reason, in words. A release that was rejected or rolled back is not trained again."""
+    """Why a training is owed, or None. One that was rejected or rolled back is not repeated."""
     now, then = circumstances(settings, store), read_record(store, KEY, Circumstances)
     releases, noted = read_releases(store), store.read(KEY) is not None
     if not releases.releases and backfill_complete(settings, store, quick=True):

@@ -17,6 +17,7 @@ SCORED = 52
 
 
 def overview(settings: Settings, store: Objects) -> dict[str, str]:
+    """The store, the release, the latest bulletin and the next, by label."""
     schedule = settings.schedule
     coming = schedule.next_start(schedule.newest_start(clock.now()))
     listings, promoted = (
@@ -46,6 +47,7 @@ def headline(store: Objects, bulletin: Bulletin) -> str:
 
 
 def input_freshness(bulletin: Bulletin) -> Rows:
+    """A row for each of a bulletin's inputs, with its last day and its age."""
     return [
         {
             "input": name,
@@ -79,5 +81,6 @@ def recent_scores(store: Objects) -> Rows:
 
 
 def scores_title(settings: Settings) -> str:
+    """The heading of `recent_scores`, which says if the data are simulated."""
     label = ", on SIMULATED data" if settings.simulated else ""
     return f"Week-{MAIN_WEEK} share of active days, in up to {SCORED} recent bulletins{label}"

@@ -14,6 +14,8 @@ KEY = "releases/index.json"
 
 
 class ReleaseEntry(BaseModel):
+    """One release in the list, and whether it is in use."""
+
     id: str
     cut_off: date
     definition: str
@@ -32,6 +34,8 @@ class ReleaseEntry(BaseModel):
 
 
 class ReleaseIndex(Record):
+    """Every release that was trained, in use or not."""
+
     releases: list[ReleaseEntry] = []  # in the order of training
 
     def promoted(self, last_day: date = date.max) -> list[ReleaseEntry]:
@@ -69,10 +73,13 @@ class ReleaseIndex(Record):
 
 
 def read_releases(store: Objects) -> ReleaseIndex:
+    """The list of releases. It is empty before the first training."""
     return read_record(store, KEY, ReleaseIndex)
 
 
 def list_release(store: Objects, entry: ReleaseEntry) -> None:
+    """Add a release to the list, which is what puts a promoted one in use."""
+
     def edit(index: ReleaseIndex) -> None:
         # Training the release in use again changes nothing.
         if [r.id for r in index.promoted(entry.cut_off)[-1:]] != [entry.id]:

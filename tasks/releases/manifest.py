@@ -22,6 +22,7 @@ from tasks.releases.stored import Manifest, Skill, TrainedEnsemble
 def describe_training(
     settings: Settings, inputs: Inputs, training: Training, extras: Arrays
 ) -> Manifest:
+    """The manifest of a training. Its id depends on what was learned, and on nothing else."""
     model = training.model
     drivers = {n: series.attrs["index"] for n, series in inputs.drivers.items() if len(series)}
     ensembles = _ensembles(settings, training)
@@ -81,8 +82,10 @@ def _skill(training: Training) -> list[Skill]:
         pair = errors.sel({"week": week, "method": [HEADLINE, reference]})
         pair = pair.isel(start=pair["season"].values == SEASONS.index(season)).dropna("start")
         if years := len(np.unique(pair["year"])):
-            own, theirs = pair.values
-            skill, *interval = skill_with_interval(own, theirs, pair["year"].values)
+            headline_errors, reference_errors = pair.values
+            skill, *interval = skill_with_interval(
+                headline_errors, reference_errors, pair["year"].values
+            )
             low, high = (round(limit, 4) if np.isfinite(limit) else None for limit in interval)
             found.append(
                 Skill(

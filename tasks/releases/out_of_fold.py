@@ -26,6 +26,7 @@ def out_of_fold_arrays(training: Training) -> Arrays:
 
 
 def save_out_of_fold(store: Objects, release: str, arrays: Arrays) -> None:
+    """Store a release's `out_of_fold_arrays`."""
     write_once(store, _key(release), encode_arrays(arrays, compress=True))
 
 

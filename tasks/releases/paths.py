@@ -22,6 +22,7 @@ def learn_paths(inputs: Inputs, training: Training) -> PathModel | None:
 
 
 def path_arrays(inputs: Inputs, training: Training) -> Arrays:
+    """The model of daily paths that a training gives, as arrays for storage."""
     model = learn_paths(inputs, training)
     return model.to_arrays() if model else {}
 

@@ -43,6 +43,8 @@ class TrainedEnsemble(BaseModel):
 
 
 class Manifest(Record):
+    """What a release was trained on, and how well it scored."""
+
     id: str
     cut_off: date
     definition: str
@@ -81,6 +83,8 @@ class Manifest(Record):
 
 @dataclass(frozen=True, eq=False)
 class Release:
+    """A trained model with its index definition, loaded and ready to forecast."""
+
     manifest: Manifest
     definition: Definition
     model: Model
@@ -120,10 +124,12 @@ def save_release(store: Objects, release: Release, errors: Arrays) -> None:
 
 
 def load_definition(store: Objects, identifier: str) -> Definition:
+    """The index definition with this id. Raises `Damaged` if it is lost."""
     return Definition.from_arrays(require_arrays(store, f"definitions/{identifier}.npz"))
 
 
 def load_manifest(store: Objects, identifier: str) -> Manifest:
+    """The manifest of the release with this id. Raises `Damaged` if it is lost."""
     key = f"releases/{identifier}/manifest.json"
     if (content := store.read(key)) is None:
         raise store.missing(key)
@@ -138,6 +144,7 @@ def load_errors(store: Objects, identifier: str) -> Arrays | None:
 
 
 def load_release(store: Objects, identifier: str) -> Release:
+    """The release with this id. Raises `Damaged` if a part of it is lost."""
     manifest = load_manifest(store, identifier)
     arrays = require_arrays(store, f"releases/{identifier}/model.npz")
     model = Model.from_arrays(unnest("model", arrays))

@@ -76,12 +76,13 @@ class DriverIndices(Source):
 
 
 def driver_urls(settings: Settings) -> dict[str, str]:
+    """The address of each driver that is fetched from the web, by name."""
     places = driver_places(settings).items()
     return {name: place for name, place in places if place and is_url(place)}
 
 
 def fetch_drivers(settings: Settings, store: Objects) -> list[str]:
-    """Archive each driver's newest version. Returns the faults, which cost nothing already held."""
+    """Archive each driver's newest version. Returns the faults; earlier versions stay."""
     faults = []
     for name, url in driver_urls(settings).items():
         try:
@@ -97,13 +98,16 @@ def fetch_drivers(settings: Settings, store: Objects) -> list[str]:
 
 
 def stopped_drivers(settings: Settings, store: Objects) -> list[str]:
-    """The indices from the web that are too old for the newest start, in message."""
-    held = {name: archived_driver(store, name) for name in driver_urls(settings)}
-    message = (stopped(settings, n, series) for n, series in held.items() if series is not None)
-    return [text for text in message if text]
+    """The indices from the web that are too old for the newest start, as messages."""
+    archived = {name: archived_driver(store, name) for name in driver_urls(settings)}
+    messages = (
+        stopped(settings, n, series) for n, series in archived.items() if series is not None
+    )
+    return [text for text in messages if text]
 
 
 def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
+    """A message if the series is too old for the newest start, or else None."""
     start = np.datetime64(settings.schedule.newest_start(clock.now()))
     delay = source_delays(settings).drivers.get(name)
     usable = first_usable_start(name, series, Protocol.OPERATIONAL, delay)[-1]

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from tasks.base.store.objects import Damaged
+from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.repair import repair_published
 from tasks.bulletin.verifying import verify
@@ -21,7 +22,8 @@ def published_folder(real_record_folder, tmp_path_factory):
     def build(folder):
         service = copy_of(real_record_folder, folder)
         for start in STARTS:
-            publish(service.store, drafted(service, start), None)
+            draft = Forecaster(service.settings, service.store, [start]).draft(start)
+            publish(service.store, draft.bulletin, draft.members)
         withdraw(service.store, WITHDRAWN, "A test")
         verify(service.store, date.max)
 
@@ -86,3 +88,15 @@ def test_cut_checkpoints_and_a_cut_bulletin_before_change_no_number(service):
         lose(service.store, key, "cut")
     again = drafted(service, date(2010, 1, 14))
     assert (again.weeks, again.state_history) == (whole.weeks, whole.state_history)
+
+
+@LOSSES
+def test_doctor_names_trajectories_and_the_observed_index(service, how):
+    paths, observed = f"public/v1/bulletins/{FIRST}/trajectories.nc", "public/v1/observed.csv"
+    whole = service.store.read(observed)
+    for key in (paths, observed):
+        lose(service.store, key, how)
+    assert set(find_damage(service.store)) == {paths, observed}
+    verify(service.store, date.max)
+    assert service.store.read(observed) == whole
+    assert "Restore it from a backup" in find_damage(service.store)[paths]

@@ -28,6 +28,8 @@ MAX_ENSEMBLES = 16
 
 
 class Settings(BaseSettings):
+    """The whole settings file, with the REGIMECAST_* variables applied."""
+
     model_config = SettingsConfigDict(
         env_prefix="REGIMECAST_",
         env_nested_delimiter="__",

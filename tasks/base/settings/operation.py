@@ -34,6 +34,8 @@ Cron = Annotated[str, AfterValidator(_cron)]
 
 
 class S3Settings(Section):
+    """The [s3] table."""
+
     # None leaves these to boto3, which reads AWS_ENDPOINT_URL and AWS_DEFAULT_REGION.
     endpoint: WebAddress | None = None
     region: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*$")
@@ -42,6 +44,8 @@ class S3Settings(Section):
 
 
 class OperationSettings(Section):
+    """The [operation] table."""
+
     # Tells apart services that share a Prefect server or a Sentry project.
     name: str = Field("regimecast", pattern=r"^[a-z][a-z0-9-]{0,31}$")
     # Where readers find `public/`. None reads it through the store.

@@ -10,6 +10,7 @@ from tasks.base.settings.section import Section, listed
 
 
 def web_address(address: str) -> str:
+    """The address, trimmed. Raises ValueError unless it is http or https and has a host."""
     parts = urlsplit(address.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("an address must begin with https:// or http:// and name a host")
@@ -22,6 +23,8 @@ GOOGLE = "https://storage.googleapis.com"
 
 
 class ProviderSettings(Section):
+    """The [providers] table."""
+
     cds_url: Root = "https://cds.climate.copernicus.eu/api"
     ecds_url: Root = "https://ecds.ecmwf.int/api"
     psl_url: Root = "https://psl.noaa.gov"

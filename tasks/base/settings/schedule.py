@@ -20,6 +20,8 @@ Weekdays = Annotated[tuple[Annotated[Weekday, BeforeValidator(_weekday)], ...], 
 
 
 class ScheduleSettings(Section):
+    """The [schedule] table, and the times that follow from it."""
+
     weekdays: Weekdays = ("monday", "thursday")
     # The public ECMWF forecast arrives about 52 hours after its start.
     delay_hours: int = Field(54, ge=0, le=240)

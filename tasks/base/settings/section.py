@@ -11,6 +11,8 @@ FOLDER: ContextVar[Path] = ContextVar("settings_folder")
 
 
 class Section(BaseModel):
+    """A table that refuses unknown keys, and never repeats a value in an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
 
@@ -24,6 +26,7 @@ def resolve(place: str) -> str:
 
 
 def listed(value: object) -> object:
+    """A single text as a list of one, and anything else as it is."""
     return [value] if isinstance(value, str) else value
 
 

@@ -35,6 +35,8 @@ DecimalMark = Literal[".", ","]
 
 
 class SiteSettings(Section):
+    """The [site] table."""
+
     title: Label = "regimecast"
     # Where readers find `public/`. Only the feed needs it, for readers that want whole addresses.
     url: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
@@ -43,6 +45,8 @@ class SiteSettings(Section):
 
 
 class ImpactSettings(Section):
+    """One [[impacts]] table."""
+
     name: Label
     file: Place
     column: str | None = None

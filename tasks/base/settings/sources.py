@@ -38,6 +38,8 @@ class DimensionNames(Section):
 
 
 class AnalysisSettings(Section):
+    """The [analysis] table."""
+
     source: Annotated[Literal["era5", "open", "files", "simulated"], AnyCase] = "era5"
     files: Places = ()
     names: DimensionNames = DimensionNames()
@@ -117,6 +119,8 @@ class EnsembleSettings(Section):
 
 
 class RegimeSettings(Section):
+    """The [regimes] table."""
+
     patterns: str = Field("official", min_length=1)
 
     @field_validator("patterns")
@@ -126,6 +130,8 @@ class RegimeSettings(Section):
 
 
 class SimulationSettings(Section):
+    """The [simulation] table."""
+
     seed: int = Field(0, ge=0)
     first_day: date = date(1996, 7, 1)
     # None means that the world keeps up with the clock, as a provider would.

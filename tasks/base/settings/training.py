@@ -9,6 +9,8 @@ from tasks.base.settings.section import AnyCase, Section
 
 
 class TrainingSettings(Section):
+    """The [training] table."""
+
     seed: int = Field(Options.seed, ge=0, lt=2**31)
     folds: int = Field(Options.folds, ge=3, le=10)
     network_seeds: int = Field(Options.network_seeds, ge=1, le=100)

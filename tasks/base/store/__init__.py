@@ -9,6 +9,7 @@ from tasks.base.store.objects import Objects
 
 
 def open_store(settings: Settings) -> Objects:
+    """The folder or bucket that the settings name. Nothing is contacted or created yet."""
     if not is_url(settings.store):
         return Folder(Path(settings.store))
     # boto3 is slow to import, and a folder does without it.

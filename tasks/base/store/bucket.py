@@ -24,6 +24,8 @@ RACES = 30
 
 
 class Bucket(Objects):
+    """Each key is an object below the prefix in `s3://bucket/prefix`."""
+
     def __init__(self, address: str, settings: S3Settings) -> None:
         if not (parts := ADDRESS.fullmatch(address.strip())):
             raise InputError(

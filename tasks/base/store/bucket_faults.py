@@ -35,6 +35,7 @@ def code_of(error: ClientError) -> str:
 
 @contextmanager
 def explained(store: str) -> Iterator[None]:
+    """Turn boto3's errors into StoreUnavailable if they may pass, and InputError if not."""
     try:
         yield
     except (BotoCoreError, Boto3Error, ClientError) as error:
@@ -48,10 +49,12 @@ def _explain(store: str, error: Exception) -> Exception:
     if isinstance(error, ClientError):
         status, code = status_of(error), code_of(error)
         # The reply's own text is left out, since some servers quote the credentials in it.
-        said = f"The store {store} answered {status} {code}."
+        answer = f"The store {store} answered {status} {code}."
         if status in (408, 429) or code == "RequestTimeout" or (status >= 500 and status != 501):
-            return StoreUnavailable(f"{said} {later}")
-        return InputError(f"{said} {REMEDIES.get(status, 'Check `store` and the [s3] settings.')}")
+            return StoreUnavailable(f"{answer} {later}")
+        return InputError(
+            f"{answer} {REMEDIES.get(status, 'Check `store` and the [s3] settings.')}"
+        )
     if isinstance(error, PASSING):
         return StoreUnavailable(f"The store {store} cannot be reached: {error}. {later}")
     return InputError(f"The store {store} cannot be used: {error}. {CREDENTIALS}, and [s3].")

@@ -17,6 +17,8 @@ ABANDONED_SECONDS = 86400
 
 
 class Folder(Objects):
+    """Each key is a file. Renaming makes writes atomic, and one lock orders updates."""
+
     def __init__(self, root: Path) -> None:
         existing = next(path for path in (root, *root.parents) if path.exists())
         if not existing.is_dir():

@@ -19,12 +19,21 @@ from tasks.base.store.remedies import is_disposable
 
 # Of private objects. Published JSON has a version of its own. docs/storage.md lists the changes.
 FORMAT_VERSION = 2
-DECODING_ERRORS = (ValueError, KeyError, TypeError, EOFError, RuntimeError, BadZipFile, zlib.error)
+DECODING_ERRORS = (
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    BadZipFile,
+    zlib.error,
+)
 
 log = logging.getLogger(__name__)
 
 
 def require_known_version(version: int, newest: int, key: str) -> None:
+    """Refuse an object that a later regimecast wrote."""
     if version > newest:
         raise InputError(
             f"{key} in the store has format version {version}, and this regimecast reads up to "
@@ -33,7 +42,8 @@ def require_known_version(version: int, newest: int, key: str) -> None:
 
 
 @contextmanager
-def _undamaged(key: str) -> Iterator[None]:
+def undamaged(key: str) -> Iterator[None]:
+    """Turn a failure to decode an object into `Damaged`."""
     try:
         yield
     except InputError:
@@ -59,7 +69,8 @@ Model = TypeVar("Model", bound=BaseModel)
 def decode_json(
     kind: type[Model], content: bytes, key: str, version_field: str, newest: int
 ) -> Model:
-    with _undamaged(key):
+    """JSON as a model, if its version is at most `newest`. Raises `Damaged` if it is not one."""
+    with undamaged(key):
         values = json.loads(content)
         require_known_version(values[version_field], newest, key)
         return kind.model_validate(values)
@@ -108,6 +119,7 @@ def edit_record(
 
 
 def encode_arrays(arrays: Arrays, *, compress: bool = False) -> bytes:
+    """The arrays and the format version, as the bytes of a `.npz` file."""
     buffer = io.BytesIO()
     save = np.savez_compressed if compress else np.savez
     save(buffer, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
@@ -115,7 +127,8 @@ def encode_arrays(arrays: Arrays, *, compress: bool = False) -> bytes:
 
 
 def decode_arrays(content: bytes, key: str) -> Arrays:
-    with _undamaged(key), np.load(io.BytesIO(content), allow_pickle=False) as stored:
+    """The arrays of a `.npz` file. Raises `Damaged`, naming `key`, if it cannot be read."""
+    with undamaged(key), np.load(io.BytesIO(content), allow_pickle=False) as stored:
         require_known_version(int(stored["format_version"]), FORMAT_VERSION, key)
         return {name: stored[name] for name in stored if name != "format_version"}
 
@@ -129,6 +142,7 @@ def read_arrays(store: Objects, key: str) -> Arrays | None:
 
 
 def require_arrays(store: Objects, key: str) -> Arrays:
+    """The arrays at a key. Raises `Damaged` if there are none."""
     if (arrays := read_arrays(store, key)) is None:
         raise store.missing(key)
     return arrays

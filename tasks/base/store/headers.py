@@ -20,6 +20,7 @@ NEVER_CHANGED = ("bulletin.json", "trajectories.nc")
 
 
 def headers(key: str) -> dict[str, str]:
+    """An object's content type and caching rule, as arguments for boto3."""
     lasting = any(fnmatchcase(key, f"public/*/bulletins/*/{name}") for name in NEVER_CHANGED)
     return {
         "ContentType": CONTENT_TYPES.get(PurePosixPath(key).suffix, "application/octet-stream"),

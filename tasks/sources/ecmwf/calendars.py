@@ -9,10 +9,12 @@ MEMBERS_BEFORE_DAILY_STARTS = 51
 
 
 def days_between(first: date, last: date) -> list[date]:
+    """Every day from the first to the last, both included."""
     return [first + timedelta(n) for n in range((last - first).days + 1)]
 
 
 def has_forecast(day: date) -> bool:
+    """Whether a 46-day forecast was run from this day."""
     return day >= FIRST_DAILY_START or _is_twice_weekly_start(day)
 
 

@@ -85,6 +85,8 @@ def _offers(constraints: dict[str, list[str]], form: dict[str, Any]) -> bool:
 
 
 class DataStore(Provider):
+    """CDS or ECDS. Jobs stay in the store's queue after this run has ended."""
+
     shares_jobs = True
 
     def __init__(self, title: str, url: str) -> None:

@@ -11,6 +11,7 @@ SILENCE_SECONDS = 300
 
 
 def retrieve() -> None:
+    """Download one request, or exit with its fault as the message."""
     (key, url, email), request, target, longest_seconds = json.load(sys.stdin)
     socket.setdefaulttimeout(SILENCE_SECONDS)
     # The alarm ends this process even if its parent has been killed.

@@ -38,6 +38,8 @@ class Lease(BaseModel):
 
 
 class QueuedJob(BaseModel):
+    """A job in a provider's queue, or one that is being submitted."""
+
     # None from just before the submission until the provider has acknowledged it.
     id: str | None
     submitted_at: datetime

@@ -33,6 +33,8 @@ PUBLISHED_WITHIN = timedelta(3)
 
 @dataclass(frozen=True)
 class Order:
+    """The fields of one delivery: some days of ERA5, a run, or a reforecast set."""
+
     kind: Literal["analysis", "forecast", "reforecast"]
     variable: Variable
     days: tuple[date, ...]  # analysis days or starts; always a product of years, months and days
@@ -99,6 +101,7 @@ Request = tuple[Order, ...]
 
 
 def request_name(request: Request) -> str:
+    """What messages call a request."""
     others = f" and {len(request) - 1} more set(s)" if len(request) > 1 else ""
     return request[0].title + others
 
@@ -136,6 +139,7 @@ def archived_order_names(deliveries: Iterable[Delivery]) -> set[str]:
 
 
 def forecast_order(providers: ProviderSettings, variable: Variable, start: date) -> Order:
+    """The order for all members and leads of one real-time run."""
     members = providers.forecast_members
     if start < FIRST_DAILY_START:
         members = min(members, MEMBERS_BEFORE_DAILY_STARTS)
@@ -143,6 +147,7 @@ def forecast_order(providers: ProviderSettings, variable: Variable, start: date)
 
 
 def reforecast_order(providers: ProviderSettings, variable: Variable, set_date: date) -> Order:
+    """The order for all years, members and leads of one reforecast set."""
     starts = hindcast_dates(set_date, providers.reforecast_years)
     members = range(providers.reforecast_members)
     return Order("reforecast", variable, starts, ALL_LEADS, members, set_date)

@@ -49,6 +49,8 @@ def has_token() -> bool:
 
 
 class Ecmwf(Source):
+    """ERA5 from CDS, and the ensemble from ECDS or MARS."""
+
     has_queue = True
 
     @classmethod
