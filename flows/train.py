@@ -14,7 +14,7 @@ from tasks.operation import alerts
 from tasks.operation.retraining import circumstances, note_training
 from tasks.releases.index import ReleaseEntry, read_releases
 from tasks.releases.stored import Manifest
-from tasks.releases.summary import describe_release
+from tasks.releases.summary import describe_periods, describe_release
 from tasks.releases.training import Candidate
 from tasks.sources import reread_local_sources
 from tasks.sources.progress import backfill_complete
@@ -63,4 +63,5 @@ def _train_and_promote(service: Service, until: date | None) -> Manifest:
 
 def _show_verdict(service: Service, manifest: Manifest, entry: ReleaseEntry) -> None:
     text = describe_release(manifest, rejected_because=entry.reason)
+    text += f"\n\n{describe_periods(read_releases(service.store))}"
     show_result(service, "release", f"Release {manifest.id}, {entry.status}", text)

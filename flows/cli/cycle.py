@@ -64,10 +64,12 @@ def train(
     path = checked_config(config)
     from flows.servers import run_flow
     from flows.train import train_flow
-    from tasks.releases.summary import describe_release
+    from tasks.releases.index import read_releases
+    from tasks.releases.summary import describe_periods, describe_release
 
     if manifest := run_flow(train_flow, path, until):
         print(describe_release(manifest))
+        print(describe_periods(read_releases(open_service(config).store)))
 
 
 @app.command()

@@ -102,6 +102,15 @@ def test_changed_patterns_call_for_a_training_that_uses_them(real_record, tmp_pa
     assert fill_and_train(service, CUT_OFF).definition != old.definition and owed(service) is None
 
 
+def test_training_until_an_earlier_day_says_what_serves_which_starts(
+    real_record, tmp_path, offline_cli
+):
+    good = read_releases(with_files(tmp_path).store).current().id
+    out = offline_cli("train", "--until", "1995-06-30").succeeded().out
+    assert f"Starts from 2009-07-04 on are served by release {good}." in out
+    assert "Starts from 1995-07-04 to 2009-07-03 are served by release 1995-06-30-" in out
+
+
 def test_an_outcome_from_a_bad_analysis_is_corrected_and_dated(real_record, tmp_path):
     def week_3():
         return verified_weeks(tmp_path, START)[3]
