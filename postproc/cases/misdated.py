@@ -30,7 +30,7 @@ def misdated_runs(inputs: Inputs, delays: Delays) -> list[Run]:
     misdated = []
     for run in (run for run in inputs.runs if not run.reforecast):
         start = run.start - delays.run_offsets.get(run.model, 0) * DAY
-        known_until = delays.last_analysis_day(start)[()]
+        known_until = start - delays.analysis * DAY
         if not (found := _distance(inputs, run, known_until)):
             continue
         distance, days = found[0], max(found[1], 1)

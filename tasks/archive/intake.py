@@ -56,7 +56,10 @@ class Intake:
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
         if known and known.sha256 == delivery.sha256 and not self._is_lost(known):
-            return None
+            if not delivery.driver or known.name == delivery.name:
+                return None
+            # Only its place is new. The catalogue must follow, to know the file if it goes missing.
+            delivery.fetched_at = known.fetched_at
         examined: Examined
         if delivery.kind == "analysis":
             examined = ExaminedAnalysis(path, delivery, self.scratch)

@@ -116,6 +116,14 @@ def test_a_missing_file_is_a_warning_once_its_data_are_archived(service, tmp_pat
         top_up(mistyped.settings, mistyped.store)
 
 
+def test_a_driver_is_still_known_after_its_file_has_moved(service, tmp_path):
+    (tmp_path / "nao.csv").rename(moved := tmp_path / "moved.csv")
+    service = deploy(tmp_path, SETTINGS.replace("nao.csv", "moved.csv"))
+    assert top_up(service.settings, service.store) == []
+    moved.unlink()
+    assert "moved.csv is missing" in top_up(service.settings, service.store)[0]
+
+
 def test_doctor_names_each_object_with_its_remedy_and_mends_nothing(service, offline_cli):
     service.store.write("state/any/checkpoint.json", b"{")
     assert "note   stored objects: 1 lost" in offline_cli("doctor").succeeded().out
