@@ -17,6 +17,7 @@ OTHERS = (
     "blend_prior",
     "impacts",
     "many_series",
+    "trajectories",
 )
 RESULTS = Path("build/bench.json")
 

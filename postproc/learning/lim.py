@@ -7,6 +7,30 @@ References:
 import numpy as np
 from scipy.linalg import expm, solve_continuous_lyapunov
 
+from postproc.calendar import DAY
+from postproc.errors import InsufficientData
+
+# Five days is the usual lag. A shorter one serves where some mode is forgotten within five.
+LAGS = (5, 4, 3, 2, 1)
+MIN_PAIRS = 200
+
+
+def fit_dynamics(anomaly: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`daily_dynamics` of (day, variable) anomalies, at the first lag that gives a stable model.
+
+    Raises:
+        InsufficientData: If none does.
+    """
+    for lag in LAGS:
+        _, earlier, later = np.intersect1d(days + lag * DAY, days, return_indices=True)
+        if len(earlier) < MIN_PAIRS:
+            continue
+        before, after = anomaly[earlier], anomaly[later]
+        covariance = (before.T @ before + after.T @ after) / (2 * len(before))
+        if dynamics := daily_dynamics(covariance, after.T @ before / len(before), lag):
+            return dynamics
+    raise InsufficientData("no stable linear model fits the record in every season")
+
 
 def daily_dynamics(
     covariance: np.ndarray, lagged: np.ndarray, lag: int

@@ -7,9 +7,8 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays
-from postproc.calendar import DAY, as_days, calendar_offset, nearest_centre, season_centres
-from postproc.errors import InsufficientData
-from postproc.learning.lim import daily_dynamics, noise_paths
+from postproc.calendar import as_days, calendar_offset, nearest_centre, season_centres
+from postproc.learning.lim import fit_dynamics, noise_paths
 from postproc.learning.scaling import fit_scale, standardise
 from postproc.methods.base import Method, Options
 from postproc.names import REGIMES
@@ -17,8 +16,6 @@ from postproc.regimes.activity import LAST_LEAD, THRESHOLD, WEEK_LEADS
 from postproc.regimes.lowpass import HALF_WIDTH, lowpass
 
 CENTRES, SEASON_DAYS = 6, 75
-# Five days is the usual lag. A shorter one serves where some mode is forgotten within five.
-LAGS = (5, 4, 3, 2, 1)
 MEMBERS = 200
 INDEX = slice(0, len(REGIMES))
 
@@ -100,14 +97,6 @@ def _fit_season(state: np.ndarray, days: np.ndarray) -> Arrays:
     scale = fit_scale(state, least=365)
     used = np.flatnonzero(np.isfinite(scale).all(axis=0))
     values = standardise(state, scale)[:, used]
-    for lag in LAGS:
-        _, earlier, later = np.intersect1d(days + lag * DAY, days, return_indices=True)
-        if len(earlier) < 200:
-            continue
-        before, after = values[earlier], values[later]
-        covariance = (before.T @ before + after.T @ after) / (2 * len(before))
-        if dynamics := daily_dynamics(covariance, after.T @ before / len(before), lag):
-            daily, noise = np.zeros((2, state.shape[1], state.shape[1]))
-            daily[np.ix_(used, used)], noise[np.ix_(used, used)] = dynamics
-            return {"scale": scale, "daily": daily, "noise": noise}
-    raise InsufficientData("no stable linear model fits the record in every season")
+    daily, noise = np.zeros((2, state.shape[1], state.shape[1]))
+    daily[np.ix_(used, used)], noise[np.ix_(used, used)] = fit_dynamics(values, days)
+    return {"scale": scale, "daily": daily, "noise": noise}

@@ -16,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from postproc.arrays import Arrays
 from postproc.calendar import DAY, calendar_day, calendar_mean, calendar_offset, season_centres
 from postproc.errors import InsufficientData
-from postproc.learning.lim import daily_dynamics
+from postproc.learning.lim import fit_dynamics
 from postproc.regimes.lowpass import HALF_WIDTH, lowpass
 from postproc.trajectories.paths import LAST_LEAD, LEADS, MEMBERS, fading
 
@@ -27,10 +27,11 @@ FILTER = lowpass(np.eye(len(RAW_LEADS)))[LEADS - RAW_LEADS[0]].astype(np.float32
 # As for the climatology that skill is measured against.
 WINDOW_DAYS = 45
 LONGEST_FILLED_GAP = 2
-MIN_STRETCHES = 100
+# In each season: about three years' worth.
+MIN_STRETCHES = 450
 MONTHS, SEASON_DAYS = 12, 75
-# Five days is the usual lag. A shorter one serves where some mode is forgotten within five.
-LAGS = (5, 4, 3, 2, 1)
+# The indices can be collinear. A direction with less than this share of the variance is left out.
+LEAST_VARIANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +51,16 @@ class Analogues:
         """
         position = calendar_day(days)
         anomaly = index - calendar_mean(index, position, window=2 * WINDOW_DAYS + 1)[position]
-        in_season = np.abs(calendar_offset(position, season_centres(MONTHS)[:, None]))
+        offsets = calendar_offset(position, season_centres(MONTHS)[:, None])
+        seasons = np.abs(offsets) <= SEASON_DAYS
         propagators = [
-            _propagator(np.where(rows[:, None], anomaly, np.nan))
-            for rows in in_season <= SEASON_DAYS
+            _propagator(anomaly[rows], days[rows]) for rows in seasons & np.isfinite(index[:, 0])
         ]
         filled = pd.DataFrame(index).interpolate(limit=LONGEST_FILLED_GAP, limit_area="inside")
         analogues = cls(
             np.asarray(days[0]), filled.to_numpy(np.float32), np.array(propagators, np.float32)
         )
-        if len(analogues._whole_rows) < MIN_STRETCHES:
+        if seasons[:, analogues._whole_rows].sum(axis=1).min() < MIN_STRETCHES:
             raise InsufficientData(f"the record has too few unbroken runs of {len(RAW_LEADS)} days")
         return analogues
 
@@ -71,7 +72,7 @@ class Analogues:
         rows = self._whole_rows
         distance = np.abs(calendar_offset(self._positions[rows], calendar_day(start)))
         # A short record needs a wider window to give that many different stretches.
-        rows = rows[distance <= max(WINDOW_DAYS, np.sort(distance)[:MEMBERS][-1])]
+        rows = rows[distance <= np.sort(distance)[:MEMBERS][-1].clip(WINDOW_DAYS, 2 * WINDOW_DAYS)]
         rows = rows[np.arange(MEMBERS) * len(rows) // MEMBERS]
         # Shuffled, so that any part of the members is a fair sample of them.
         rows = np.random.default_rng(start.item().toordinal()).permutation(rows)
@@ -106,13 +107,7 @@ def low_passed(raw: np.ndarray) -> np.ndarray:
     return np.tensordot(FILTER, raw, axes=1)
 
 
-def _propagator(anomaly: np.ndarray) -> np.ndarray:
-    for lag in LAGS:
-        pairs = np.isfinite(anomaly[:-lag, 0] + anomaly[lag:, 0])
-        if pairs.sum() < MIN_STRETCHES:
-            continue
-        before, after = anomaly[:-lag][pairs], anomaly[lag:][pairs]
-        covariance = (before.T @ before + after.T @ after) / (2 * len(before))
-        if dynamics := daily_dynamics(covariance, after.T @ before / len(before), lag):
-            return dynamics[0]
-    raise InsufficientData("no stable linear model fits the record in every season")
+def _propagator(anomaly: np.ndarray, days: np.ndarray) -> np.ndarray:
+    variances, directions = np.linalg.eigh(anomaly.T @ anomaly)
+    kept = directions[:, variances > LEAST_VARIANCE * variances.sum()]
+    return kept @ fit_dynamics(anomaly @ kept, days)[0] @ kept.T

@@ -20,6 +20,8 @@ MEMORY_DAYS = 10.0
 MIN_CASES, SLOPE_STD = 15, 0.5
 # With this many members, they and the record have an equal say in a path's course, at most.
 EQUAL_SAY_MEMBERS = 10
+# A variance further above the typical one was hardly met in training.
+MAX_EXCESS = 4.0
 # Positions in the moments. The ensembles follow.
 OBSERVED, STATISTICAL, FIRST_ENSEMBLE = 0, 1, 2
 
@@ -159,6 +161,7 @@ class Calibration:
         """(lead, regime): the expected squared error over its mean in training."""
         (position,) = self._positions([model])
         excess = ensemble.variance / self.typical_variance[position] - 1
+        excess = np.minimum(excess, MAX_EXCESS)
         return 1 + self.spread_slope[position][:, None] * excess
 
 

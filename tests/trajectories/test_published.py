@@ -13,11 +13,12 @@ import xarray as xr
 from postproc.names import REGIMES
 from tasks.base import clock
 from tasks.base.store.formats import encode_arrays, require_arrays
+from tasks.bulletin.drafting import Draft, Forecaster
 from tasks.bulletin.published import bulletin_key, read_index, read_trajectories, read_verification
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
 from tasks.releases.index import read_releases
-from tests.trajectories.example import LAST_ANALYSIS, STARTS, draft, issue
+from tests.trajectories.example import LAST_ANALYSIS, STARTS, classic_agreement, draft, issue
 from tests.worlds import copy_of, snapshot
 
 AUTUMN, DECEMBER, JANUARY = STARTS
@@ -108,6 +109,12 @@ def test_the_classic_regimes_are_published_for_winter_days(winter_folder):
     assert published(winter_folder, JANUARY)["days"][0]["four"]["NAO-"] > 0.8
 
 
+def test_the_classic_regimes_agree_with_an_independent_clustering(real_record):
+    forecaster = Forecaster(real_record.settings, real_record.store, [JANUARY])
+    classifier = forecaster.draft(JANUARY, preview=True).trajectories.classifier
+    assert 0.7 < classic_agreement(classifier, forecaster.load(JANUARY)[1].index) < 0.88
+
+
 def test_a_replay_gives_the_same_file(winter, real_record_folder, tmp_path):
     again = copy_of(real_record_folder, tmp_path / "again")
     issue(again, [JANUARY])
@@ -139,6 +146,20 @@ def test_a_release_without_a_path_model_leaves_out_only_what_needs_a_fit(real_re
     assert after.periods == before.periods and not after.degraded
     assert after.trajectories.four_regimes is None and not any(day.four for day in after.days)
     assert "four classic regimes are left out" in after.notes[-1]
+
+
+def test_a_record_with_too_many_gaps_gives_a_bulletin_without_trajectories(real_record):
+    store = real_record.store
+    release, inputs = Forecaster(real_record.settings, store, [JANUARY]).load(JANUARY)
+    gappy = inputs.without(lambda days: days.astype(int) % 90 < 3)
+    untrained = replace(
+        release, extras={n: a for n, a in release.extras.items() if "paths/" not in n}
+    )
+    drafted = Draft(real_record.settings, store, untrained, gappy, JANUARY, preview=True)
+    assert "too many gaps" in drafted.bulletin.notes[-1] and not drafted.bulletin.days
+    publish(store, drafted.bulletin, drafted.members)
+    assert verify(store, date(2010, 6, 1)) == [JANUARY]
+    assert read_trajectories(store, JANUARY) is None and not read_verification(store, JANUARY).days
 
 
 def test_outcomes_are_the_views_of_the_observed_index(winter_folder):
