@@ -1,4 +1,7 @@
-"""What trajectories cost a training, a bulletin, a back-test and a reader, on the real record."""
+"""What trajectories cost a training, a bulletin, a back-test and a reader, on the real record.
+
+It also scores their daily probabilities against a simulated ensemble's raw members.
+"""
 
 import json
 import subprocess
@@ -15,12 +18,14 @@ import numpy as np
 from benchmarks.timing import timed
 from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast
+from postproc.names import week_leads
 from postproc.trajectories.generation import PathModel
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.trajectory_file import encode_trajectories
 from tasks.bulletin.views import add_views
 from tasks.releases.paths import load_paths
 from tests.trajectories.example import classic_agreement
+from tests.trajectories.trial import Trial
 from tests.worlds import deploy, fill_and_train, real_settings
 
 UNTIL, START = date(2009, 6, 30), date(2010, 1, 4)
@@ -72,6 +77,15 @@ def measure(folder: Path) -> dict:
     return found
 
 
+def simulated_skill() -> dict:
+    trial = Trial(trained_years=20, scored_years=20)
+    weeks = {f"week_{week}": trial.daily_scores(week_leads(week)) for week in (1, 2, 3, 4)}
+    spells = trial.tables["spell_scores"][
+        ["spell", "days", "forecast", "observed", "excess_low", "excess_high"]
+    ]
+    return weeks | {"spells": spells.round(3).to_dict("records")}
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        print(json.dumps(measure(Path(scratch)), indent=2))
+        print(json.dumps(measure(Path(scratch)) | {"simulated": simulated_skill()}, indent=2))

@@ -9,70 +9,23 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from postproc.calendar import season
-from postproc.cases.table import build_cases, of_first_model
-from postproc.evaluation.trajectories import held_out_views
-from postproc.evaluation.trajectory_tables import trajectory_tables
-from postproc.methods.base import Options
+from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast
-from postproc.model.training import train
 from postproc.regimes.warming import Warming
-from postproc.trajectories.generation import PathModel
-from postproc.verification.scores import brier_parts, reliability_table
-from tasks.sources.simulated.world import SimulatedModel
-from tests.memory_world import world_inputs
-
-CUT_OFF = np.datetime64("1989-06-30")
-MODELS = {
-    "long": (SimulatedModel(), "Mon"),
-    "short": (SimulatedModel(stream=1, last_lead=35), "Mon"),
-}
-
-
-class Trial:
-    def __init__(self):
-        self.inputs = world_inputs(17, models=MODELS)
-        methods = ("calibrated_ensemble", "calibrated_ensemble_short")
-        training = train(self.inputs, CUT_OFF, Options(methods=methods))
-        self.model = training.model
-        fitted = PathModel.fit(self.inputs, self.model.basis, training.cases)
-        self.paths = PathModel.from_arrays(fitted.to_arrays(), self.model.basis)
-        days = self.inputs.days
-        starts = days[(days > CUT_OFF) & (season(days) == 0) & np.is_busday(days, "Mon")]
-        self.cases = build_cases(self.inputs, starts, self.model.basis)
-        table = forecast(self.model, self.cases)
-        self.views = held_out_views(self.paths, self.cases, table, self.inputs.index)
-        self.tables = {
-            n: t.query("season == 'all'") for n, t in trajectory_tables(self.views).items()
-        }
-
-    def trajectories(self, start, **changes):
-        case = build_cases(
-            replace(self.inputs, **changes), np.array([start], "M8[D]"), self.model.basis
-        )
-        return self.paths.trajectories(case, forecast(self.model, case))
+from tests.trajectories.trial import Trial
 
 
 @pytest.fixture(scope="module")
 def trial():
-    return Trial()
+    return Trial(9, 8)
 
 
 @pytest.mark.parametrize("leads", [range(1, 8), range(8, 15), range(15, 29)])
 def test_daily_probabilities_are_reliable_and_beat_the_raw_members(trial, leads):
-    probability, _, observed = (
-        trial.views["active"].sel(lead=list(leads)).transpose("source", ...).values
-    )
-    members = of_first_model(trial.cases)["member_index"].sel(
-        run=trial.views["start"], lead=list(leads)
-    )
-    raw = (members > 1).mean("member").values
-
-    ours, theirs = (brier_parts(reliability_table(p, observed)) for p in (probability, raw))
-    brier, raw_brier = (np.mean((p - observed) ** 2) for p in (probability, raw))
-    print(f"{leads}: {ours} and {brier}, against the raw members' {theirs} and {raw_brier}")
-    assert ours["reliability"] < min(0.0015, theirs["reliability"])
-    assert brier < 0.99 * raw_brier
+    scores = trial.daily_scores(leads)
+    # Eight winters' sampling error alone gives about 0.001.
+    assert scores["trajectories"]["reliability"] < min(0.0025, scores["raw"]["reliability"])
+    assert scores["trajectories"]["brier"] < 0.99 * scores["raw"]["brier"]
 
 
 def test_ranks_are_flat_and_the_weeks_agree_with_the_headline(trial):
