@@ -140,8 +140,9 @@ def test_a_missing_file_is_one_message_and_a_bug_keeps_its_traceback(operator, m
         assert any("Traceback" in line for line in operator.log(operator.run("verify")))
     monkeypatch.setenv("REGIMECAST_DRIVERS__NAO", "never-there.txt")
     run = operator.run("train")
-    (message,) = (line for line in operator.log(run) if "never-there.txt" in line)
-    assert "Traceback" not in message and message in operator.log(run, logging.ERROR)
+    (message,) = (line for line in operator.log(run) if "cannot be read" in line)
+    assert "never-there.txt" in message and "Traceback" not in message
+    assert message in operator.log(run, logging.ERROR)
     assert run["state_name"] == "Failed"
 
 
