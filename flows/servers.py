@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 LOOPBACK = "127.0.0.1"
 # It has no UI and no scheduler, which makes it quicker to start than `prefect server start`.
 TEMPORARY_SERVER = """
-import sys, uvicorn
+import gc, sys, uvicorn
+gc.set_threshold(50_000)  # imports are quicker with fewer collections
 from prefect.server.api.server import create_app
 app = create_app(ephemeral=True, final=True)
 uvicorn.run(app, host=sys.argv[1], port=int(sys.argv[2]), log_level="error", lifespan="on")

@@ -1,7 +1,6 @@
 """Estimates that are pulled towards zero unless the data support them."""
 
 import numpy as np
-from scipy.stats import linregress
 
 from postproc.calendar import month, winter_year
 
@@ -25,8 +24,9 @@ def shrunk_trend(years: np.ndarray, yearly_values: np.ndarray) -> float:
     """The change a year, shrunk by its standard error. Under five years give no trend."""
     if len(years) < 3:
         return 0.0
-    line = linregress(years, yearly_values)
-    return float(shrink(line.slope, line.stderr**2, len(years) - 2))
+    # scipy.stats would add a second of imports to every command.
+    line, covariance = np.polyfit(years - np.mean(years), yearly_values, 1, cov=True)
+    return float(shrink(line[0], covariance[0, 0], len(years) - 2))
 
 
 def shrunk_weights(
