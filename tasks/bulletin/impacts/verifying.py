@@ -103,7 +103,7 @@ class _SoundSeries:
                 self.faults.append(f"The outcomes of {name} have to wait. {error}")
             else:
                 self.faults += filter(None, [series.lateness(last_day)])
-        self._table = pd.DataFrame(self._by_id, pd.DatetimeIndex([]) if not self._by_id else None)
+        self._table = pd.DataFrame(self._by_id)
 
     def digest(self, listing: Listing) -> str:
         """It changes with any value that could be an outcome of this bulletin."""
