@@ -22,6 +22,7 @@ from postproc.impacts.terciles import ranked_probability_score, tercile
 from postproc.verification.bootstrap import year_interval
 from tasks.bulletin.hindcast import walk_forward
 from tasks.bulletin.impacts.hindcast import ImpactHindcast
+from tasks.sources import read_local_sources
 from tests.shared_data import shared
 from tests.worlds import deploy, real_settings
 
@@ -53,6 +54,7 @@ def _forecasts(folder: Path) -> Iterator[pd.DataFrame]:
     )
     service = deploy(folder, f"{real_settings()}[training]\nmethods = {METHODS}\n{tables}")
     settings, store = service.settings, service.store
+    read_local_sources(settings, store)
     lacking = {"both": None, "regimes": "recent", "recent": "regimes"}
     hindcasts = {sources: ImpactHindcast(settings, store) for sources in lacking}
     mondays = [start for start in settings.schedule.starts(FIRST, LAST) if start.weekday() == 0]
