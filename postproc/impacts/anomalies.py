@@ -55,25 +55,32 @@ class Anomalies:
 
     def ahead(self, known_until: np.ndarray, first_days: np.ndarray, length: int) -> np.ndarray:
         """Each period's mean anomaly, in scales, from the level on the day it was `known_until`."""
-        ratio = _trailing_sum(self.departure, length) / _trailing_sum(self.scale, length)
-        last_days = first_days + (length - 1) * DAY
-        return values_on(ratio, self.first_day, last_days) - self.level(known_until)
+        departure, scale, _, known = self._sums(first_days + (length - 1) * DAY, length)
+        return np.where(known == length, departure / scale, np.nan) - self.level(known_until)
 
     def recent(self, known_until: np.ndarray, length: int) -> np.ndarray:
         """The mean anomaly of the days up to each of these. A missing day counts as normal."""
-        anomaly = self.departure / self.scale
-        sums = _trailing_sum(np.nan_to_num(anomaly), length)
-        counts = _trailing_sum(np.isfinite(anomaly).astype(float), length)
-        return values_on((sums - counts * self._level) / length, self.first_day, known_until)
+        _, _, anomaly, known = self._sums(known_until, length)
+        return (anomaly - known * self.level(known_until)) / length
+
+    def _sums(self, last_days: np.ndarray, length: int) -> np.ndarray:
+        """Each of the `_totals` over so many days up to each of these; NaN outside the record."""
+        ends = (last_days - self.first_day).astype(int) + 1
+        inside = (ends >= length) & (ends <= len(self.departure))
+        after, before = (self._totals.take(at, 1, mode="clip") for at in (ends, ends - length))
+        return np.where(inside, after - before, np.nan)
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        """Before each day, the totals of the departure, the scale, the anomaly and known days."""
+        known = np.isfinite(self.departure)
+        departure = np.where(known, self.departure, 0)
+        daily = np.array([departure, self.scale, departure / self.scale, known])
+        return np.pad(daily, [(0, 0), (1, 0)]).cumsum(axis=1)
 
     @cached_property
     def _level(self) -> np.ndarray:
         return _weighted_past(self.departure / self.scale, self.half_life)
-
-
-def _trailing_sum(values: np.ndarray, length: int) -> np.ndarray:
-    """The sum of each day and the `length - 1` before it; NaN if any of them is missing."""
-    return pd.Series(values).rolling(length).sum().to_numpy()
 
 
 def _weighted_past(anomaly: np.ndarray, half_life: int) -> np.ndarray:
@@ -83,8 +90,8 @@ def _weighted_past(anomaly: np.ndarray, half_life: int) -> np.ndarray:
 def _best_half_life(anomaly: np.ndarray) -> int:
     # A level needs a year of values behind it before it can be judged.
     ahead = pd.Series(anomaly).rolling(len(LEVEL_LEADS), min_periods=7).mean()
-    target = ahead.shift(-LEVEL_LEADS[-1])[365:]
+    target = ahead.shift(-LEVEL_LEADS[-1]).to_numpy()
     errors = np.array(
-        [((target - _weighted_past(anomaly, days)[365:]) ** 2).mean() for days in HALF_LIVES]
+        [np.nansum((target - _weighted_past(anomaly, days))[365:] ** 2) for days in HALF_LIVES]
     )
     return int(HALF_LIVES[errors <= (1 + LEVEL_TOLERANCE) * errors.min()].max())

@@ -18,6 +18,8 @@ def scale_break(series: pd.Series) -> pd.Timestamp | None:
     jump = series - week_before
     sudden = jump.abs() > SUDDEN_STDS * jump.rolling(YEAR).std().shift()
     sudden |= series.abs() * SUDDEN_FACTOR < week_before.abs()
+    if not sudden.any():
+        return None
     # Both the next four weeks and all days since must be outside, so growth is not a break.
     backwards = series[::-1]
     soon, since = backwards.rolling(28, 1).mean()[::-1], backwards.expanding().mean()[::-1]

@@ -73,7 +73,7 @@ def _cells(text: str, first: str, widths: range, until: str | None = None) -> pd
             continue
         if rows and until and re.match(until, line):
             break
-        rows.append((number, TOKEN.findall(line)))
+        rows.append((number, tuple(TOKEN.findall(line))))
         if len(rows[-1][1]) not in widths:
             raise InputError(
                 f"line {number} ({line.strip()[:60]!r}) is cut short or has extra values. "

@@ -15,22 +15,25 @@ DATE_NAMES = ("date", "day", "time", "datetime", "timestamp", "validtime", "datu
 PART_NAMES = (("year", "yr", "yyyy"), ("month", "mon", "mo", "mm"), ("day", "dy", "dd"))
 COMMENT = re.compile(r"\s*(#+(?!N/A)|```)")
 
-Row = tuple[int, list[str]]  # a line's number and its cells
+# Tuples of text cost the garbage collector nothing, where lists would double the time of reading.
+Cells = tuple[str, ...]
+Row = tuple[int, Cells]  # a line's number and its cells
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    header: list[str]
+    header: Cells
     first_line: int
     date_columns: list[int]  # one, or the year, the month and perhaps the day
 
 
 def find_layout(lines: list[str]) -> Layout:
     top = lines[: 10 * MAX_PREAMBLE_ROWS]
-    for separator in SEPARATORS:
+    comments = [COMMENT.sub("", line) if COMMENT.match(line) else "" for line in top]
+    text = " ".join(top)
+    for separator in (each for each in SEPARATORS if each in text):
         rows = split_rows(top, separator)[:MAX_PREAMBLE_ROWS]
-        comments = [COMMENT.sub("", line) if COMMENT.match(line) else "" for line in top]
         if layout := _with_date_parts(rows, separator) or _with_dates(rows, comments, separator):
             return layout
     raise InputError(
@@ -54,7 +57,7 @@ def split_rows(lines: list[str], separator: str, first_line: int = 1) -> list[Ro
         lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        rows = [(first_line - 1 + reader.line_num, [*map(str.strip, cells)]) for cells in reader]
+        rows = [(first_line - 1 + reader.line_num, (*map(str.strip, cells),)) for cells in reader]
     except csv.Error as error:
         line = first_line - 1 + reader.line_num
         raise InputError(f"line {line} cannot be read ({error}). Save the table as CSV.") from None
@@ -119,7 +122,7 @@ def _begins_another_table(rows: list[Row], position: int, table: list[int]) -> b
     return _shape(rows[position][1]) != _shape(rows[table[0]][1])
 
 
-def _header(above: list[Row], comments: list[Row], first_row: list[str]) -> list[str]:
+def _header(above: list[Row], comments: list[Row], first_row: Cells) -> Cells:
     """The nearest row that names a date, or else the row or comment just above the data."""
     for _, cells in reversed(above):
         if _dated(cells):
@@ -130,10 +133,10 @@ def _header(above: list[Row], comments: list[Row], first_row: list[str]) -> list
     for _, cells in (*above[-1:], *commented[-1:]):
         if len(cells) >= len(first_row) and not re.match(r"\d", cells[_dated(first_row)[0]]):
             return cells
-    return ["date", "value"]
+    return ("date", "value")
 
 
-def _dated(cells: list[str]) -> list[int]:
+def _dated(cells: Cells) -> list[int]:
     return [column for column, cell in enumerate(cells) if STAMP.fullmatch(cell)]
 
 
@@ -141,5 +144,5 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\W?\d[\d.,]*", cell))
 
 
-def _shape(cells: list[str]) -> tuple[list[int], list[bool]]:
+def _shape(cells: Cells) -> tuple[list[int], list[bool]]:
     return _dated(cells), [_is_number(cell) for cell in cells]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from postproc.errors import InputError
 from tasks.readers.dates import STAMP, stamps
-from tasks.readers.layout import Layout, Row, find_layout, key, split_rows
+from tasks.readers.layout import Cells, Layout, Row, find_layout, key, split_rows
 from tasks.readers.numbers import decimal_mark, has_numbers, numbers
 from tasks.readers.slabs import check_size
 from tasks.readers.text import refuse_first
@@ -83,7 +83,7 @@ def read_table(text: str) -> Table:
     width = len(layout.header)
     check_size(width * len(rows), MAX_TABLE_CELLS, "cells in a table")
     frame = pd.DataFrame(
-        [cells[:width] + [""] * (width - len(cells)) for _, cells in rows],
+        [cells if len(cells) == width else (cells + ("",) * width)[:width] for _, cells in rows],
         index=[number for number, _ in rows],
         dtype=object,
     )
@@ -141,7 +141,7 @@ def _data_rows(lines: list[str], layout: Layout) -> list[Row]:
     while len(rows) > 1 and _is_footnote(rows[-1][1], layout.date_columns[0]):
         rows.pop()
     width = len(layout.header)
-    for number, cells in rows:
+    for number, cells in (row for row in rows if len(row[1]) != width):
         # Between spaces, an empty cell shifts all that follow it.
         shifted = layout.separator == " " and len(layout.date_columns) < len(cells) < width
         if any(cells[width:]) or shifted:
@@ -170,6 +170,6 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _is_footnote(cells: list[str], date_column: int) -> bool:
+def _is_footnote(cells: Cells, date_column: int) -> bool:
     written = cells[date_column] if date_column < len(cells) else cells[0]
     return bool(re.match(r"[^\W\d]|[*(]", written)) and not STAMP.fullmatch(written)
