@@ -81,7 +81,10 @@ def _gain(rows: pd.DataFrame, rival_errors: pd.Series) -> list[float]:
 def scores(rows: pd.DataFrame) -> dict:
     rows = rows.dropna(subset="observed_mean")
     mean, limits = rows["observed_mean"], rows[["lower_limit", "upper_limit"]].to_numpy(float)
-    third = tercile(mean.to_numpy(float), limits)
+    # All three forecasts of a period are scored on the full one's limits.
+    third = pd.Series(tercile(mean.to_numpy(float), limits), rows.index)
+    periods = [rows[name] for name in ("start", "series", "period")]
+    third = third.where(rows["sources"] == "both").groupby(periods).transform("max").to_numpy(int)
     chances = rows[["below", "normal", "above"]].to_numpy(float)
     rows = rows.assign(
         third=third,
