@@ -22,7 +22,7 @@ class ModelDots:
             (float(self.x(n / 10)), f"{10 * n}%") for n in range(0, tenths + 1, 1 + tenths // 7)
         ]
         self.rows: list[Tick] = [
-            (round(100 * (row + 0.5) / len(REGIMES)), code) for row, code in enumerate(REGIMES)
+            (round(100 * (row + 0.5) / len(REGIMES), 1), code) for row, code in enumerate(REGIMES)
         ]
         models = list(dict.fromkeys(forecast.model for forecast in forecasts))
         self.offsets = {
