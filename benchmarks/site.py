@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flows.service import Service
+from postproc.trajectories.paths import LAST_LEAD
 from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.impacts.verifying import verify_impacts
@@ -65,6 +66,8 @@ def add_past_bulletins(service: Service, count: int) -> None:
     oldest = index.bulletins[-1]
     for weeks in range(1, count + 1):
         listing = Listing.model_validate_json(_moved(oldest.model_dump_json().encode(), weeks))
+        # In service, all the days of a bulletin this old would be verified for good.
+        listing.final_through = listing.start + timedelta(LAST_LEAD)
         index.bulletins.append(listing)
         for name in ("bulletin.json", "verification.json"):
             content = store.read(bulletin_key(oldest.start, name))

@@ -11,6 +11,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from postproc.names import QUANTITIES, REGIME_NAMES, REGIMES
+from tasks.site.glossary import CLASSIC_NAMES
 from tests.site.example import DEGRADED, NEWEST, REASON, TITLE, VERIFIED, WITHDRAWN, read_json
 from tests.site.reading import SCREENS, TABLES, UNFOLD, shows, visit
 
@@ -19,6 +20,7 @@ CHARTS_WITHOUT_TABLE = """() => [...document.querySelectorAll('svg[role=img], ma
     .filter(chart => !chart.closest('section').querySelector('table tbody td')).length"""
 UNLABELLED_COLOURS = """codes => [...document.querySelectorAll('.dot')]
     .filter(dot => !codes.some(code => dot.parentNode.textContent.includes(code))).length"""
+LABELS = [*REGIMES, *REGIME_NAMES.values(), *CLASSIC_NAMES.values(), "No regime"]
 
 
 @pytest.fixture
@@ -53,7 +55,7 @@ def test_every_link_leads_to_a_sound_page(page, crawled, screen):
             url
         )
         assert page.evaluate(CHARTS_WITHOUT_TABLE) == 0, url
-        assert page.evaluate(UNLABELLED_COLOURS, [*REGIMES, *REGIME_NAMES.values()]) == 0, url
+        assert page.evaluate(UNLABELLED_COLOURS, LABELS) == 0, url
         findings = axe.run(page).response["violations"]
         serious = [f for f in findings if f["impact"] in ("serious", "critical")]
         assert [(f["id"], f["nodes"][0]["html"]) for f in serious] == [], url
@@ -112,7 +114,7 @@ def test_the_numbers_on_each_page_are_those_in_its_json(page, crawled):
 def test_bars_are_as_long_as_their_numbers(page, public):
     page.goto((public / "index.html").as_uri())
     widths = page.eval_on_selector_all(
-        ".bar span", "all => all.map(bar => bar.getBoundingClientRect().width)"
+        ".bars .bar span", "all => all.map(bar => bar.getBoundingClientRect().width)"
     )
     shares = read_json(public, NEWEST)["weeks"][1]["methods"]["blend"]["share_active"].values()
     assert [w / sum(widths) for w in widths] == pytest.approx(

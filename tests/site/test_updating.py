@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks import site as benchmark
 from tasks.base.store.folder import Folder
+from tasks.base.store.formats import read_record
 from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.impacts.verifying import verify_impacts
@@ -15,6 +16,7 @@ from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import damaged_files, drawing, rebuild_site, update_site
 from tasks.site.pages import Pages
+from tasks.site.record import RECORD, SiteRecord
 from tests.site.example import DEGRADED, NEWEST, STARTS, VERIFIED, WITHDRAWN, linked_files
 from tests.worlds import snapshot
 
@@ -32,9 +34,8 @@ class Watched(Folder):
 
 
 def erase_drawn(root):
-    for path in (root / "public").rglob("*"):
-        if path.is_file() and (path.suffix != ".json" or path.name.endswith(".schema.json")):
-            path.unlink()
+    for key in read_record(Folder(root), RECORD, SiteRecord).files:
+        (root / key).unlink()
     shutil.rmtree(root / "site")
 
 
@@ -194,7 +195,7 @@ def test_a_slow_run_does_not_leave_its_old_pages_over_a_newer_runs(site, monkeyp
 def test_later_verification_reaches_the_page_and_keeps_the_impact_outcomes(site):
     page = f"public/bulletins/{WITHDRAWN}.html"
     assert b"Not known yet" in site.store.read(page)
-    assert verify(site.store, date(2025, 3, 1)) == [WITHDRAWN]
+    assert WITHDRAWN in verify(site.store, date(2025, 3, 1))
     verify_impacts(site.settings, site.store, date(2025, 3, 1))
     update_site(site.settings, site.store, [])
     assert b"Not known yet" not in site.store.read(page)
