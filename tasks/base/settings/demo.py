@@ -20,13 +20,14 @@ source = "simulated"
 name = "shorter"
 source = "simulated"
 length_days = 35
+members = 21
 reforecast_weekdays = ["wednesday"]
 
 [simulation]
 first_day = 2009-07-01
 last_day = 2025-03-31
 first_forecast = 2024-10-31
-reforecast_years = 10
+reforecast_years = 8
 trend = 1.0  # metres a year, as in the real world
 
 [training]

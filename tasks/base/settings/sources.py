@@ -74,6 +74,7 @@ class EnsembleSettings(Section):
     # Only a simulated model is told these. Any other shows them in its runs.
     length_days: int = Field(42, ge=31, le=46)
     reforecast_weekdays: Weekdays = ("monday", "thursday")
+    members: int | None = Field(None, ge=2, le=101)  # None means `simulation.members`
     _folder: Path = PrivateAttr(default_factory=lambda: FOLDER.get(Path.cwd()))
 
     @property
@@ -104,7 +105,7 @@ class EnsembleSettings(Section):
 
     @model_validator(mode="after")
     def _shape_is_for_simulation(self) -> Self:
-        given = sorted({"length_days", "reforecast_weekdays"} & self.model_fields_set)
+        given = sorted({"length_days", "reforecast_weekdays", "members"} & self.model_fields_set)
         if given and self.source not in ("simulated", "none"):
             raise ValueError(f"{given[0]} is read from the runs, unless simulated. Remove it")
         return self

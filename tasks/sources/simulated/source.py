@@ -131,10 +131,11 @@ class _Provider:
         else:
             served = current - self.settings.run_offset(ensemble) * DAY
             runs = _on_weekdays(served, self.settings.schedule.weekdays)
+        members = ensemble.members or self.simulation.members
         for start in current[runs]:
             what = f"{prefix}forecast of {start}"
             delivery = self._delivery(what, "forecast", model=ensemble.name)
-            yield delivery, partial(self._runs, model, as_days([start]), self.simulation.members)
+            yield delivery, partial(self._runs, model, as_days([start]), members)
 
     def _delivery(self, what: str, kind: str, **labels: str) -> Delivery:
         labels |= {"source": "simulated", "kind": kind, "cycle": "simulated"}
