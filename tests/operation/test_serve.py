@@ -1,5 +1,6 @@
 """`regimecast serve` as an operator runs it: a Prefect server, a bucket, Sentry and a browser."""
 
+import re
 import signal
 import uuid
 from datetime import timedelta
@@ -141,7 +142,7 @@ def test_an_operator_does_it_all_in_the_browser(served, page):
     wait_until(is_switched_off)
 
     names = [f"{job} {start}" for job in ("preview", "withdraw", "forget")]
-    runs = list(map(served.ended, [*names, f"rollback to {first_release.id}"]))
+    runs = map(served.ended, [*names, f"rollback to {first_release.id}"])
     assert {run["state_name"] for run in runs} == {"Completed"}, served.log()
     assert read_withdrawal(store, start) and read_bulletin(store, start)
     assert any(start in delivery.forgotten for delivery in read_catalogue(store).deliveries)
@@ -151,7 +152,8 @@ def test_an_operator_does_it_all_in_the_browser(served, page):
     ]
     assert not served.deployment("train")["schedules"][0]["active"]
 
-    page.goto(f"{served.url.removesuffix('/api')}/runs/flow-run/{runs[1]['id']}")
+    page.get_by_role("link", name="Runs", exact=True).first.click()
+    page.get_by_role("link", name=f"withdraw {start}").first.click()
     page.get_by_role("tab", name="Artifacts").click()
-    page.get_by_text("headline").first.click()
+    page.get_by_text(re.compile("regimecast-(past-)?headline")).first.click()
     page.get_by_text("The *ensemble* was <b>wrong</b>.").first.wait_for()
