@@ -95,8 +95,8 @@ class _FileFinder:
         for driver, table in (self._settings.drivers or {}).items():
             if (place := table.file) == PROVIDER or is_url(place):
                 continue
-            was_read = any((d.driver, d.name) == (driver, place) for d in self._archived)
-            if was_read and not Path(place).exists():
+            last_read = self._catalogue.newest().get(("driver", driver))
+            if last_read and last_read.name == place and not Path(place).exists():
                 self._note_missing(f"drivers.{driver}", place)
             else:
                 yield Delivery(name=place, source="files", kind="driver", driver=driver)

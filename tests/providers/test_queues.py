@@ -17,7 +17,7 @@ from tasks.sources.ecmwf import order_book
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import AREAS, forecast_order, reforecast_order
-from tasks.sources.ecmwf.plans import Planner
+from tasks.sources.ecmwf.plans import OrderPlanner
 from tests.standins.datastore import NO_COMBINATION
 from tests.standins.server import FOR_EVER
 
@@ -120,9 +120,11 @@ def test_an_invalid_request_is_not_taken_for_missing_data(live, service, sets, d
 
 def test_fields_of_another_area_do_not_fill_an_order(service, monkeypatch):
     def lacking():
-        return [o.variable for o in Planner(service.settings, service.store).forecasts([START])]
+        return [
+            o.variable for o in OrderPlanner(service.settings, service.store).forecasts([START])
+        ]
 
-    fetched(service, Planner(service.settings, service.store).forecasts([START]))
+    fetched(service, OrderPlanner(service.settings, service.store).forecasts([START]))
     # Version 1 of the catalogue named no area.
     catalogue = json.loads(service.store.read(CATALOGUE)) | {"format_version": 1}
     for delivery in catalogue["deliveries"]:
@@ -162,7 +164,7 @@ def test_a_claim_is_taken_over_once_its_run_has_ended(service, time, monkeypatch
 
 def test_what_the_archive_has_lost_is_rebuilt_or_else_fetched_again(live, service):
     settings, store = service.settings, service.store
-    planner = Planner(settings, store)
+    planner = OrderPlanner(settings, store)
     fetched(service, planner.analyses()[0] + planner.forecasts([START]))
     analysis, run, _ = read_catalogue(store).deliveries
     year = store.read(key := "archive/height/2026.npz")
@@ -173,7 +175,7 @@ def test_what_the_archive_has_lost_is_rebuilt_or_else_fetched_again(live, servic
         store.delete(lost)
     store.write(order_book.KEY, b"{")
     assert repair_archive(store) == []
-    planner = Planner(settings, store)
+    planner = OrderPlanner(settings, store)
     orders = planner.analyses()[0] + planner.forecasts([START])
     assert len(orders) == 2 and fetched(service, orders).messages() == []
     assert store.read(key) == year and not find_damage(store)

@@ -33,7 +33,7 @@ SET_SPACING = timedelta(6)
 SETS_A_CYCLE = 3
 
 
-class Planner:
+class OrderPlanner:
     """Works out orders from the archive as it was when the planner was made."""
 
     def __init__(self, settings: Settings, store: Objects) -> None:

@@ -17,7 +17,7 @@ from tasks.sources.ecmwf.datastore import DataStore
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import SETS_IN_A_REQUEST, Order
-from tasks.sources.ecmwf.plans import YEAR, Planner
+from tasks.sources.ecmwf.plans import YEAR, OrderPlanner
 from tasks.sources.ecmwf.replies import LATEST_ANALYSIS
 from tasks.sources.ecmwf.trials import check_order, trial_orders
 from tasks.sources.source import RECENT, Check, Download, Source
@@ -74,7 +74,7 @@ class Ecmwf(Source):
 
     def bootstrap_orders(self, *, quick: bool) -> tuple[list[Order], list[Order]]:
         """What a first bulletin needs, and all that is to be fetched, which begins with it."""
-        planner = Planner(self.settings, self.store)
+        planner = OrderPlanner(self.settings, self.store)
         missing, replacements = planner.analyses()
         starts = [planner.newest_start]
         needed = missing + planner.forecasts(starts) + planner.least_sets(starts)
@@ -94,7 +94,7 @@ class Ecmwf(Source):
 
     def is_filled(self, *, quick: bool) -> bool:
         """A first bulletin can do without the ensemble, whose queue may take weeks."""
-        planner = Planner(self.settings, self.store)
+        planner = OrderPlanner(self.settings, self.store)
         settled = clock.now().date() - RECENT
         return not any(
             (order.set_date or order.days[0]) < settled and not planner.book.is_put_off(order)
@@ -103,7 +103,7 @@ class Ecmwf(Source):
 
     def top_up(self, starts: Sequence[date]) -> list[str]:
         settings, store = self.settings, self.store
-        planner = Planner(settings, store)
+        planner = OrderPlanner(settings, store)
         missing, replacements = planner.analyses(planner.newest_analysis - YEAR)
         last_needed = max(starts) - timedelta(ANALYSIS_DELAY) if starts else date.max
         analyses = [order for order in missing if order.days[0] <= last_needed]
@@ -124,7 +124,7 @@ class Ecmwf(Source):
         if shortfall.refusals or (faults and starts):
             return faults
 
-        sets = Planner(settings, store).next_sets(max(starts, default=planner.newest_start))
+        sets = OrderPlanner(settings, store).next_sets(max(starts, default=planner.newest_start))
         extra = [order for order in missing if order not in analyses] + replacements + sets
         later = fetch(settings, store, extra, min(GRACE, wait) if starts else wait, hurried=True)
         if later.queued:
