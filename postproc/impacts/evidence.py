@@ -21,7 +21,7 @@ PRIOR_WEIGHTS, MAX_WEIGHTS = np.array([1.0, 0.0]), np.array([1.0, np.inf])
 MIN_SPREAD = 0.2
 
 
-class Skill(NamedTuple):
+class ImpactSkill(NamedTuple):
     """The ranked probability skill score against a third each, and its 90% interval, or NaN."""
 
     skill: float = np.nan
@@ -37,7 +37,7 @@ class Evidence:
 
     weights: np.ndarray  # of the regimes and of the recent past
     spread: float  # what is left of the normal score's standard deviation
-    skill: np.ndarray  # by season, the fields of `Skill`
+    skill: np.ndarray  # by season, the fields of `ImpactSkill`
 
 
 def weigh_evidence(
@@ -67,7 +67,9 @@ def weigh_evidence(
     return Evidence(weights[-1], float(spread), np.array(skill))
 
 
-def _skill(errors: np.ndarray, reference: np.ndarray, years: np.ndarray) -> Skill:
+def _skill(errors: np.ndarray, reference: np.ndarray, years: np.ndarray) -> ImpactSkill:
     if not len(years):
-        return Skill()
-    return Skill(*skill_with_interval(errors, reference, years), len(years), len(np.unique(years)))
+        return ImpactSkill()
+    return ImpactSkill(
+        *skill_with_interval(errors, reference, years), len(years), len(np.unique(years))
+    )

@@ -13,7 +13,7 @@ from postproc.calendar import DAY, SEASONS, as_days, is_sample_day, month, seaso
 from postproc.errors import InsufficientData
 from postproc.impacts.anomalies import LEVEL_LEADS, Anomalies
 from postproc.impacts.distribution import Distribution
-from postproc.impacts.evidence import Evidence, Skill, weigh_evidence
+from postproc.impacts.evidence import Evidence, ImpactSkill, weigh_evidence
 from postproc.impacts.normal import YEAR_DAYS, Normal
 from postproc.impacts.response import MONTHS, Response
 from postproc.impacts.terciles import TERCILE_SCORES, tercile_probabilities
@@ -41,7 +41,7 @@ class PeriodForecast:
     quantiles: np.ndarray  # at 5, 25, 50, 75 and 95%
     typical: np.ndarray  # by regime: the mean anomaly while active, NaN unless significant
     season: str
-    skill: Skill
+    skill: ImpactSkill
 
 
 class ImpactModel:
@@ -126,7 +126,7 @@ class ImpactModel:
             quantiles=values_at(shift + evidence.spread * QUANTILE_SCORES),
             typical=scale * self._response.typical[month(middle) - 1],
             season=SEASONS[season(middle)],
-            skill=Skill(*evidence.skill[season(middle)]),
+            skill=ImpactSkill(*evidence.skill[season(middle)]),
         )
 
     def _fit(self, index: xr.DataArray) -> Response:

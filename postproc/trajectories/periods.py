@@ -18,7 +18,7 @@ PeriodKind = Literal["week", "month", "rest_of_month"]
 
 
 @dataclass(frozen=True)
-class Period:
+class CalendarPeriod:
     """A named run of calendar days."""
 
     name: str  # such as 2010-W03, 2010-02 or rest-of-2010-01
@@ -36,17 +36,21 @@ def leads_between(start: date, first_day: date, last_day: date) -> range:
     return range((first_day - start).days, (last_day - start).days + 1)
 
 
-def calendar_periods(start: date) -> list[Period]:
+def calendar_periods(start: date) -> list[CalendarPeriod]:
     """The ISO weeks within leads 1 to 62, then the rest of the start's month, then whole months."""
     days = [start + timedelta(lead) for lead in range(1, LAST_LEAD + 1)]
     periods = [
-        Period(f"{day:%G-W%V}", "week", day, day + timedelta(6))
+        CalendarPeriod(f"{day:%G-W%V}", "week", day, day + timedelta(6))
         for day in days
         if day.isoweekday() == 1
     ]
     if days[0].day != 1:
-        periods.append(Period(f"rest-of-{start:%Y-%m}", "rest_of_month", days[0], _end(start)))
-    periods += [Period(f"{day:%Y-%m}", "month", day, _end(day)) for day in days if day.day == 1]
+        periods.append(
+            CalendarPeriod(f"rest-of-{start:%Y-%m}", "rest_of_month", days[0], _end(start))
+        )
+    periods += [
+        CalendarPeriod(f"{day:%Y-%m}", "month", day, _end(day)) for day in days if day.day == 1
+    ]
     return [period for period in periods if period.last_day <= days[-1]]
 
 

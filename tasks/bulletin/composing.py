@@ -7,12 +7,11 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import unnest
-from postproc.calendar import DAY, SEASONS, as_days
+from postproc.calendar import DAY, SEASONS, as_days, values_on
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import models_of, of_first_model, present
 from postproc.methods import available_methods
 from postproc.names import HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
-from postproc.regimes.activity import values_on
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.bulletin import schema
@@ -43,10 +42,19 @@ def compose(
     case: xr.Dataset,
     table: xr.Dataset,
     ensembles: list[EnsembleUse],
+    *,
     states: np.ndarray,
     earlier: schema.Bulletin | None,
+    filled_from: date | None,
 ) -> schema.Bulletin:
-    """`table` is the case's forecast, and `states` the Bayesian state up to its last analysis."""
+    """The bulletin, without its trajectories' views, maps and impacts.
+
+    Args:
+        table: The case's forecast.
+        states: The Bayesian state on the days up to the last analysis.
+        earlier: The bulletin to report the change from.
+        filled_from: The first day on which GEFS's step 0 stands in for the analysis.
+    """
     start = as_days(case["start"])[0].item()
     now = clock.now().replace(microsecond=0)
     next_due = settings.schedule.issue_time(settings.schedule.next_start(start))
@@ -102,7 +110,7 @@ def compose(
         weeks=list(weeks.values()),
         impacts=[],
         skill=skills,
-        provenance=_provenance(settings, release, inputs, case, drivers, first),
+        provenance=_provenance(settings, release, inputs, case, drivers, first, filled_from),
     )
 
 
@@ -143,6 +151,7 @@ def _provenance(
     case: xr.Dataset,
     drivers: dict[str, schema.Driver],
     first_ensemble: EnsembleUse | None,
+    filled_from: date | None,
 ) -> schema.Provenance:
     start = as_days(case["start"])[0]
     known = np.isfinite(inputs.analysis[:, 0]) & (
@@ -160,5 +169,6 @@ def _provenance(
         software_version=version("regimecast"),
         inputs=last_days,
         analysis_source=settings.analysis.source,
+        analysis_filled_from=filled_from,
         analysis_preliminary=bool(inputs.preliminary[known][-1:].any()),
     )

@@ -1,17 +1,20 @@
 """Forecast a start from the archive, ready for publication."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 import numpy as np
+import xarray as xr
 
-from postproc.arrays import unnest
-from postproc.calendar import DAY
+from postproc.arrays import Arrays, unnest
+from postproc.calendar import as_days
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
-from postproc.impacts.periods import regime_outlooks
+from postproc.impacts.periods import RegimeOutlook, regime_outlooks
 from postproc.model.forecast import forecast, plume
+from postproc.trajectories.paths import Trajectories
 from tasks.archive.fresh import as_known_at_issue, first_filled_day, read_fresh
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
@@ -24,52 +27,79 @@ from tasks.bulletin.impacts.regimes import release_history
 from tasks.bulletin.impacts.series import read_series
 from tasks.bulletin.maps import height_maps
 from tasks.bulletin.publishing import Members
-from tasks.bulletin.state import advance_state, last_analysed_day
-from tasks.bulletin.views import add_views
+from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.state import PendingCheckpoint, advance_state, last_analysed_day
+from tasks.bulletin.views import with_views
 from tasks.releases.binding import load_release_inputs
 from tasks.releases.index import read_releases
 from tasks.releases.paths import load_paths
 from tasks.releases.stored import Release, load_release
 
 
+@dataclass(frozen=True, eq=False)
 class Draft:
-    def __init__(
-        self,
-        settings: Settings,
-        store: Objects,
-        release: Release,
-        inputs: Inputs,
-        start: date,
-        *,
-        preview: bool,
-    ) -> None:
-        paths = load_paths(release, inputs)
-        fresh = read_fresh(store, start)
-        inputs = as_known_at_issue(inputs, fresh)
-        day = np.datetime64(start)
-        last_day = day - release.model.basis.delays.analysis * DAY
-        states = advance_state(store, release, inputs, last_day, save=not preview)
-        case = build_cases(inputs, np.array([day]), release.model.basis, states=states[-1:])
-        table = forecast(release.model, case)
-        if (analysed := last_analysed_day(inputs, last_day)) < last_day:
-            # The forecast carries the state over the missing days. Readers get the last known one.
-            states = advance_state(store, release, inputs, analysed, save=False)
-        ensembles = ensemble_uses(settings, store, release, case, table)
-        earlier = bulletin_before(store, start, release.definition.id)
-        self.bulletin = compose(settings, release, inputs, case, table, ensembles, states, earlier)
-        self.bulletin.provenance.analysis_filled_from = first_filled_day(fresh, last_day.item())
-        self.trajectories = paths.trajectories(case, table) if paths else None
-        add_views(self.bulletin, self.trajectories)
-        if self.trajectories and (regression := unnest("maps", release.extras)):
-            self.bulletin.height_maps = height_maps(
-                start, self.trajectories, regression, release.definition
-            )
-        self.outlooks = regime_outlooks(start, table["forecast"].isel(start=0), self.trajectories)
-        self.awaited = awaited(case, ensembles)
-        raw = None
-        if shown := plume(release.model, case):
-            raw = {"method": np.array(shown[0]), "index": shown[1].astype(np.float32)}
-        self.members = Members(raw, self.trajectories)
+    """A bulletin that is not published yet, and what goes with it."""
+
+    bulletin: Bulletin
+    members: Members
+    trajectories: Trajectories | None
+    outlooks: list[RegimeOutlook]  # what the impacts are forecast from
+    awaited: list[str]  # the inputs that are due and have not come
+    checkpoint: PendingCheckpoint
+
+
+def draft_bulletin(
+    settings: Settings, store: Objects, release: Release, inputs: Inputs, start: date
+) -> Draft:
+    """One start's draft, without impacts. Nothing is written."""
+    paths = load_paths(release, inputs)
+    fresh = read_fresh(store, start)
+    inputs = as_known_at_issue(inputs, fresh)
+    starts = as_days([start])
+    last_day = release.model.basis.delays.last_analysis_day(starts)[0]
+    states = advance_state(store, release, inputs, last_day)
+    checkpoint = PendingCheckpoint.of(release, inputs, last_day, states)
+    case = build_cases(inputs, starts, release.model.basis, states=states[-1:])
+    table = forecast(release.model, case)
+    trajectories = paths.trajectories(case, table) if paths else None
+
+    if (analysed := last_analysed_day(inputs, last_day)) < last_day:
+        # The forecast carries the state over the missing days. Readers get the last known one.
+        states = advance_state(store, release, inputs, analysed)
+    ensembles = ensemble_uses(settings, store, release, case, table)
+    bulletin = compose(
+        settings,
+        release,
+        inputs,
+        case,
+        table,
+        ensembles,
+        states=states,
+        earlier=bulletin_before(store, start, release.definition.id),
+        filled_from=first_filled_day(fresh, last_day.item()),
+    )
+    return Draft(
+        bulletin=_with_maps(with_views(bulletin, trajectories), trajectories, release),
+        members=Members(_raw_members(release, case), trajectories),
+        trajectories=trajectories,
+        outlooks=regime_outlooks(start, table["forecast"].isel(start=0), trajectories),
+        awaited=awaited(case, ensembles),
+        checkpoint=checkpoint,
+    )
+
+
+def _with_maps(bulletin: Bulletin, trajectories: Trajectories | None, release: Release) -> Bulletin:
+    if not (trajectories and (regression := unnest("maps", release.extras))):
+        return bulletin
+    maps = height_maps(bulletin.start, trajectories, regression, release.definition)
+    return bulletin.model_copy(update={"height_maps": maps})
+
+
+def _raw_members(release: Release, case: xr.Dataset) -> Arrays | None:
+    if (shown := plume(release.model, case)) is None:
+        return None
+    method, index = shown
+    return {"method": np.array(method), "index": index.astype(np.float32)}
 
 
 class Forecaster:
@@ -82,12 +112,18 @@ class Forecaster:
         self._loaded: tuple[Release, Inputs] | None = None
 
     def draft(self, start: date, *, preview: bool = False) -> Draft:
-        """The start's draft, with its impacts. A preview leaves the store as it is."""
+        """The start's draft, with its impacts.
+
+        Unless it is a preview, the regime state and the impacts' fits are saved for the next start.
+        """
         release, inputs = self.load(start)
-        draft = Draft(self._settings, self._store, release, inputs, start, preview=preview)
+        draft = draft_bulletin(self._settings, self._store, release, inputs, start)
+        if not preview:
+            draft.checkpoint.save(self._store)
         if self._impacts.all_series:
             regimes = release_history(self._store, release, inputs)
-            self._impacts.forecast(start, regimes, draft.outlooks).add_to(draft.bulletin)
+            impacts = self._impacts.forecast(start, regimes, draft.outlooks)
+            draft = replace(draft, bulletin=impacts.added_to(draft.bulletin))
             if not preview:
                 self._impacts.save()
         return draft
@@ -97,6 +133,7 @@ class Forecaster:
         return ImpactForecaster(self._store, read_series(self._settings, self._store))
 
     def load(self, start: date) -> tuple[Release, Inputs]:
+        """The release that serves a start, and its inputs."""
         identifier = self._serving[start]
         if self._loaded is None or self._loaded[0].id != identifier:
             release = load_release(self._store, identifier)
@@ -108,4 +145,4 @@ class Forecaster:
 
     def served_with(self, start: date) -> list[date]:
         """The starts that share this one's release."""
-        return [other for other, own in self._serving.items() if own == self._serving[start]]
+        return [other for other in self._serving if self._serving[other] == self._serving[start]]

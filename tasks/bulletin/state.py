@@ -5,6 +5,7 @@ revision, or before a gap was filled, no longer matches and is passed over, like
 """
 
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -25,8 +26,26 @@ class Checkpoint(Record):
     history: list[list[float]]  # the probabilities on the days up to `day`, oldest first
 
 
+@dataclass(frozen=True)
+class PendingCheckpoint:
+    """A checkpoint that is not saved yet."""
+
+    key: str
+    checkpoint: Checkpoint
+
+    @classmethod
+    def of(
+        cls, release: Release, inputs: Inputs, day: np.datetime64, history: np.ndarray
+    ) -> "PendingCheckpoint":
+        """For the `history` that `advance_state` gave for this day."""
+        return cls(_key(release, inputs, day), Checkpoint(day=day.item(), history=history.tolist()))
+
+    def save(self, store: Objects) -> None:
+        store.write(self.key, self.checkpoint.encode())
+
+
 def advance_state(
-    store: Objects, release: Release, inputs: Inputs, day: np.datetime64, *, save: bool = True
+    store: Objects, release: Release, inputs: Inputs, day: np.datetime64
 ) -> np.ndarray:
     """The state on the last HISTORY days up to `day`, as one pass over the record gives it."""
     regime_filter = release.model.basis.regime_filter
@@ -37,11 +56,7 @@ def advance_state(
         history = np.concatenate([earlier, regime_filter.run(new_days, yesterday=earlier[-1])])
     else:
         history = regime_filter.run(distances)
-    history = history[-HISTORY:]
-    if save:
-        reached = Checkpoint(day=day.item(), history=history.tolist())
-        store.write(_key(release, inputs, day), reached.encode())
-    return history
+    return history[-HISTORY:]
 
 
 def last_analysed_day(inputs: Inputs, last_day: np.datetime64) -> np.datetime64:

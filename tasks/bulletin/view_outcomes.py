@@ -20,10 +20,10 @@ from tasks.bulletin.parts import DECIMALS, by_regime
 from tasks.bulletin.schema import Bulletin, Verification
 from tasks.bulletin.view_schema import (
     ObservedIndex,
-    Outcome,
     VerifiedDay,
     VerifiedPeriod,
     VerifiedSpell,
+    ViewOutcome,
 )
 from tasks.bulletin.views import daily_regimes
 
@@ -32,7 +32,7 @@ SMALLEST_REVISION = 0.001
 INDEX_DECIMALS = 4
 STAMPS = {"verified_at", "revised_at", "preliminary"}
 
-Verified = TypeVar("Verified", bound=Outcome)
+Verified = TypeVar("Verified", bound=ViewOutcome)
 
 
 def is_preliminary(inputs: Inputs, days: np.ndarray) -> np.ndarray:
@@ -100,7 +100,7 @@ def _merged(
 
 
 def _stamps(start: date, first_day: date, last_day: date, observed: xr.Dataset) -> dict[str, Any]:
-    """The fields of an `Outcome` of these days, or none while any of them is unknown."""
+    """The fields of an `ViewOutcome` of these days, or none while any of them is unknown."""
     leads = leads_between(start, first_day, last_day)
     if np.isnan(observed["index"].values[leads]).any():
         return {}

@@ -102,7 +102,7 @@ class VortexDay(Part):
     """Of the members' wind at 10 hPa and 60N less the model's own usual wind, in m/s."""
 
 
-class Outcome(Part):
+class ViewOutcome(Part):
     verified_at: datetime
     preliminary: bool
     """Whether it rests on analyses that may still be revised."""
@@ -110,7 +110,7 @@ class Outcome(Part):
     """When the outcome was last corrected, because its analyses changed."""
 
 
-class VerifiedDay(DailyRegimes, Outcome):
+class VerifiedDay(DailyRegimes, ViewOutcome):
     """What happened: 1 for each event that came, and 0 for the others."""
 
     day: date
@@ -118,7 +118,7 @@ class VerifiedDay(DailyRegimes, Outcome):
     """The Brier score of `active`, averaged over the regimes."""
 
 
-class VerifiedPeriod(Outcome):
+class VerifiedPeriod(ViewOutcome):
     period: str
     first_day: date
     last_day: date
@@ -127,7 +127,7 @@ class VerifiedPeriod(Outcome):
     """The squared error of `share_active`, averaged over the regimes."""
 
 
-class VerifiedSpell(Outcome):
+class VerifiedSpell(ViewOutcome):
     name: str
     first_day: date
     last_day: date

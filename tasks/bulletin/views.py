@@ -32,24 +32,27 @@ OLD_RELEASE = (
 )
 
 
-def add_views(bulletin: Bulletin, trajectories: Trajectories | None) -> None:
-    """Give a bulletin all that follows from its trajectories, or a note of what is left out."""
+def with_views(bulletin: Bulletin, trajectories: Trajectories | None) -> Bulletin:
+    """A copy with all that follows from its trajectories, or a note of what is left out."""
     if trajectories is None:
-        bulletin.notes.append(NO_TRAJECTORIES)
-        return
-    if trajectories.classifier is None:
-        bulletin.notes.append(OLD_RELEASE)
+        return bulletin.model_copy(update={"notes": [*bulletin.notes, NO_TRAJECTORIES]})
     start, horizon = bulletin.start, _skill_horizon(bulletin)
-    bulletin.days = _days(start, trajectories)
-    bulletin.periods = _periods(start, trajectories, horizon)
-    bulletin.spells = _spells(start, trajectories)
-    bulletin.trajectories = TrajectoryFile(
+    file = TrajectoryFile(
         file=TRAJECTORIES,
         members=trajectories.forecast.sizes["member"],
         last_day=start + timedelta(LAST_LEAD),
         ensembles=list(trajectories.ensembles),
         skill_horizon=horizon,
         four_regimes=_classic_scores(trajectories.classifier),
+    )
+    return bulletin.model_copy(
+        update={
+            "notes": bulletin.notes + ([OLD_RELEASE] if trajectories.classifier is None else []),
+            "days": _days(start, trajectories),
+            "periods": _periods(start, trajectories, horizon),
+            "spells": _spells(start, trajectories),
+            "trajectories": file,
+        }
     )
 
 

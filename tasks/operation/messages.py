@@ -15,7 +15,7 @@ WITHDRAWAL_IS_NEWS = timedelta(7)
 
 
 @dataclass(frozen=True)
-class Message:
+class Notification:
     """One notification, with an id that stays the same across runs."""
 
     id: str  # the same for as long as the message is due
@@ -24,7 +24,7 @@ class Message:
     is_warning: bool
 
 
-def messages_due(settings: Settings, store: Objects) -> list[Message]:
+def messages_due(settings: Settings, store: Objects) -> list[Notification]:
     """Recent withdrawals, then the newest bulletin if it is news. Replays are never news."""
     schedule = settings.schedule
 
@@ -41,7 +41,9 @@ def messages_due(settings: Settings, store: Objects) -> list[Message]:
     return [message for message in messages if message]
 
 
-def _bulletin(settings: Settings, bulletin: Bulletin, previous: Bulletin | None) -> Message | None:
+def _bulletin(
+    settings: Settings, bulletin: Bulletin, previous: Bulletin | None
+) -> Notification | None:
     outlook, week = bulletin.outlook, bulletin.week()
     has_changed = previous is None or previous.outlook.title != outlook.title
     if not (has_changed or bulletin.degraded or settings.operation.notify_every_bulletin):
@@ -54,7 +56,7 @@ def _bulletin(settings: Settings, bulletin: Bulletin, previous: Bulletin | None)
         lines.append(f"The headline of {previous.start} was: {previous.outlook.title}.")
     lines += [f"Degraded: {reason}" for reason in bulletin.degraded]
     subject = f"{bulletin.start}{' (degraded)' * bool(bulletin.degraded)}: {outlook.title}"
-    return Message(
+    return Notification(
         f"{bulletin.start}-bulletin",
         _title(settings, subject),
         _body(settings, bulletin.start, lines),
@@ -62,12 +64,12 @@ def _bulletin(settings: Settings, bulletin: Bulletin, previous: Bulletin | None)
     )
 
 
-def _withdrawal(settings: Settings, store: Objects, listing: Listing) -> Message | None:
+def _withdrawal(settings: Settings, store: Objects, listing: Listing) -> Notification | None:
     notice = read_withdrawal(store, listing.start)
     if notice is None or clock.now() - notice.withdrawn_at > WITHDRAWAL_IS_NEWS:
         return None
     lines = [f"The bulletin of {notice.start} is withdrawn. Do not use it.", notice.reason]
-    return Message(
+    return Notification(
         f"{notice.start}-withdrawal",
         _title(settings, f"{notice.start}: withdrawn"),
         _body(settings, notice.start, lines),

@@ -11,7 +11,7 @@ from tasks.base.redaction import NOTIFY, notify_addresses
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
-from tasks.operation.messages import Message, messages_due
+from tasks.operation.messages import Notification, messages_due
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -56,7 +56,7 @@ def check_addresses() -> str:
     return f"Apprise understands the {len(addresses)} address(es) in {NOTIFY}."
 
 
-def _send_once(store: Objects, message: Message, address: str, number: int) -> bool:
+def _send_once(store: Objects, message: Notification, address: str, number: int) -> bool:
     """False means that this run tried and failed."""
     key = f"operation/notified/{message.id}.json"
     digest = hashlib.sha256(address.encode()).hexdigest()[:8]

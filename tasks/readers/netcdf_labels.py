@@ -66,7 +66,7 @@ def field_labels(
     }
 
 
-def _find(field: xr.DataArray, usual: str, given: str | None = None) -> Hashable | None:
+def _find(field: xr.DataArray, common_names: str, given: str | None = None) -> Hashable | None:
     present = list(dict.fromkeys([*field.dims, *field.coords]))
     if given is not None:
         if given not in present:
@@ -75,7 +75,7 @@ def _find(field: xr.DataArray, usual: str, given: str | None = None) -> Hashable
                 "Correct the name in the settings."
             )
         return given
-    for wanted in usual.split():
+    for wanted in common_names.split():
         for name in present:
             spellings = (name, field[name].attrs.get("standard_name"))
             if wanted in (str(each).lower().replace("_", "") for each in spellings):

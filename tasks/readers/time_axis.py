@@ -83,8 +83,8 @@ def meant_times(dataset: xr.Dataset, field: xr.DataArray, coordinate: xr.DataArr
     clock = local - local.astype("datetime64[D]")
     if steps.size > 1 and method and method[1] == "mean" and np.median(steps) == DAY:
         # A mean is stamped in the middle of its samples, so an unfinished day's stamp is off.
-        usual = np.sort(clock.ravel())[clock.size // 2]
-        return _without(abs(clock - usual) > HOUR, local - clock + usual, times)
+        median = np.sort(clock.ravel())[clock.size // 2]
+        return _without(abs(clock - median) > HOUR, local - clock + median, times)
     return times if clock.any() else times.copy(data=local)
 
 

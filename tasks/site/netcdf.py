@@ -45,8 +45,8 @@ def _forecast(bulletin: Bulletin) -> xr.Dataset:
     values = np.full((len(QUANTITIES), len(methods), len(REGIMES), len(weeks)), np.nan)
     for column, week in enumerate(weeks):
         for name, activity in week.methods.items():
-            said = [[getattr(activity, q)[regime] for regime in REGIMES] for q in QUANTITIES]
-            values[:, methods.index(name), :, column] = said
+            by_quantity = [[getattr(activity, q)[regime] for regime in REGIMES] for q in QUANTITIES]
+            values[:, methods.index(name), :, column] = by_quantity
     # A week runs from 00 UTC on its first day to the end of its last.
     bounds = np.array([[(w.first_day - start).days, (w.last_day - start).days + 1] for w in weeks])
     forecasts = {

@@ -88,10 +88,12 @@ def _forecast_rows(bulletin: Bulletin) -> Iterator[Row]:
     for week in bulletin.weeks:
         valid = about | week.model_dump(include=days)
         for quantity in QUANTITIES:
-            said = {name: getattr(activity, quantity) for name, activity in week.methods.items()}
-            for regime, forecast in said.pop(HEADLINE).items():
+            by_method = {
+                name: getattr(activity, quantity) for name, activity in week.methods.items()
+            }
+            for regime, forecast in by_method.pop(HEADLINE).items():
                 event = {"quantity": quantity, "regime": regime, "forecast": forecast}
-                yield valid | event | {name: values[regime] for name, values in said.items()}
+                yield valid | event | {name: values[regime] for name, values in by_method.items()}
     for impact in bulletin.impacts:
         series = about | impact.model_dump(include={*days, "lower_limit", "upper_limit"})
         series |= {
@@ -100,8 +102,8 @@ def _forecast_rows(bulletin: Bulletin) -> Iterator[Row]:
             "unit": spreadsheet_text(impact.unit),
         }
         for tercile, chance in impact.probability.items():
-            usual = round(1 / 3, DECIMALS)
-            yield series | {"tercile": tercile, "forecast": chance, "climatology": usual}
+            third = round(1 / 3, DECIMALS)
+            yield series | {"tercile": tercile, "forecast": chance, "climatology": third}
 
 
 def _table(rows: list[Row], columns: tuple[str, ...]) -> pd.DataFrame:

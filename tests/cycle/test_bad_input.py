@@ -13,7 +13,7 @@ from postproc.methods.base import Options
 from postproc.model.training import train
 from tasks.archive.analyses import archived_years
 from tasks.archive.loading import load_analysis, load_inputs
-from tasks.bulletin.drafting import Draft, Forecaster
+from tasks.bulletin.drafting import Forecaster, draft_bulletin
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
 from tasks.sources import read_local_sources
@@ -170,8 +170,8 @@ def test_an_old_gap_that_spoils_a_long_mean_is_declared(real_record):
     release, inputs = Forecaster(real_record.settings, real_record.store, [START]).load(START)
     gap = (inputs.days >= np.datetime64("2009-10-20")) & (inputs.days < np.datetime64("2009-12-15"))
     inputs = replace(inputs, analysis=np.where(gap[:, None], np.nan, inputs.analysis))
-    (reason,) = Draft(
-        real_record.settings, real_record.store, release, inputs, START, preview=True
+    (reason,) = draft_bulletin(
+        real_record.settings, real_record.store, release, inputs, START
     ).bulletin.degraded
     assert "over half of its last 90 days" in reason
 
@@ -186,13 +186,8 @@ def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_worl
     model = train(replace(inputs, runs=winter), release.model.basis.cut_off, options).model
     # Days from those reforecasts, and yet in another season.
     start = date(2024, 10, 31)
-    bulletin = Draft(
-        small_world.settings,
-        small_world.store,
-        replace(release, model=model),
-        inputs,
-        start,
-        preview=True,
+    bulletin = draft_bulletin(
+        small_world.settings, small_world.store, replace(release, model=model), inputs, start
     ).bulletin
     assert not bulletin.ensemble.in_headline
     assert any("not trained on reforecasts" in reason for reason in bulletin.degraded)
@@ -202,19 +197,14 @@ def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_worl
 def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):
     start = date(2024, 12, 2)
     release, inputs = Forecaster(small_world.settings, small_world.store, [start]).load(start)
-    whole = Draft(small_world.settings, small_world.store, release, inputs, start, preview=True)
+    whole = draft_bulletin(small_world.settings, small_world.store, release, inputs, start)
     assert (whole.awaited, whole.bulletin.degraded) == ([], [])
     runs = tuple(replace(run, values=run.values.copy()) for run in inputs.runs)
     for run in runs:
         if not run.reforecast:
             run.values[..., VORTEX] = float("nan")
-    draft = Draft(
-        small_world.settings,
-        small_world.store,
-        release,
-        replace(inputs, runs=runs),
-        start,
-        preview=True,
+    draft = draft_bulletin(
+        small_world.settings, small_world.store, release, replace(inputs, runs=runs), start
     )
     assert draft.awaited == ["the ensemble's wind"]
     (reason,) = draft.bulletin.degraded

@@ -12,7 +12,7 @@ from postproc.bayes.filter import RegimeFilter
 from postproc.calendar import values_on
 from tasks.archive.loading import load_analysis
 from tasks.base.store.folder import Folder
-from tasks.bulletin.state import HISTORY, advance_state
+from tasks.bulletin.state import HISTORY, PendingCheckpoint, advance_state
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_release
 
@@ -23,6 +23,12 @@ def loaded(real_record_folder):
     release = load_release(store, read_releases(store).current().id)
     inputs = load_analysis(store, release.definition)
     return release, inputs.until(inputs.days[149])
+
+
+def advance_and_save(store, release, inputs, day):
+    history = advance_state(store, release, inputs, day)
+    PendingCheckpoint.of(release, inputs, day, history).save(store)
+    return history
 
 
 EVENTS = st.tuples(st.sampled_from(["issue", "issue", "revise", "lose"]), st.integers(60, 160))
@@ -40,7 +46,7 @@ def test_the_state_always_equals_one_pass(loaded, events):
                     inputs.distances, inputs.days[0], np.arange(inputs.days[0], day + 1)
                 )
                 one_pass = release.model.basis.regime_filter.run(distances)
-                state = advance_state(Folder(Path(folder)), release, inputs, day)
+                state = advance_and_save(Folder(Path(folder)), release, inputs, day)
                 assert state == pytest.approx(one_pass[-HISTORY:], abs=1e-12)
             else:
                 analysis = inputs.analysis.copy()
@@ -58,5 +64,5 @@ def test_only_the_days_since_the_checkpoint_are_filtered(loaded, tmp_path, monke
 
     monkeypatch.setattr(RegimeFilter, "run", counted)
     for row in (100, 103, 101):
-        advance_state(Folder(tmp_path), release, inputs, inputs.days[row])
+        advance_and_save(Folder(tmp_path), release, inputs, inputs.days[row])
     assert lengths == [101, 3, 1]

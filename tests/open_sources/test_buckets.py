@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.sources.buckets.client import Absent, Client, Unreachable, WrongReply
+from tasks.sources.buckets.client import Client, NotInBucket, Unreachable, WrongReply
 from tasks.sources.buckets.transfer import in_parallel
 from tasks.sources.open_era5.blosc import read_values
 from tests.standins.bucket import Files
@@ -39,7 +39,7 @@ def test_a_range_past_the_end_is_cut_short(bucket):
         assert (part.content, part.object_size) == (CONTENT[1000:], 1024)
         assert client.get_range(f"{bucket.url}/a", 5, 9).content == CONTENT[5:9]
         assert client.bytes_received == bucket.total_bytes == 28
-        with pytest.raises(Absent):
+        with pytest.raises(NotInBucket):
             client.get(f"{bucket.url}/b")
 
 

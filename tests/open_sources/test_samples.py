@@ -12,7 +12,7 @@ from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.readers.fields import HEIGHT, heights_on_grid
 from tasks.readers.grib import MessageReader
 from tasks.sources.buckets.client import Client, WrongReply
-from tasks.sources.gefs.inventory import Entry, parse_index, walk_messages
+from tasks.sources.gefs.inventory import InventoryEntry, parse_index, walk_messages
 from tasks.sources.open_era5.zarr_store import ZarrStore
 from tests.shared_data import shared
 from tests.standins import gefs
@@ -87,7 +87,7 @@ def test_a_walk_finds_the_height_among_real_messages():
     with Files({"f": soil + other + height + soil}) as bucket, Client() as client:
         inventory = walk_messages(client, f"{bucket.url}/f", "HGT", "500 mb")
     first = len(soil + other)
-    assert inventory == {"24 hour fcst": Entry(first, first + len(height), "2020102600")}
+    assert inventory == {"24 hour fcst": InventoryEntry(first, first + len(height), "2020102600")}
 
 
 def test_the_stand_ins_messages_have_the_real_headers_and_packing():

@@ -13,7 +13,7 @@ import xarray as xr
 from postproc.names import REGIMES
 from tasks.base import clock
 from tasks.base.store.formats import encode_arrays, require_arrays
-from tasks.bulletin.drafting import Draft, Forecaster
+from tasks.bulletin.drafting import Forecaster, draft_bulletin
 from tasks.bulletin.published import bulletin_key, read_index, read_trajectories, read_verification
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
@@ -155,7 +155,7 @@ def test_a_record_with_too_many_gaps_gives_a_bulletin_without_trajectories(real_
     untrained = replace(
         release, extras={n: a for n, a in release.extras.items() if "paths/" not in n}
     )
-    drafted = Draft(real_record.settings, store, untrained, gappy, JANUARY, preview=True)
+    drafted = draft_bulletin(real_record.settings, store, untrained, gappy, JANUARY)
     assert "too many gaps" in drafted.bulletin.notes[-1] and not drafted.bulletin.days
     publish(store, drafted.bulletin, drafted.members)
     assert verify(store, date(2010, 6, 1)) == [JANUARY]

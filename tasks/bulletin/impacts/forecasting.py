@@ -36,10 +36,16 @@ class ImpactForecasts:
     periods: list[schema.ImpactPeriod] = field(default_factory=list)
     series: list[schema.ImpactSeries] = field(default_factory=list)
 
-    def add_to(self, bulletin: Bulletin) -> None:
-        bulletin.impacts, bulletin.impact_periods = self.main_week, self.periods
-        bulletin.impact_series = self.series
-        bulletin.notes += [series.note for series in self.series if series.note]
+    def added_to(self, bulletin: Bulletin) -> Bulletin:
+        """A copy of the bulletin with these impacts and their notes."""
+        return bulletin.model_copy(
+            update={
+                "impacts": self.main_week,
+                "impact_periods": self.periods,
+                "impact_series": self.series,
+                "notes": bulletin.notes + [series.note for series in self.series if series.note],
+            }
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.reports.studies.archive import study_inputs
 from tasks.reports.studies.choices import Season
-from tasks.reports.studies.runs import Wanted, daily_fields, study_runs, wanted_deliveries
+from tasks.reports.studies.runs import WantedDelivery, daily_fields, study_runs, wanted_deliveries
 
 OBSERVED, UPDATED = "observed", "model with ensemble update"
 # An index above this is a temperature, not an anomaly.
@@ -42,7 +42,7 @@ class Interannual:
     frequencies: dict[str, pd.DataFrame]  # by source; winter, regime
     enso: pd.Series | None
     classes: pd.Series
-    wanted: list[Wanted]
+    wanted: list[WantedDelivery]
     detection: pd.DataFrame = field(default_factory=pd.DataFrame)
     members: int = 0
     gaps: list[str] = field(default_factory=list)
@@ -71,7 +71,7 @@ def observed_winters(
     return Interannual(regimes, probability, {OBSERVED: observed}, enso, classes, wanted, gaps=gaps)
 
 
-def reduced_delivery(settings: Settings, item: tuple[Wanted, WinterRegimes]) -> Arrays:
+def reduced_delivery(settings: Settings, item: tuple[WantedDelivery, WinterRegimes]) -> Arrays:
     return daily_fields(settings, item[0], item[1].reduce)
 
 

@@ -28,7 +28,7 @@ from tasks.reports.studies.choices import Season
 
 
 @dataclass(frozen=True, eq=False)
-class Wanted:
+class WantedDelivery:
     """One delivery, and the sorted starts and set dates of all the runs in the study."""
 
     delivery: Delivery
@@ -86,11 +86,11 @@ def regime_hindcast(inputs: Inputs, runs: list[Run]) -> xr.Dataset:
     return _hindcast(forecast, observed, starts, {"series": list(REGIMES)})
 
 
-def wanted_deliveries(settings: Settings, store: Objects, runs: list[Run]) -> list[Wanted]:
+def wanted_deliveries(settings: Settings, store: Objects, runs: list[Run]) -> list[WantedDelivery]:
     starts, set_dates = np.array([(run.start, run.set_date) for run in runs]).T
     kind = "reforecast" if runs[0].reforecast else "forecast"
     return [
-        Wanted(delivery, starts, set_dates)
+        WantedDelivery(delivery, starts, set_dates)
         for delivery in archived_ensembles(settings, store)
         if (delivery.model, delivery.kind) == (runs[0].model, kind)
         and "height" in delivery.fields
@@ -100,7 +100,9 @@ def wanted_deliveries(settings: Settings, store: Objects, runs: list[Run]) -> li
 
 
 def daily_fields(
-    settings: Settings, wanted: Wanted, reduce: Callable[[np.ndarray], np.ndarray] = np.asarray
+    settings: Settings,
+    wanted: WantedDelivery,
+    reduce: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> Arrays:
     """A delivery's heights for the wanted runs, with `row` among them, `member` and `lead`."""
     delivery, parts = wanted.delivery, []
@@ -109,15 +111,15 @@ def daily_fields(
             row = np.searchsorted(wanted.starts, batch["day"]).clip(max=len(wanted.starts) - 1)
             set_date = as_days(delivery.set_date or batch["set_date"])
             same = wanted.set_dates[row].astype(int) == set_date.astype(int)
-            own = take(batch | {"row": row}, same & (wanted.starts[row] == batch["day"]))
-            labels = {name: own[name] for name in ("row", "member", "lead", "hour")}
-            parts.append(labels | {"values": reduce(own["values"])})
+            chosen = take(batch | {"row": row}, same & (wanted.starts[row] == batch["day"]))
+            labels = {name: chosen[name] for name in ("row", "member", "lead", "hour")}
+            parts.append(labels | {"values": reduce(chosen["values"])})
     fields = join(parts)
     earliest = fields["hour"] == fields["hour"].min(initial=np.iinfo(int).max)
     return take(fields, earliest & (fields["lead"] < RUN_LEADS))
 
 
-def weekly_sums(settings: Settings, wanted: Wanted) -> dict[tuple[int, int, int], Arrays]:
+def weekly_sums(settings: Settings, wanted: WantedDelivery) -> dict[tuple[int, int, int], Arrays]:
     """By row, member and week from 0: the `sum` of the fields, and the `leads` that are in it."""
     fields = daily_fields(settings, wanted)
     days: dict[tuple[int, int, int], dict[int, np.ndarray]] = {}
@@ -126,8 +128,8 @@ def weekly_sums(settings: Settings, wanted: Wanted) -> dict[tuple[int, int, int]
         if 1 <= lead <= 7 * len(WEEKS):
             days.setdefault((row, member, (lead - 1) // 7), {})[lead] = values
     return {
-        key: {"leads": np.array(list(own)), "sum": np.sum(list(own.values()), axis=0)}
-        for key, own in days.items()
+        key: {"leads": np.array(list(by_lead)), "sum": np.sum(list(by_lead.values()), axis=0)}
+        for key, by_lead in days.items()
     }
 
 
@@ -145,9 +147,9 @@ def height_hindcast(
     starts = np.array([run.start for run in runs])
     shape = (len(runs), len(members), len(PERIODS), len(LATITUDES), len(LONGITUDES))
     forecast = np.full(shape, np.nan, dtype=np.float32)
-    for (row, member, week), own in weeks.items():
-        if len(own["leads"]) == 7:
-            forecast[row, members.index(member), week] = own["sum"] / 7
+    for (row, member, week), summed in weeks.items():
+        if len(summed["leads"]) == 7:
+            forecast[row, members.index(member), week] = summed["sum"] / 7
     count = len(WEEKS)
     forecast[:, :, count:] = (forecast[:, :, 0:count:2] + forecast[:, :, 1:count:2]) / 2
     heights = load_heights(store, starts[-1] + RUN_LEADS)

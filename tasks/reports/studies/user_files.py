@@ -92,13 +92,17 @@ def _periods(
         if days is not None:
             # A daily mean is labelled by its middle, so 14.5 is the fifteenth day.
             numbers = np.ceil(days)
-            whole = {name: own for name, own in PERIODS.items() if np.isin(own, numbers).all()}
-            periods = {name: np.flatnonzero(np.isin(numbers, own)) for name, own in whole.items()}
+            whole = {
+                name: leads for name, leads in PERIODS.items() if np.isin(leads, numbers).all()
+            }
+            periods = {
+                name: np.flatnonzero(np.isin(numbers, leads)) for name, leads in whole.items()
+            }
         if not periods:
             labels = field["lead"].values
             periods = {f"lead {label}": np.array([n]) for n, label in enumerate(labels)}
-    usual = [name for name in default if name in periods] or list(periods)
-    return {n: periods[n] for n in (choose_periods(asked, list(periods)) if asked else usual)}
+    by_default = [name for name in default if name in periods] or list(periods)
+    return {n: periods[n] for n in (choose_periods(asked, list(periods)) if asked else by_default)}
 
 
 def _period_means(field: xr.DataArray, periods: dict[str, np.ndarray | None]) -> xr.DataArray:
@@ -163,18 +167,20 @@ def _observed_means(
         near = np.isin(days, valid)
         values = record.isel(time=near).values
         for column, steps in enumerate(periods.values()):
-            own = valid if steps is None else valid[steps]
-            if np.isin(own, days[near]).all():
-                means[row, column] = np.mean([values[days[near] == d].mean(axis=0) for d in own], 0)
+            period_days = valid if steps is None else valid[steps]
+            if np.isin(period_days, days[near]).all():
+                means[row, column] = np.mean(
+                    [values[days[near] == d].mean(axis=0) for d in period_days], 0
+                )
     places = {name: field[name].values for name in _places(field)}
     return xr.DataArray(means, {"start": starts, "period": list(periods)} | places)
 
 
 def _require_same_units(pair: xr.Dataset, field: xr.DataArray, record: xr.DataArray) -> None:
-    ours, theirs = (str(own.attrs.get("units", "")) for own in (field, record))
+    ours, theirs = (str(array.attrs.get("units", "")) for array in (field, record))
     if not (ours and theirs) or ours == theirs:
         return
-    first, second = (own.isel(period=0).std().item() for own in pair.data_vars.values())
+    first, second = (array.isel(period=0).std().item() for array in pair.data_vars.values())
     if max(first, second) > UNIT_MISMATCH * min(first, second):
         raise InputError(
             f"{field.name!r} is in {ours!r} and {record.name!r} in {theirs!r}. Convert one of them."

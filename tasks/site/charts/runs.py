@@ -24,7 +24,7 @@ ACTIVE, INACTIVE = "#16212e", "#ffffff"
 
 
 @dataclass(frozen=True)
-class Run:
+class ChartedRun:
     start: date
     withdrawn: bool
     # By valid day, the chance that each regime is active, and climatology's.
@@ -38,7 +38,7 @@ class Runs:
         bulletins = earlier | {start: bulletin}
         # Oldest first. Under another definition a run forecast a slightly different thing.
         self.runs = [
-            Run(run.start, bool(run.withdrawn), _daily_chances(bulletins[run.start]))
+            ChartedRun(run.start, bool(run.withdrawn), _daily_chances(bulletins[run.start]))
             for run in (*reversed(neighbours.earlier_runs), issue.listing)
             if run.start in bulletins and run.index_definition == issue.listing.index_definition
         ]

@@ -34,7 +34,7 @@ class Unreachable(ServiceError):
     """A host is down, too busy or refuses us. That says nothing of whether the data exist."""
 
 
-class Absent(Exception):
+class NotInBucket(Exception):
     """The host has no such object."""
 
 
@@ -47,7 +47,7 @@ class _PassingFault(Exception):
 
 
 @dataclass(frozen=True)
-class Part:
+class ObjectPart:
     """Some bytes of an object. Parts of one version of it agree in `object_size` and `etag`."""
 
     content: bytes
@@ -77,15 +77,15 @@ class Client:
         """A whole object.
 
         Raises:
-            Absent, WrongReply, Unreachable: As their names say.
+            NotInBucket, WrongReply, Unreachable: As their names say.
         """
         return self._with_retries(url, None).content
 
-    def get_range(self, url: str, first: int, stop: int | None) -> Part:
+    def get_range(self, url: str, first: int, stop: int | None) -> ObjectPart:
         """The bytes from `first` up to `stop` or the object's end. It raises as `get` does."""
         return self._with_retries(url, (first, stop))
 
-    def _with_retries(self, url: str, span: tuple[int, int | None] | None) -> Part:
+    def _with_retries(self, url: str, span: tuple[int, int | None] | None) -> ObjectPart:
         host = "/".join(url.split("/", 3)[:3])
         if (rest := self._resting.get(host)) and clock.now() < rest[0]:
             raise Unreachable(rest[1])
@@ -111,7 +111,7 @@ class Client:
             self._resting[host] = clock.now() + REST, words
             raise Unreachable(words) from None
 
-    def _request(self, host: str, url: str, span: tuple[int, int | None] | None) -> Part:
+    def _request(self, host: str, url: str, span: tuple[int, int | None] | None) -> ObjectPart:
         headers = {}
         if span:
             last = "" if span[1] is None else span[1] - 1
@@ -125,11 +125,11 @@ class Client:
                     raise _fault(url, reply.status_code)
                 if span is None:
                     content = self._read(reply)
-                    return Part(content, len(content), reply.headers.get("ETag", ""))
+                    return ObjectPart(content, len(content), reply.headers.get("ETag", ""))
                 length, object_size = _checked_range(reply, *span)
                 if len(content := self._read(reply)) != length:
                     raise WrongReply(f"{len(content)} bytes came where {length} were promised")
-                return Part(content, object_size, reply.headers.get("ETag", ""))
+                return ObjectPart(content, object_size, reply.headers.get("ETag", ""))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # An error's own text may quote the whole address, with any key in it.
             raise _PassingFault(type(error).__name__) from None
@@ -159,7 +159,7 @@ class Client:
 
 def _fault(url: str, status: int) -> Exception:
     if status == httpx.codes.NOT_FOUND:
-        return Absent(without_secrets(url))
+        return NotInBucket(without_secrets(url))
     if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
         return WrongReply("the range lies past the end of the file")
     if status >= 500 or status in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.REQUEST_TIMEOUT):

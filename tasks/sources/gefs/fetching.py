@@ -14,7 +14,7 @@ from tasks.archive.intake import intake
 from tasks.base.store.objects import Objects
 from tasks.sources.buckets.gaps import known_gaps, note_gaps
 from tasks.sources.buckets.transfer import in_parallel
-from tasks.sources.gefs.fields import Field, FieldFetcher, Missing
+from tasks.sources.gefs.fields import FetchedField, FieldFetcher, Missing
 from tasks.sources.gefs.layout import LEADS, VERSION, VERSION_PROCESS, FieldId
 from tasks.sources.gefs.plans import Piece
 
@@ -44,7 +44,7 @@ def fetch_pieces(
             fields = {
                 wanted: field
                 for wanted, field in outcomes.items()
-                if isinstance(field, Field) and wanted.member not in reasons
+                if isinstance(field, FetchedField) and wanted.member not in reasons
             }
             if fields:
                 _admit(store, piece, fields)
@@ -95,7 +95,7 @@ def nothing_there(subject: str, reason: str) -> ServiceError:
     )
 
 
-def _unusable_members(outcomes: dict[FieldId, Field | Missing]) -> dict[int, str]:
+def _unusable_members(outcomes: dict[FieldId, FetchedField | Missing]) -> dict[int, str]:
     missing: dict[int, list[str]] = {}
     for wanted, outcome in outcomes.items():
         if isinstance(outcome, Missing):
@@ -105,7 +105,7 @@ def _unusable_members(outcomes: dict[FieldId, Field | Missing]) -> dict[int, str
     return {member: days[0] for member, days in missing.items() if len(days) > MAX_MISSING_DAYS}
 
 
-def _admit(store: Objects, piece: Piece, fields: dict[FieldId, Field]) -> None:
+def _admit(store: Objects, piece: Piece, fields: dict[FieldId, FetchedField]) -> None:
     members = sorted({wanted.member for wanted in fields})
     processes = np.array([field.process for field in fields.values()])
     # Reforecasts are of version 12 by their address. A live run of another is known by its process.

@@ -13,8 +13,14 @@ from postproc.errors import InputError
 from tasks.base.settings.providers import ProviderSettings
 from tasks.readers.fields import HEIGHT, VORTEX_WIND, heights_on_grid, zonal_mean_winds
 from tasks.readers.grib import MessageReader
-from tasks.sources.buckets.client import Absent, Client, Unreachable, WrongReply
-from tasks.sources.gefs.inventory import Entry, Inventory, parse_index, step_words, walk_messages
+from tasks.sources.buckets.client import Client, NotInBucket, Unreachable, WrongReply
+from tasks.sources.gefs.inventory import (
+    Inventory,
+    InventoryEntry,
+    parse_index,
+    step_words,
+    walk_messages,
+)
 from tasks.sources.gefs.layout import INDEX_WORDS, FieldId
 
 # Inventories kept in memory: more than the files that are being read at any one time.
@@ -28,7 +34,7 @@ _decoding = threading.Semaphore((os.cpu_count() or 1) if _IS_THREAD_SAFE else 1)
 
 
 @dataclass(frozen=True)
-class Field:
+class FetchedField:
     values: np.ndarray  # heights in metres on the product grid, or the vortex wind in m/s
     process: int  # GRIB's generating process, which changes with the model's version
 
@@ -47,14 +53,14 @@ class _SharedInventory:
 
     def __init__(self, read: Callable[[], Inventory]) -> None:
         self._read, self._lock = read, threading.Lock()
-        self._outcome: Inventory | Absent | WrongReply | None = None
+        self._outcome: Inventory | NotInBucket | WrongReply | None = None
 
     def get(self) -> Inventory:
         with self._lock:
             if self._outcome is None:
                 try:
                     self._outcome = self._read()
-                except (Absent, WrongReply) as fault:
+                except (NotInBucket, WrongReply) as fault:
                     self._outcome = fault
         if isinstance(self._outcome, Exception):
             raise type(self._outcome)(*self._outcome.args)
@@ -71,7 +77,7 @@ class FieldFetcher:
             lambda read, *arguments: _SharedInventory(partial(read, client, *arguments))
         )
 
-    def fetch(self, wanted: FieldId) -> Field | Missing:
+    def fetch(self, wanted: FieldId) -> FetchedField | Missing:
         """Try each mirror by its index, and then each whose index misled by walking its file.
 
         Raises:
@@ -87,8 +93,10 @@ class FieldFetcher:
                 outage = fault if url == urls[0] else outage
             except _NotListed as fault:
                 reasons.append(str(fault))
-            except (Absent, WrongReply) as fault:
-                reasons.append(f"{fault} is not there" if type(fault) is Absent else str(fault))
+            except (NotInBucket, WrongReply) as fault:
+                reasons.append(
+                    f"{fault} is not there" if type(fault) is NotInBucket else str(fault)
+                )
                 may_hold_it = url == urls[0] or type(fault) is WrongReply
                 if self._walk and read is _read_index and may_hold_it:
                     attempts.append((walk_messages, url))
@@ -104,13 +112,13 @@ class FieldFetcher:
                 return bool(self._entry(wanted, _read_index, url))
             except Unreachable as fault:
                 outage = fault if url == urls[0] else outage
-            except (Absent, WrongReply, _NotListed):
+            except (NotInBucket, WrongReply, _NotListed):
                 continue
         if outage:
             raise outage
         return False
 
-    def _entry(self, wanted: FieldId, read: Callable[..., Inventory], url: str) -> Entry:
+    def _entry(self, wanted: FieldId, read: Callable[..., Inventory], url: str) -> InventoryEntry:
         quantity, step = INDEX_WORDS[wanted.variable], step_words(24 * wanted.lead)
         with self._lock:
             shared = self._shared(read, url, *quantity)
@@ -120,7 +128,7 @@ class FieldFetcher:
             raise _NotListed(f"its file is misfiled: it holds the run of {entry.start}")
         return entry
 
-    def _field(self, wanted: FieldId, url: str, entry: Entry) -> Field:
+    def _field(self, wanted: FieldId, url: str, entry: InventoryEntry) -> FetchedField:
         limit = entry.first + MAX_FIELD_BYTES
         content = self.client.get_range(url, entry.first, min(entry.stop or limit, limit)).content
         try:
@@ -130,7 +138,7 @@ class FieldFetcher:
             # The readers' second sentence is advice for the owner of a file.
             raise WrongReply(str(fault).split(". ")[0]) from None
 
-    def _decoded(self, wanted: FieldId, content: bytes) -> Field:
+    def _decoded(self, wanted: FieldId, content: bytes) -> FetchedField:
         slab = self._readers[wanted.variable].read(content)
         label = slab.labels[0]
         found = label["start"], label["member"], label["lead_hours"]
@@ -140,7 +148,7 @@ class FieldFetcher:
         if np.isnan(slab.values).any():
             raise WrongReply("it has missing values")
         values = heights_on_grid(slab)[0] if wanted.variable == "height" else zonal_mean_winds(slab)
-        return Field(values[0], int(label["process"]))
+        return FetchedField(values[0], int(label["process"]))
 
 
 def _read_index(client: Client, url: str, name: str, level: str) -> Inventory:

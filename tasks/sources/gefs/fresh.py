@@ -17,7 +17,7 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources.buckets.client import Client, Unreachable, impatient_client
 from tasks.sources.buckets.transfer import in_parallel
-from tasks.sources.gefs.fields import Field, FieldFetcher, Missing
+from tasks.sources.gefs.fields import FetchedField, FieldFetcher, Missing
 from tasks.sources.gefs.layout import FIELD_BYTES, FIRST_FORECAST, FieldId
 from tasks.sources.source import Check, Download, Source
 
@@ -115,7 +115,7 @@ class _StepZero:
 
     def __init__(self, fetcher: FieldFetcher, settings: Settings) -> None:
         self._fetcher, self._connections = fetcher, settings.providers.connections
-        self._fields: dict[tuple[Variable, date], Field | Missing] = {}
+        self._fields: dict[tuple[Variable, date], FetchedField | Missing] = {}
 
     def fill(self, variable: Variable, fresh: Arrays, era5: dict[date, np.ndarray]) -> None:
         """Fill the missing `values` in place, with step 0 less its mean difference from ERA5.
@@ -154,7 +154,9 @@ class _StepZero:
         fields = in_parallel(TITLE, self._fetcher.client, jobs, len(new), self._connections)
         self._fields |= {(variable, day): field for day, field in zip(new, fields, strict=True)}
         outcomes = {day: self._fields[variable, day] for day in days}
-        return {day: field.values for day, field in outcomes.items() if isinstance(field, Field)}
+        return {
+            day: field.values for day, field in outcomes.items() if isinstance(field, FetchedField)
+        }
 
 
 def _era5(store: Objects, variable: Variable, last_day: date) -> dict[date, np.ndarray]:

@@ -17,14 +17,14 @@ HEAD_BYTES = 512
 MAX_MESSAGES = 10_000
 
 
-class Entry(NamedTuple):
+class InventoryEntry(NamedTuple):
     first: int
     stop: int | None  # None is the end of the file
     start: str  # YYYYMMDDHH
 
 
 # By step, in the words of an index.
-Inventory = dict[str, Entry]
+Inventory = dict[str, InventoryEntry]
 
 
 def step_words(hours: int) -> str:
@@ -41,7 +41,7 @@ def parse_index(content: bytes, name: str, level: str) -> Inventory:
         first, start, step = _columns(lines[number])
         later = (_columns(lines[after])[0] for after in range(number + 1, len(lines)))
         stop = next((offset for offset in later if offset > first), None)
-        inventory[step] = Entry(first, stop, start)
+        inventory[step] = InventoryEntry(first, stop, start)
     return inventory
 
 
@@ -62,7 +62,7 @@ def walk_messages(client: Client, url: str, name: str, level: str) -> Inventory:
             raise WrongReply(f"no GRIB message begins at byte {first}")
         try:
             if (found := _identify(part.content)) and found[:2] == (name, level):
-                inventory[found[2]] = Entry(first, first + length, found[3])
+                inventory[found[2]] = InventoryEntry(first, first + length, found[3])
         except (KeyError, IndexError, struct.error):
             raise WrongReply(f"the GRIB message at byte {first} is damaged") from None
         if (first := first + length) >= part.object_size:

@@ -64,7 +64,7 @@ def download(title: str, pieces: Sequence[Piece]) -> list[Download]:
     return [Download(title, fields + indexes, size, f"{runs:,} run(s)")]
 
 
-class Planner:
+class GefsPlanner:
     def __init__(self, settings: Settings, store: Objects, gaps: set[str]) -> None:
         self._providers, self._gaps = settings.providers, gaps
         self._variables: list[Variable] = ["height"]

@@ -22,7 +22,7 @@ from tasks.sources.gefs.layout import (
     VERSION_PROCESS,
     FieldId,
 )
-from tasks.sources.gefs.plans import Piece, Planner, download
+from tasks.sources.gefs.plans import GefsPlanner, Piece, download
 from tasks.sources.source import Check, Download, Source, Undecided
 
 # Days 16 to 35 arrive in batches of 7 or 8 members. Fewer than this missing are gaps that stay.
@@ -57,7 +57,7 @@ class Gefs(Source):
     def is_filled(self, *, quick: bool) -> bool:
         """Each start's top-up fetches what a first bulletin needs of GEFS."""
         gaps = known_gaps(self.store, recent_only=False)
-        return quick or not Planner(self.settings, self.store, gaps).reforecasts()
+        return quick or not GefsPlanner(self.settings, self.store, gaps).reforecasts()
 
     def top_up(self, starts: Sequence[date]) -> list[str]:
         with Client() as client:
@@ -81,8 +81,8 @@ class Gefs(Source):
         (table,) = (table for table in self.settings.ensembles if table.source == "gefs")
         return start + timedelta(self.settings.run_offset(table))
 
-    def _planner(self) -> Planner:
-        return Planner(self.settings, self.store, known_gaps(self.store))
+    def _planner(self) -> GefsPlanner:
+        return GefsPlanner(self.settings, self.store, known_gaps(self.store))
 
     def _fetch_forecasts(self, fetcher: FieldFetcher, starts: Sequence[date]) -> list[str]:
         faults = []

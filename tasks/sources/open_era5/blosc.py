@@ -25,7 +25,7 @@ STORED_PLAIN, UNSPLIT = 0x02, 0x10
 _whole_chunk = threading.Lock()
 
 
-class Header(NamedTuple):
+class BloscHeader(NamedTuple):
     version: int
     codec_version: int
     flags: int
@@ -41,7 +41,7 @@ def read_values(
     """The values at these flat positions of a chunk of `count` values, in their shape.
 
     Raises:
-        Absent, WrongReply, Unreachable: As the client does.
+        NotInBucket, WrongReply, Unreachable: As the client does.
     """
     try:
         return _from_blocks(client, url, positions, dtype, count)
@@ -61,10 +61,10 @@ def unpack(chunk: bytes, size: int) -> bytes:
         raise WrongReply(f"it cannot be decompressed ({error})") from None
 
 
-def _header(content: bytes) -> Header:
+def _header(content: bytes) -> BloscHeader:
     if len(content) < HEADER.size:
         raise WrongReply("it is too short for a Blosc chunk")
-    return Header(*HEADER.unpack_from(content))
+    return BloscHeader(*HEADER.unpack_from(content))
 
 
 def _from_blocks(
@@ -91,7 +91,7 @@ def _from_blocks(
     return values
 
 
-def _block_spans(head: bytes, header: Header, item_size: int) -> tuple[np.ndarray, np.ndarray]:
+def _block_spans(head: bytes, header: BloscHeader, item_size: int) -> tuple[np.ndarray, np.ndarray]:
     """Where each block begins and ends in the chunk. It ends at the next higher offset."""
     if (
         header.version != FORMAT_VERSION
@@ -117,7 +117,7 @@ def _adjoining(numbers: np.ndarray, begins: np.ndarray, ends: np.ndarray) -> Ite
     return np.split(ordered, 1 + np.flatnonzero(begins[ordered[1:]] != ends[ordered[:-1]]))
 
 
-def _unpack_block(packed: bytes, header: Header, number: int) -> bytes:
+def _unpack_block(packed: bytes, header: BloscHeader, number: int) -> bytes:
     """Wrap one block as a chunk of its own, which the library then decompresses."""
     size = min(header.block_size, header.unpacked_size - number * header.block_size)
     offset = HEADER.size + 4

@@ -26,7 +26,7 @@ PRODUCT_GRID = box_window(LATITUDES, LONGITUDES)
 
 
 class Era5Copy:
-    """It raises `Absent`, `WrongReply` and `Unreachable`, as the client does."""
+    """It raises `NotInBucket`, `WrongReply` and `Unreachable`, as the client does."""
 
     def __init__(self, client: Client, url: str) -> None:
         self._store = store = ZarrStore(client, url)

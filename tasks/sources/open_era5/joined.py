@@ -11,7 +11,7 @@ from postproc.errors import ServiceError
 from postproc.regimes.grid import cell_areas
 from tasks.archive.catalogue import Variable
 from tasks.base.settings.providers import ProviderSettings
-from tasks.sources.buckets.client import Absent, Client, WrongReply
+from tasks.sources.buckets.client import Client, NotInBucket, WrongReply
 from tasks.sources.drivers import without_secrets
 from tasks.sources.open_era5.copies import Era5Copy
 from tasks.sources.open_era5.plans import WEATHERBENCH_DAYS, is_in_weatherbench
@@ -46,7 +46,7 @@ class JoinedCopies:
         for copy in (*copies, self.arco):
             try:
                 return copy.field(variable, day)
-            except Absent as absent:
+            except NotInBucket as absent:
                 reason = f"{absent} is not there"
             except WrongReply as fault:
                 reason = str(fault)
@@ -77,9 +77,9 @@ class JoinedCopies:
         """Turn a copy's fault into a message that names its setting."""
         try:
             yield
-        except (Absent, WrongReply) as fault:
+        except (NotInBucket, WrongReply) as fault:
             url = without_secrets(getattr(self._providers, setting))
-            cause = f"{fault} is not there" if isinstance(fault, Absent) else fault
+            cause = f"{fault} is not there" if isinstance(fault, NotInBucket) else fault
             raise ServiceError(
                 f"The copy of ERA5 at {url} cannot be used: {cause}. Check providers.{setting}, "
                 'or set analysis.source = "era5".'

@@ -41,7 +41,7 @@ class _Consolidated(BaseModel):
 
 
 class ZarrStore:
-    """Its methods raise `Absent`, `WrongReply` and `Unreachable`, as the client does."""
+    """Its methods raise `NotInBucket`, `WrongReply` and `Unreachable`, as the client does."""
 
     def __init__(self, client: Client, url: str) -> None:
         self._client, self._url = client, url

@@ -143,12 +143,12 @@ class World:
         )
 
     def _strengths(self, state: Atmosphere, days: np.ndarray, coupling: float) -> np.ndarray:
-        own = REGIME_STRENGTH * np.eye(COUNT)[state.regime] + WEATHER_STD * state.weather
+        unforced = REGIME_STRENGTH * np.eye(COUNT)[state.regime] + WEATHER_STD * state.weather
         if not self.predictable:
-            return own
+            return unforced
         drivers = state.vortex[..., None] * VORTEX_EFFECT + state.mjo @ MJO_EFFECT
         in_season = 0.8 + 0.7 * _winter(days)[..., None]
-        return own + OCEAN_EFFECT * state.ocean + coupling * in_season * drivers
+        return unforced + OCEAN_EFFECT * state.ocean + coupling * in_season * drivers
 
 
 def _relax(value: np.ndarray, memory: float, shock: np.ndarray) -> np.ndarray:
