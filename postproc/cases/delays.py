@@ -64,6 +64,13 @@ class Delays:
                 days[name] = max(int((usable - ended) / DAY), least)
         return replace(self, drivers=days | self.drivers)
 
+    def contradicts(self, other: "Delays") -> bool:
+        """Whether the analysis, or a model or driver that both list, has another delay there."""
+        pairs = (self.run_offsets, other.run_offsets), (self.drivers, other.drivers)
+        return self.analysis != other.analysis or any(
+            first[name] != second[name] for first, second in pairs for name in first.keys() & second
+        )
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 

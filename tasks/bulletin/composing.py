@@ -73,7 +73,8 @@ def compose(
     weeks = {week: _week(table.sel(week=week).isel(start=0), start) for week in WEEKS}
     skills = [skill for skill in release.manifest.skill if skill.season == season]
     lacks_ensemble = any(ensemble.learned and not ensemble.trusted for ensemble in ensembles)
-    as_scored = bool(present(case, "analysis").all()) and not lacks_ensemble
+    lacks_analysis = inputs.screening.rewritten_analysis or not present(case, "analysis").all()
+    as_scored = not (lacks_analysis or lacks_ensemble)
     degraded = degraded_reasons(case, ensembles, release, settings, inputs.screening)
     first = next((ensemble for ensemble in ensembles if ensemble.is_first), None)
     methods = available_methods(models_of(case))

@@ -7,7 +7,7 @@ import xarray as xr
 
 from postproc.calendar import DAY, as_days
 from postproc.cases.delays import MAX_ANALYSIS_AGE
-from postproc.cases.drivers import drivers_of
+from postproc.cases.drivers import MAX_DEPARTURE, drivers_of, drivers_out_of_range
 from postproc.cases.inputs import Screening
 from postproc.cases.table import of_model, present
 from postproc.names import DRIVER_NAMES
@@ -49,8 +49,14 @@ def degraded_reasons(
         for name in release.model.fitted
         if name not in release.model.methods
     ]
+    out_of_range = drivers_out_of_range(case)
+    reasons += [
+        f"The {_title(driver)} is over {MAX_DEPARTURE} standard deviations from its mean, as if in "
+        "another unit, so the forecast does without it."
+        for driver in out_of_range
+    ]
     expected = {*driver_places(settings), *release.manifest.drivers}
-    expected -= set(screening.rewritten_drivers)
+    expected -= {*screening.rewritten_drivers, *out_of_range}
     return reasons + [
         f"The {_title(driver)} is missing or stale, so the forecast does without it."
         for driver in drivers_of(case)

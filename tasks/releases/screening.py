@@ -8,6 +8,7 @@ from postproc.cases.delays import Delays
 from postproc.cases.inputs import Inputs
 from postproc.cases.misdated import misdated_runs
 from postproc.errors import InputError
+from tasks.archive.delays import source_delays
 from tasks.archive.loading import load_analysis, load_drivers
 from tasks.base.settings import Settings
 from tasks.base.store.formats import fault_of
@@ -15,9 +16,10 @@ from tasks.base.store.objects import Objects
 from tasks.releases.definition import patterns_have_changed
 from tasks.releases.index import ReleaseEntry, read_releases
 from tasks.releases.revisions import ANALYSIS, rewritten_inputs
-from tasks.releases.stored import Release, load_definition, release_keys
+from tasks.releases.stored import Release, load_release, release_keys
 
 PATTERNS_CHANGED = "the regime patterns have changed"
+DELAYS_CHANGED = "the sources' delays have changed"
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,8 @@ def screened(settings: Settings, store: Objects, release: Release, inputs: Input
     for current in read_releases(store).promoted()[-1:]:
         if current.id == release.id and patterns_have_changed(settings, store, current):
             changes.append(PATTERNS_CHANGED)
+    if _delays_have_changed(settings, release, inputs):
+        changes.append(DELAYS_CHANGED)
     for change in changes:
         log.warning("Since release %s was trained, %s. Run `regimecast train`.", release.id, change)
     inputs = without_misdated_runs(inputs, release.model.basis.delays)
@@ -67,10 +71,18 @@ def changes_since(settings: Settings, store: Objects, release: ReleaseEntry) -> 
     changes = [PATTERNS_CHANGED] if patterns_have_changed(settings, store, release) else []
     # A damaged archive is for the next top-up to mend.
     with suppress(InputError):
-        inputs = load_analysis(store, load_definition(store, release.definition))
+        trained = load_release(store, release.id)
+        inputs = load_analysis(store, trained.definition)
         inputs = replace(inputs, drivers=load_drivers(settings, store))
         changes += map(_describe, rewritten_inputs(store, release.id, inputs))
+        if _delays_have_changed(settings, trained, inputs):
+            changes.append(DELAYS_CHANGED)
     return changes
+
+
+def _delays_have_changed(settings: Settings, release: Release, inputs: Inputs) -> bool:
+    wanted = source_delays(settings).with_drivers(inputs.drivers)
+    return wanted.contradicts(release.model.basis.delays)
 
 
 def _describe(name: str) -> str:

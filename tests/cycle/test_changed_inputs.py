@@ -14,6 +14,7 @@ from tasks.base.store.objects import Damaged
 from tasks.bulletin.published import read_index
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.verifying import verify
+from tasks.bulletin.wording import NOT_AS_SCORED
 from tasks.operation.audit import find_damage
 from tasks.operation.retraining import circumstances, note_training, training_owed
 from tasks.releases.index import read_releases
@@ -74,11 +75,38 @@ def test_routine_revisions_of_a_driver_pass(real_record, tmp_path):
     assert drafted(service, START).degraded == [] and owed(service) is None
 
 
+@pytest.mark.parametrize("older_rows", ["kept", "dropped"])
+def test_a_driver_whose_newest_values_are_in_another_unit_is_left_out(
+    real_record, tmp_path, older_rows
+):
+    def change_unit(table):
+        table = table.copy() if older_rows == "kept" else table.loc["2009-12-01":].copy()
+        table.loc["2009-12-01":] = 12 * table.loc["2009-12-01":] + 25
+        return table
+
+    bulletin = drafted(with_vortex(tmp_path, change_unit), START)
+    (reason,) = bulletin.degraded
+    assert "(spv)" in reason and "another unit" in reason and "spv" not in bulletin.drivers
+
+
+def test_a_changed_delay_calls_for_a_training_that_is_not_compared(real_record, tmp_path, caplog):
+    settings = real_settings().replace("[analysis]", "[analysis]\ndelay_days = 9")
+    service = deploy(tmp_path, settings + QUICK)
+    drafted(service, START)
+    assert "delays have changed. Run `regimecast train`" in caplog.text
+    assert owed(service) == "the sources' delays have changed"
+
+    fill_and_train(service, CUT_OFF)
+    assert "There is no comparison" in caplog.text and owed(service) is None
+
+
 def test_a_swapped_analysis_is_declared_and_refitted(real_record, tmp_path, caplog):
     before, old = drafted(real_record, START), read_releases(real_record.store).current()
     higher = altered_heights(tmp_path / "higher.nc", lambda z: z.copy(data=z.values + 20 * 9.80665))
     service = with_files(tmp_path, z500=higher)
-    assert "analysis record has changed" in drafted(service, START).degraded[0]
+    biased = drafted(service, START)
+    assert "analysis record has changed" in biased.degraded[0]
+    assert biased.outlook.trust == NOT_AS_SCORED != before.outlook.trust
     assert owed(service) == "the analysis record has changed"
 
     caplog.clear()
