@@ -125,7 +125,7 @@ def test_every_period_is_published_verified_and_tabled(service, england):
 def test_demands_limits_follow_its_level_and_show_no_unsupported_regime(service):
     service.name(power("Consumption"))
     (impact,) = service.issue().impacts
-    # That week's mean was from 1,394 to 1,475 GWh in the four years before.
+    # That week's mean was 1,451, 1,409, 1,458 and, in the slump, 1,343 GWh in the years before.
     assert 1370 < impact.lower_limit < impact.upper_limit < 1480
     assert (impact.typical["GL"] or 0) >= 0
     periods = {p.period: p for p in service.draft(date(2010, 11, 29)).bulletin.impact_periods}
