@@ -1,7 +1,7 @@
 """`impacts.csv`: every bulletin's impact forecasts, with their outcomes.
 
 It grows by hundreds of rows with each bulletin, so it is kept as lines and never parsed. Each line
-begins with its start.
+begins with its start, since no name, unit or reason for withdrawal may hold a line break.
 """
 
 import csv
@@ -24,7 +24,7 @@ def impact_lines(issue: Issue, schedule: ScheduleSettings) -> bytes:
     bulletin, text = issue.bulletin, io.StringIO()
     known_at = schedule.issue_time(bulletin.start)
     about = {"kind": bulletin.kind, "issued_at": bulletin.issued_at}
-    about["withdrawn"] = issue.listing.withdrawn is not None
+    about["withdrawn"] = spreadsheet_text(issue.listing.withdrawn)
     if bulletin.kind == "live":
         known_at = bulletin.issued_at
     writer = csv.writer(text, lineterminator="\n")

@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 
 import feedparser
 
+import regimecast
 from tasks.base import clock
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import update_site
-from tests.site.example import NEWEST, REASON, VERIFIED, WITHDRAWN
+from tests.site.example import DEGRADED, NEWEST, REASON, VERIFIED, WITHDRAWN
 from tests.site.reading import SCREENS, visit
 
 
@@ -52,6 +53,15 @@ def test_the_data_page_marks_its_files_and_links_the_notice(page, site):
     assert "Do not use these files. A test" in card.inner_text()
     assert card.locator(f"a[href$='{NEWEST}/withdrawal.json']").count() == 1
     assert REASON in page.inner_text("#withdrawn")
+
+
+def test_both_tables_give_the_reason_and_are_filtered_alike(site):
+    withdraw(site.store, NEWEST, REASON)
+    assert update_site(site.settings, site.store, []) == []
+    published = regimecast.open(site.store.root / "public")
+    for table in (published.history(), published.impacts()):
+        assert set(table["withdrawn"].dropna()) == {f"'{REASON}"}
+        assert set(table.query("withdrawn.isna()")["start"].dt.date) == {DEGRADED, VERIFIED}
 
 
 def test_correcting_the_reason_moves_the_feeds_time(site, monkeypatch):
