@@ -120,7 +120,7 @@ def change_text(change: Change) -> str:
         if abs(step) > NOTABLE_CHANGE
     ]
     summary = " and ".join(moves) or f"no regime has moved by over {100 * NOTABLE_CHANGE:g} points"
-    return f"For these days, {summary}."
+    return f"For this bulletin's days, {summary}."
 
 
 def _is_climatology(week: Week) -> bool:

@@ -155,6 +155,23 @@ def test_impact_fans_are_in_the_series_unit_against_the_normal_range(page, publi
         assert len(page.evaluate(TABLES)[chart]) == len(periods)
 
 
+@pytest.mark.parametrize(
+    ("unproven", "warning"),
+    [
+        ((), None),
+        (("2025-W04", "2025-W06"), "No proven skill for the weeks from 20 Jan and 3 Feb."),
+        (("2025-W09", "2025-W10"), "No proven skill from 24 Feb on."),
+    ],
+)
+def test_a_fan_names_the_weeks_that_have_no_proven_skill(redrawn, unproven, warning):
+    def judge(bulletin):
+        for period in bulletin["impact_periods"]:
+            period["skill"]["verdict"] = "none" if period["period"] in unproven else "some"
+
+    html = (redrawn(VERIFIED, judge) / f"bulletins/{VERIFIED}.html").read_text()
+    assert set(re.findall("data-unproven>(.*?)<", html)) == ({warning} if warning else set())
+
+
 def test_fifty_series_keep_the_page_small(redrawn):
     def multiply(bulletin):
         first = bulletin["impacts"][0]

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postproc.names import QUANTITIES, REGIME_NAMES, REGIMES
-from tasks.bulletin.schema import Activity, Week
-from tasks.bulletin.wording import named_regimes, outlook, signed, skill_text
+from tasks.bulletin.schema import Activity, Change, Week
+from tasks.bulletin.wording import change_text, named_regimes, outlook, signed, skill_text
 from tasks.releases.stored import Skill
 
 
@@ -99,3 +99,9 @@ def test_a_small_skill_keeps_its_sign():
 
 def test_a_zero_has_no_sign():
     assert [signed(value) for value in (-0.4, 0.4, 2.6, -3)] == ["0", "0", "+3", "\N{MINUS SIGN}3"]
+
+
+def test_a_change_says_whose_days_it_is_for():
+    # The page has just named the days of the bulletin before.
+    change = Change.model_construct(difference=dict.fromkeys(REGIMES, 0.01) | {"GL": -0.05})
+    assert change_text(change) == "For this bulletin's days, Greenland blocking is down 5 points."

@@ -6,6 +6,7 @@ from tasks.bulletin.impact_schema import QUANTILES, ImpactPeriod
 from tasks.bulletin.view_schema import VortexDay
 from tasks.site.charts.axes import DayAxis, ValueAxis
 from tasks.site.charts.svg import band, line
+from tasks.site.formatting import day, listed
 
 
 class Fan:
@@ -33,9 +34,21 @@ class ImpactFan:
         self.normal = line(x, y(normal[0])) + line(x, y(normal[1]))
         self.observed = [point for point in zip(x, y(means), strict=True) if np.isfinite(point[1])]
         self.ticks = [
-            (place, f"{week.first_day.day} {week.first_day:%b}")
+            (place, day(week.first_day, year=False))
             for place, week in zip(x.tolist(), weeks, strict=True)
         ]
+        self.warning = _unproven_weeks(weeks)
+
+
+def _unproven_weeks(weeks: list[ImpactPeriod]) -> str:
+    """A sentence that names the weeks without proven skill; empty if there are none."""
+    unproven = [week for week in weeks if week.skill.verdict != "some"]
+    mondays = [day(week.first_day, year=False) for week in unproven]
+    if not unproven:
+        return ""
+    if unproven == weeks[-len(unproven) :]:
+        return f"No proven skill from {mondays[0]} on."
+    return f"No proven skill for the week{'s' * (len(mondays) > 1)} from {listed(mondays)}."
 
 
 class VortexFan:
@@ -43,7 +56,7 @@ class VortexFan:
 
     def __init__(self, days: list[VortexDay]) -> None:
         self.axis = DayAxis(days[0].day, days[-1].day)
-        quantiles = np.array([[day.quantiles[name] for day in days] for name in QUANTILES])
+        quantiles = np.array([[each.quantiles[name] for each in days] for name in QUANTILES])
         self.values = ValueAxis(np.r_[quantiles.ravel(), -10, 10], sign=True)
-        x = np.array([self.axis.middle(day.day) for day in days])
+        x = np.array([self.axis.middle(each.day) for each in days])
         self.fan = Fan(x, self.values.scale(quantiles))
