@@ -81,3 +81,11 @@ def test_too_short_an_overlap_is_not_trusted(service, live):
     live.gefs.remove("gefs.2023012")
     (fault,) = FreshAnalysis(*service).top_up([START])
     assert "shares only 3 recent days" in fault
+
+
+def test_a_start_that_was_tried_before_era5_arrived_is_still_filled(small, live):
+    settings, store = small()
+    FreshAnalysis(settings, store).top_up([START])
+    OpenEra5(settings, store).fill(quick=True)
+    assert FreshAnalysis(settings, store).top_up([START]) == []
+    assert np.isfinite(read_fresh(store, START)["height"]["values"][-len(LACKING) :]).all()

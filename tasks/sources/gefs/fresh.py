@@ -82,6 +82,9 @@ class FreshAnalysis(Source):
         for variable in MAX_DIFFERENCE:
             # A start that was missed gets the ERA5 that there was at its issue time.
             era5 = _era5(self.store, variable, last_day - ERA5_DELAY if is_replay else last_day)
+            if variable == "height" and not era5:
+                # Keeping no days would say that ERA5 lacked none, and close the start.
+                return []
             lacking = [day for day in window if day not in era5]
             if not (era5 and lacking):
                 continue
