@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from copy import copy
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,11 @@ def notify(settings: Settings, store: Objects) -> list[str]:
     for message in messages_due(settings, store):
         for number, address in enumerate(addresses, start=1):
             try:
-                if not _send_once(store, message, address, number):
+                arrivals = [
+                    _send_once(store, message, digest, recipient, number)
+                    for digest, recipient in _recipients(address, number).items()
+                ]
+                if not all(arrivals):
                     faults.append(
                         f'Address {number} of {NOTIFY} did not take "{message.title}". It is '
                         "tried again each hour. `apprise -vv -b test ADDRESS` shows the cause."
@@ -52,17 +57,17 @@ def notify(settings: Settings, store: Objects) -> list[str]:
 def check_addresses() -> str:
     """Raise unless Apprise understands every address. Nothing is sent."""
     for number, address in enumerate(addresses := notify_addresses(), start=1):
-        _recipient(address, number)
+        _recipients(address, number)
     return f"Apprise understands the {len(addresses)} address(es) in {NOTIFY}."
 
 
-def _send_once(store: Objects, message: Notification, address: str, number: int) -> bool:
+def _send_once(
+    store: Objects, message: Notification, digest: str, recipient: "Apprise", number: int
+) -> bool:
     """False means that this run tried and failed."""
     key = f"operation/notified/{message.id}.json"
-    digest = hashlib.sha256(address.encode()).hexdigest()[:8]
     if digest in read_record(store, key, Receipts).sent:
         return True
-    recipient = _recipient(address, number)
     if not _claim(store, key, digest):
         return True
     kind = "warning" if message.is_warning else "info"
@@ -94,14 +99,31 @@ def _claim(store: Objects, key: str, digest: str) -> bool:
     return is_ours
 
 
-def _recipient(address: str, number: int) -> "Apprise":
+def _recipients(address: str, number: int) -> dict[str, "Apprise"]:
+    """Each mailbox or channel of an address, by its digest.
+
+    Apprise reports a failure if one of several fails, and sending again would repeat the rest.
+    """
     # It loads over a hundred plugins, which most runs do not need.
     from apprise import Apprise
 
-    if not (recipient := Apprise()).add(address):
+    if not (services := Apprise()).add(address):
         raise InputError(
             f"Address {number} of {NOTIFY} is not one that Apprise understands. Write it like "
             "mailtos://user:password@example.org or jsons://example.org/hook, and put a space "
             "between addresses."
         )
-    return recipient
+    service = services[0]
+    for attribute in ("targets", "channels"):
+        targets = vars(service).get(attribute)
+        if isinstance(targets, list) and len(targets) == len(service) > 1:
+            recipients = {}
+            for target in targets:
+                setattr(single := copy(service), attribute, [target])
+                recipients[_digest(f"{address} {target}")] = Apprise(single)
+            return recipients
+    return {_digest(address): services}
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()[:8]

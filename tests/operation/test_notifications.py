@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from unittest.mock import patch
 
 import pytest
@@ -17,11 +18,12 @@ from tasks.base.redaction import notify_addresses, redact
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.withdrawal import withdraw
+from tasks.operation.messages import Notification
 from tasks.operation.notifications import notify
 from tests.operation.reader import Reader
 from tests.operation.servers import told
 from tests.operation.world import HOUR, STARTS, clock_at, issue_time
-from tests.worlds import snapshot
+from tests.worlds import deploy, snapshot
 
 TOKEN = "T0123456789abcdefghij"
 
@@ -46,6 +48,35 @@ def hook(monkeypatch):
         server.messages, server.down = [], set()
         server.address = f"json://127.0.0.1:{server.server_port}/{TOKEN}"
         monkeypatch.setenv("REGIMECAST_NOTIFY", server.address)
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class Mailbox(StreamRequestHandler):
+    """As much SMTP as it takes to accept or refuse a recipient."""
+
+    def handle(self):
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            command, reply = line.decode().strip().lower(), b"250 ok\r\n"
+            if command.startswith("rcpt"):
+                recipient = command.partition("<")[2].partition("@")[0]
+                if recipient in self.server.full:
+                    reply = b"550 mailbox full\r\n"
+            elif command == "data":
+                self.wfile.write(b"354 go on\r\n")
+                list(iter(self.rfile.readline, b".\r\n"))
+                self.server.delivered.append(recipient)
+            self.wfile.write(reply)
+
+
+@pytest.fixture
+def mail(monkeypatch):
+    # smtplib would look up this machine's name, to greet the server with.
+    monkeypatch.setattr("socket.getfqdn", lambda: "sender.example.org")
+    with ThreadingTCPServer(("127.0.0.1", 0), Mailbox) as server:
+        server.delivered, server.full = [], set()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield server
         server.shutdown()
@@ -139,6 +170,21 @@ def test_a_failed_send_stops_nothing_shows_no_secret_and_is_made_good_by_the_wat
     assert [message["path"][-1] for message in hook.messages] == ["b", "a"]
     assert TOKEN not in f"{sentry.items}{caplog.text}"
     assert not any(TOKEN.encode() in content for content in snapshot(tmp_path / "store").values())
+
+
+def test_one_full_mailbox_does_not_repeat_the_mail_to_the_others(mail, tmp_path, monkeypatch):
+    world = deploy(tmp_path, "")
+    due = [Notification("2024-01-01-bulletin", "Blocked", "Likely.", is_warning=False)]
+    monkeypatch.setattr("tasks.operation.notifications.messages_due", lambda *_: due)
+    people = "from=desk@example.org&to=a@example.org,b@example.org,c@example.org"
+    monkeypatch.setenv("REGIMECAST_NOTIFY", f"mailto://127.0.0.1:{mail.server_address[1]}?{people}")
+    mail.full = {"b"}
+    for _ in range(2):
+        (fault,) = notify(world.settings, world.store)
+        assert "Address 1 " in fault and "example.org" not in fault
+    mail.full = set()
+    assert notify(world.settings, world.store) == notify(world.settings, world.store) == []
+    assert sorted(mail.delivered) == ["a", "b", "c"]
 
 
 def test_racing_runs_send_once_and_a_dead_ones_message_is_not_lost(world, time, publish_as, hook):
