@@ -66,12 +66,17 @@ def add_past_bulletins(service: Service, count: int) -> None:
     oldest = index.bulletins[-1]
     for weeks in range(1, count + 1):
         listing = Listing.model_validate_json(_moved(oldest.model_dump_json().encode(), weeks))
-        # In service, all the days of a bulletin this old would be verified for good.
-        listing.final_through = listing.start + timedelta(LAST_LEAD)
         index.bulletins.append(listing)
         for name in ("bulletin.json", "verification.json"):
             content = store.read(bulletin_key(oldest.start, name))
             store.write(bulletin_key(listing.start, name), _moved(content, weeks))
+    store.write(INDEX, index.encode())
+
+    # In service, earlier cycles would have verified bulletins this old for good.
+    verify_impacts(service.settings, store, STARTS[-2] - timedelta(4))
+    index = read_index(store)
+    for listing in (listing for listing in index.bulletins if listing.start < oldest.start):
+        listing.final_through = listing.start + timedelta(LAST_LEAD)
     store.write(INDEX, index.encode())
     if faults := update_site(service.settings, service.store, []):
         raise RuntimeError(faults)
