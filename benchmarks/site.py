@@ -2,6 +2,7 @@
 
 A cycle drafts and publishes one start, verifies earlier ones and updates the site. The same cycle
 runs after nine bulletins, and after those nine and copies of a verified one moved into the past.
+As in `issue`, final outcomes are not checked again: `verify` does that, with a read for each.
 """
 
 import json
@@ -55,7 +56,7 @@ def cycle(service: Service, starts: list[date]) -> None:
     forecaster = Forecaster(service.settings, service.store, starts)
     for draft in map(forecaster.draft, starts):
         publish(service.store, draft.bulletin, draft.members)
-    verified = verify(service.store, starts[-1] - timedelta(4))
+    verified = verify(service.store, starts[-1] - timedelta(4), recheck=False)
     verify_impacts(service.settings, service.store, starts[-1] - timedelta(4))
     if faults := update_site(service.settings, service.store, [*starts, *verified]):
         raise RuntimeError(faults)

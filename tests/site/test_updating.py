@@ -213,7 +213,7 @@ def test_a_withdrawn_or_differently_defined_bulletin_is_not_compared_with(site):
 
 def test_a_cycle_takes_as_many_requests_with_more_bulletins(small_world, tmp_path):
     benchmark.cycle(small_world, benchmark.STARTS[:-1])
-    early, late = (benchmark.last_cycle(tmp_path, count) for count in (13, 17))
+    early, late = (benchmark.last_cycle(tmp_path, count) for count in (17, 20))
     assert 0 < late.requests <= early.requests
     assert 0 < early.bytes_written < late.bytes_written
     assert late.history_writes == 1
