@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
@@ -155,6 +156,8 @@ def _started(arguments: list[str], port: int, defaults: dict[str, str]) -> Itera
     ):
         try:
             deadline = time.monotonic() + seconds
+            # This takes seconds, which would otherwise be spent waiting.
+            import_module("prefect.flow_engine")
             while not _is_healthy(url):
                 if server.poll() is not None:
                     output.seek(0)

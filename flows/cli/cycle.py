@@ -93,10 +93,11 @@ def issue(
         print(summary(preview_bulletin(service, start)))
         print("This is a preview: nothing was published.")
         return
-    from flows.issue import issue_flow
     from flows.servers import any_server
 
     with any_server():
+        from flows.issue import issue_flow
+
         _show(service, issue_flow(config_path(config), start, through))
 
 
@@ -110,9 +111,10 @@ def verify(
     """Back-fill every verification that has become possible."""
     path = checked_config(config)
     from flows.servers import any_server
-    from flows.verify import verify_flow
 
     with any_server():
+        from flows.verify import verify_flow
+
         starts = verify_flow(path, as_of)
     span = f", from {starts[0]} to {starts[-1]}" if starts else ""
     print(f"{len(starts)} bulletin(s) gained verification{span}.")
