@@ -45,7 +45,7 @@ def name_run(name: str) -> None:
 def child_run(flow_name: str, run_name: str, work: Callable[[], None]) -> None:
     """Do a piece of this run's work as a run with its own name, log and artifacts."""
     if current_run():
-        flow(lambda: work(), name=flow_name, flow_run_name=run_name)()
+        flow(name=flow_name, flow_run_name=run_name)(lambda: work())()
     else:
         work()
 

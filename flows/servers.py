@@ -65,9 +65,9 @@ def existing_server() -> Iterator[str | None]:
     if url := get_current_settings().api.url:
         require_server()
         yield url
-    elif _address_file().exists() and _is_healthy(url := _address_file().read_text()):
-        with _reporting_to(url):
-            yield url
+    elif _address_file().exists() and _is_healthy(served := _address_file().read_text()):
+        with _reporting_to(served):
+            yield served
     else:
         yield None
 

@@ -161,10 +161,8 @@ def _agreement(views: xr.Dataset) -> Iterator[Row]:
     """How far the trajectories are from the headline, and their skill against it."""
     active, years = _daily(views, "active"), views["year"].values
     headlines = {week_leads(week): views["headline"].sel(week=week).values for week in WEEKS}
-    headlines[BETWEEN_WEEKS] = sum(
-        headlines[week_leads(week)] * days / len(BETWEEN_WEEKS)
-        for week, days in SHARED_DAYS.items()
-    )
+    overlapping = [headlines[week_leads(week)] for week in SHARED_DAYS]
+    headlines[BETWEEN_WEEKS] = np.average(overlapping, axis=0, weights=list(SHARED_DAYS.values()))
     for leads, headline in headlines.items():
         forecast, _, observed = active[:, :, leads].mean(axis=2)
         difference = np.abs(forecast - headline)

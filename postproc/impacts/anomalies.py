@@ -92,6 +92,6 @@ def _best_half_life(anomaly: np.ndarray) -> int:
     ahead = pd.Series(anomaly).rolling(len(LEVEL_LEADS), min_periods=7).mean()
     target = ahead.shift(-LEVEL_LEADS[-1]).to_numpy()
     errors = np.array(
-        [np.nansum((target - _weighted_past(anomaly, days))[365:] ** 2) for days in HALF_LIVES]
+        [np.nansum((target - _weighted_past(anomaly, int(days)))[365:] ** 2) for days in HALF_LIVES]
     )
     return int(HALF_LIVES[errors <= (1 + LEVEL_TOLERANCE) * errors.min()].max())

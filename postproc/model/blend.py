@@ -155,7 +155,10 @@ class Blend:
             int(arrays["seed"]),
             str(arrays["genetic"]),
             arrays["amplitude"],
-            {Situation(*place, _positions(mask)): weights for place, mask, weights in stored},
+            {
+                Situation(season, week, _positions(mask)): weights
+                for (season, week), mask, weights in stored
+            },
         )
 
     def _weights(self, available: np.ndarray, season: np.ndarray) -> np.ndarray:

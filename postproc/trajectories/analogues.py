@@ -14,7 +14,14 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from postproc.arrays import Arrays
-from postproc.calendar import DAY, calendar_day, calendar_mean, calendar_offset, season_centres
+from postproc.calendar import (
+    DAY,
+    as_date,
+    calendar_day,
+    calendar_mean,
+    calendar_offset,
+    season_centres,
+)
 from postproc.errors import InsufficientData
 from postproc.learning.lim import fit_dynamics
 from postproc.regimes.lowpass import HALF_WIDTH, lowpass
@@ -75,7 +82,7 @@ class Analogues:
         rows = rows[distance <= np.sort(distance)[:MEMBERS][-1].clip(WINDOW_DAYS, 2 * WINDOW_DAYS)]
         rows = rows[np.arange(MEMBERS) * len(rows) // MEMBERS]
         # Shuffled, so that any part of the members is a fair sample of them.
-        rows = np.random.default_rng(start.item().toordinal()).permutation(rows)
+        rows = np.random.default_rng(as_date(start).toordinal()).permutation(rows)
         return self.record.take(rows + RAW_LEADS[:, None], axis=0)
 
     def mean_stretches(self, starts: np.ndarray) -> np.ndarray:

@@ -128,7 +128,7 @@ class Calibration:
         return np.array([self.models.tolist().index(name) for name in models])
 
     def _shared(self, models: list[str]) -> np.ndarray:
-        return self.together[:, self._positions(models)].all(axis=1)
+        return np.asarray(self.together[:, self._positions(models)].all(axis=1))
 
     def _regress(
         self, statistical: np.ndarray, ensembles: dict[str, Summary]

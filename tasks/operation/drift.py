@@ -60,7 +60,7 @@ def gefs_drift(settings: Settings, store: Objects) -> list[dict[str, str]]:
 
 def _errors(store: Objects, deliveries: Iterable[Delivery], analysed: pd.Series) -> pd.DataFrame:
     """The `error` of the members' mean for each `start` and shown `lead` that has an analysis."""
-    rows = []
+    rows: list[tuple] = []
     for delivery in deliveries:
         with delivery_file(store, delivery) as path:
             for batch in batches(path, delivery, "height"):

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.bulletin.published import read_bulletin, read_index, read_withdrawal
+from tasks.bulletin.published import read_bulletin, read_index, read_withdrawal, require_bulletin
 from tasks.bulletin.schema import Bulletin, Listing
 from tasks.site.drawing import page_key
 
@@ -35,9 +35,9 @@ def messages_due(settings: Settings, store: Objects) -> list[Notification]:
     live = [b for b in read_index(store).bulletins if b.issued_at < replaced_at(b)]
     messages = [_withdrawal(settings, store, listing) for listing in live if listing.withdrawn]
     if live and not live[0].withdrawn and clock.now() < replaced_at(live[0]):
-        newest = read_bulletin(store, live[0].start)
+        newest = require_bulletin(store, live[0].start)
         standing = (read_bulletin(store, b.start) for b in live[1:2] if not b.withdrawn)
-        messages.append(newest and _bulletin(settings, newest, next(standing, None)))
+        messages.append(_bulletin(settings, newest, next(standing, None)))
     return [message for message in messages if message]
 
 

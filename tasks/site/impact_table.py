@@ -23,8 +23,8 @@ def impact_lines(issue: Issue, schedule: ScheduleSettings) -> bytes:
     """One bulletin's rows. A replay is known at the time when it would have been issued."""
     bulletin, text = issue.bulletin, io.StringIO()
     known_at = schedule.issue_time(bulletin.start)
-    about = {"kind": bulletin.kind, "issued_at": bulletin.issued_at}
-    about["withdrawn"] = spreadsheet_text(issue.listing.withdrawn)
+    withdrawn = spreadsheet_text(issue.listing.withdrawn)
+    about = {"kind": bulletin.kind, "issued_at": bulletin.issued_at, "withdrawn": withdrawn}
     if bulletin.kind == "live":
         known_at = bulletin.issued_at
     writer = csv.writer(text, lineterminator="\n")

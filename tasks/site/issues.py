@@ -4,12 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
-from postproc.names import MAIN_WEEK, REGIMES
+from postproc.names import MAIN_WEEK
 from tasks.base.store.objects import Objects
 from tasks.bulletin import published
 from tasks.bulletin.impact_schema import ImpactOutcome
@@ -22,6 +23,7 @@ from tasks.site.observed import ObservedRecord
 RUNS_REACH, MOST_RUNS = timedelta(21), 6
 # How many days before the start its charts show.
 PAST_DAYS = 21
+REGIME_CODES: tuple[Regime, ...] = get_args(Regime)
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,14 @@ class Issue:
     def observed_index(self) -> dict[date, list[float]]:
         """By day, each regime's index: as known at the issue, or smoothed as far as verified."""
         start = self.bulletin.start
-        index = {seen.day: [seen.index[r] for r in REGIMES] for seen in self.bulletin.observed}
+        index = {seen.day: [seen.index[r] for r in REGIME_CODES] for seen in self.bulletin.observed}
         for week in self.verified.values():
             for offset in range(7):
-                index[week.first_day + timedelta(offset)] = [week.index[r][offset] for r in REGIMES]
+                index[week.first_day + timedelta(offset)] = [
+                    week.index[r][offset] for r in REGIME_CODES
+                ]
         if self.verification:
-            index |= {s.day: [s.index[r] for r in REGIMES] for s in self.verification.observed}
+            index |= {s.day: [s.index[r] for r in REGIME_CODES] for s in self.verification.observed}
             # The record fills the days between the last analysis and the first verified one.
             record = self.observed_record.get(self.listing.index_definition, {})
             first_verified = min((day for day in index if day >= start), default=start)

@@ -141,7 +141,8 @@ def _write_outcomes(store: Objects, start: date, sound: _SoundSeries) -> Verific
     """Returns the verification if it changed."""
     bulletin = require_bulletin(store, start)
     values = sound.forecast_by(bulletin)
-    key, changed = bulletin_key(start, "verification.json"), []
+    key = bulletin_key(start, "verification.json")
+    changed: list[Verification] = []
 
     def change(content: bytes | None) -> bytes | None:
         changed.clear()
