@@ -49,8 +49,8 @@ def test_a_winter_on_the_real_record(cli, tmp_path, monkeypatch):
     assert all(list(verified_weeks(tmp_path, start)) == [2, 3, 4] for start in starts)
     verified = verified_weeks(tmp_path, "2009-12-14")[3]
     assert verified["observed"]["share_active"]["GL"] == 1
-    said = bulletin_of(tmp_path, "2009-12-14")["weeks"][1]["methods"]["blend"]["share_active"]
-    misses = pd.Series(said) - pd.Series(verified["observed"]["share_active"])
+    forecast = bulletin_of(tmp_path, "2009-12-14")["weeks"][1]["methods"]["blend"]["share_active"]
+    misses = pd.Series(forecast) - pd.Series(verified["observed"]["share_active"])
     assert verified["scores"]["blend"]["share_active"] == pytest.approx((misses**2).mean())
 
     before = snapshot(tmp_path / "store")
@@ -61,7 +61,9 @@ def test_a_winter_on_the_real_record(cli, tmp_path, monkeypatch):
     assert snapshot(tmp_path / "store") == before
 
     hindcast = pd.read_csv(tmp_path / "h.csv")
-    assert ",".join(hindcast) == "start,week,method,quantity,regime,forecast,observed"
+    assert ",".join(hindcast) == (
+        "start,week,method,quantity,regime,forecast,observed,known_at,first_day,last_day"
+    )
     hindcast = hindcast.set_index(list(hindcast)[:5]).sort_index()
     published = pd.concat([numbers(bulletin_of(tmp_path, start)) for start in starts]).sort_index()
     assert hindcast.index.tolist() == published.index.tolist()
