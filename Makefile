@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MARKERS := not slow
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 # The tests start Python hundreds of times, and each start would compile every import again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo live test suite tools browser soak lint bench
+.PHONY: install demo live test test-all suite tools browser soak lint bench
 
 install: .venv/installed
 
@@ -19,8 +20,12 @@ live: .venv/installed
 test:
 	@$(MAKE) --no-print-directory --jobs 2 lint suite
 
+test-all:
+	@$(MAKE) --no-print-directory test MARKERS=
+
 suite: .venv/installed-for-tests tools browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --quiet --durations 10
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --quiet --durations 10 \
+		-m "$(MARKERS)"
 
 soak: .venv/installed-for-tests tools
 	$(BIN)/python -m tests.operation.soak $(SOAK)

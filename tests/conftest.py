@@ -54,14 +54,17 @@ pytest_plugins = ["tests.browser", "tests.commands", "tests.worlds"]
 # Slowest first. A worker takes a whole file at a time, so a slow one near the end would leave the
 # other worker idle. `pytest --durations 30` shows what belongs here.
 SLOW_FILES = (
-    "cycle/test_installed.py",
-    "operation/test_serve.py",
     "operation/test_soak.py",
-    "upgrade/test_old_stores.py",
+    "operation/test_serve.py",
+    "cycle/test_installed.py",
     "cycle/test_main_job.py",
+    "upgrade/test_old_stores.py",
     "operation/test_runs.py",
+    "site/test_browser.py",
     "skill/test_evaluate.py",
     "studies/test_archive.py",
+    "skill/test_simulated_skill.py",
+    "site/test_updating.py",
 )
 
 

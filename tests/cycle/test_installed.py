@@ -1,4 +1,4 @@
-"""The demo, from a wheel, outside the checkout, with Prefect's own temporary server."""
+"""A bulletin and the demo, from a wheel outside the checkout, with a temporary Prefect server."""
 
 import os
 import shutil
@@ -7,6 +7,8 @@ import sys
 import sysconfig
 import venv
 from pathlib import Path
+
+import pytest
 
 from tests.commands import run_program
 from tests.cycle.published import public, verified_weeks
@@ -33,6 +35,15 @@ def install_wheel(folder):
     return folder / "env/bin/regimecast"
 
 
+def test_the_wheel_has_all_that_a_bulletin_needs(small_world, tmp_path):
+    (folder := tmp_path / "wheel").mkdir()
+    program = install_wheel(folder)
+    run_program("issue", "--start", "2025-01-06", program=program, cwd=tmp_path).succeeded()
+    assert public(tmp_path, "latest.json")["start"] == "2025-01-06"
+    assert "Simulated data" in (tmp_path / "store/public/index.html").read_text()
+
+
+@pytest.mark.slow
 def test_the_demo_publishes_a_winter_and_verifies_the_older_bulletins(tmp_path):
     program = install_wheel(tmp_path)
     environment = os.environ | {"REGIMECAST_STORE": str(tmp_path / "production")}

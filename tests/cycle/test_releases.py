@@ -121,6 +121,7 @@ def test_a_release_refuses_another_mjo_index_and_none_is_trained_on_omi(real_rec
         fill_and_train(service, LATER)
 
 
+@pytest.mark.slow
 def test_train_and_then_issue_work_on_each_day_of_the_week(cli, tmp_path, monkeypatch):
     service = deploy(
         tmp_path,

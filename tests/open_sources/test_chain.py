@@ -48,7 +48,7 @@ def test_a_first_bulletin_with_no_account(settings, live, time, offline_cli, tmp
     assert "train" in work_owed(service.settings, service.store)
 
     assert "GEFS gets no weight" in cli("train").succeeded().err
-    assert list(work_owed(service.settings, service.store)) == ["issue"]
+    assert list(work_owed(service.settings, service.store)) == ["issue", "bootstrap"]
     live.gefs.requests.clear()
     issue_flow.fn(None)
     assert all(".f000" in key for key, _ in live.gefs.requests)

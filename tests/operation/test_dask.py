@@ -58,6 +58,7 @@ def refuse(settings, item):
     raise InputError(f"{item} is bad.")
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_what_this_machine_gives(
     prefect_server, cluster, world, world_folder, s3, address, tmp_path
 ):

@@ -22,6 +22,7 @@ from tests.operation.world import STARTS, in_bucket, issue_time, twin
 from tests.worlds import snapshot
 
 
+@pytest.mark.slow
 def test_after_an_interruption_at_any_write_the_next_run_ends_the_same(
     world, time, run, tmp_path, monkeypatch
 ):

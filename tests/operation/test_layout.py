@@ -12,6 +12,8 @@ from tasks.bulletin.published import INDEX, LATEST
 from tests.operation.world import STARTS
 from tests.worlds import snapshot
 
+PUBLISHED_ONCE = ("/bulletin.json", "/trajectories.nc")
+
 
 def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tmp_path):
     issue_flow.fn()
@@ -48,12 +50,14 @@ def test_what_is_said_to_be_rebuilt_comes_back_the_same(world, run, offline_cli,
     issue_flow.fn()
     public, bulletin = snapshot(tmp_path / "store" / "public"), forecast()
     for key in world.store.keys(""):
-        drawn = key.startswith("public/") and not key.endswith("/bulletin.json")
+        drawn = key.startswith("public/") and not key.endswith(PUBLISHED_ONCE)
         if drawn or key.startswith(("derived/", "state/", "site/")):
             world.store.delete(key)
     assert world.store.read(INDEX) is None
 
     issue_flow.fn(None, STARTS[0], STARTS[0])
     offline_cli("site").succeeded()
-    assert snapshot(tmp_path / "store" / "public") == public
+    rebuilt = snapshot(tmp_path / "store" / "public")
+    assert rebuilt.keys() == public.keys()
+    assert [key for key in public if rebuilt[key] != public[key]] == []
     assert forecast() == bulletin

@@ -67,6 +67,7 @@ def test_a_pool_gets_what_serve_runs_and_a_restart_leaves_the_schedules_on(
     assert os.environ["AWS_SECRET_ACCESS_KEY"] not in pooled.model_dump_json()
 
 
+@pytest.mark.slow
 def test_a_silent_run_is_marked_crashed_and_frees_its_slot(client):
     ours = deployments(Settings(operation={"name": "silent"}), None)
     issue, verify, train = (deployment.apply() for deployment in ours[:3])

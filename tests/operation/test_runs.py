@@ -166,6 +166,7 @@ def test_a_paused_job_is_not_started_is_listed_and_stays_paused(
     assert paused in caplog.messages and paused in offline_cli("status").out
 
 
+@pytest.mark.slow
 def test_a_run_outlives_a_restart_of_a_server_that_forgets_its_lease(
     world, tmp_path, monkeypatch, caplog
 ):

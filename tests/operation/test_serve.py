@@ -36,6 +36,7 @@ def served(world_folder, s3, tmp_path_factory):
     assert not answers(f"{served.url}/health")
 
 
+@pytest.mark.slow
 def test_it_publishes_verifies_and_survives_a_crash_with_no_help(served):
     reader, sentry = Reader(served.service.store), served.sentry
 
@@ -78,6 +79,7 @@ def test_it_publishes_verifies_and_survives_a_crash_with_no_help(served):
     assert len(sentry.events) == 1
 
 
+@pytest.mark.slow
 def test_an_operator_does_it_all_in_the_browser(served, page):
     settings, store = served.service.settings, served.service.store
     start, first_release = STARTS[0], read_releases(store).current()

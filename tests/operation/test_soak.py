@@ -1,10 +1,13 @@
 import json
 import sys
 
+import pytest
+
 from tests.commands import run_program
 from tests.operation.servers import ROOT, program
 
 
+@pytest.mark.slow
 def test_a_short_soak(world_folder, tmp_path):
     """Each kind of fault, a model upgrade and three kills. The soak asserts the rest."""
     program("weed")

@@ -123,10 +123,10 @@ def test_inspect_heights(offline_cli):
 def test_inspect_weights_by_area_and_reads_the_wind(offline_cli, tmp_path):
     latitudes = gribs.BOX[0]
     (tmp_path / "both").write_bytes(
-        gribs.forecast(5000 + 5 * latitudes[:, None], "2026-01-12", 48, 3)
+        gribs.forecast(5800 - 5 * latitudes[:, None], "2026-01-12", 48, 3)
         + gribs.forecast(12.5, "2026-01-12", 48, 3, grid=gribs.CIRCLE, name="u", level=10)
     )
-    mean = 5000 + 5 * np.average(latitudes, weights=np.cos(np.deg2rad(latitudes)))
+    mean = 5800 - 5 * np.average(latitudes, weights=np.cos(np.deg2rad(latitudes)))
     for kind, value in (("z500", mean), ("wind", 12.5)):
         (row,) = table(offline_cli("inspect", kind, "both")).values.tolist()
         assert row == ["2026-01-12", 2, 3, "2026-01-14", pytest.approx(value, abs=0.01)]

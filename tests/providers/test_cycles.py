@@ -210,5 +210,7 @@ def test_an_upgrade_is_noticed_and_the_old_cycle_serves(live, small, definition,
     inputs = load_inputs(service.settings, service.store, definition)
     (run,) = (run for run in inputs.runs if not run.reforecast)
     assert np.isfinite(run.values).all() and len(run.values) == live.weather.members
-    climate = ModelClimate(inputs, cut_off=np.datetime64(START), protocol=Protocol.OPERATIONAL)
+    climate = ModelClimate(
+        inputs, run.model, cut_off=np.datetime64(START), protocol=Protocol.OPERATIONAL
+    )
     assert (run.cycle, climate.biases([run])[0].cycle) == ("process 162", "process 161")

@@ -25,6 +25,7 @@ def check_trajectories(folder):
     assert 3 < horizons.set_index("view")["skill_horizon"]["active"] < 40
 
 
+@pytest.mark.slow
 def test_nested_skill_on_the_real_record(cli, real_record, tmp_path, monkeypatch):
     monkeypatch.setattr("postproc.evaluation.trajectories.DAYS_APART", 50)
     releases = read_releases(real_record.store)
@@ -64,6 +65,7 @@ def test_nested_skill_on_the_real_record(cli, real_record, tmp_path, monkeypatch
     assert "z500.nc" in top["Data"] and top["Years"].endswith("to 2012")
 
 
+@pytest.mark.slow
 def test_the_papers_protocol_is_labelled(cli, small_world, tmp_path, monkeypatch):
     monkeypatch.setenv("REGIMECAST_TRAINING__NETWORK_SEEDS", "1")
     arguments = "--protocol", "paper", "--methods", "network_ensemble,mjo_climatology"

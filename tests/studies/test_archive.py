@@ -105,6 +105,7 @@ def test_onsets_has_both_composites_for_each_method(world, cli):
     assert f"peaks at {peak:.0%}" in opening("out/onsets.html")["Conclusion"]
 
 
+@pytest.mark.slow
 def test_interannual_has_the_models_part_where_there_are_reforecasts(world, cli):
     limits = ("--el-nino", "0.3", "--la-nina", "-0.3")
     cli("study", "interannual", "--out", "out", "--config", world[1], *limits).succeeded()
@@ -137,12 +138,14 @@ def test_the_archives_maps_project_on_to_its_regime_hindcast(world):
             np.testing.assert_allclose(projected, index, atol=0.1)
 
 
+@pytest.mark.slow
 def test_exchangeable_members_of_the_archive_gain_nothing(world, cli):
     cli("study", "weights", "--out", "out", "--config", world[1], "--stride", 5).succeeded()
     assert set(pd.read_csv("out/weights.csv")["verdict"]) == {"no gain"}
     assert "no proven gain" in opening("out/weights.html")["Conclusion"]
 
 
+@pytest.mark.slow
 def test_signal_of_the_archive_has_regimes_and_maps(world, cli):
     cli("study", "signal", "--out", "out", "--config", world[1], "--period", 1).succeeded()
     table = pd.read_csv("out/signal.csv")

@@ -108,6 +108,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 def test_the_first_cycle_may_be_killed_before_any_write(old_deployment, monkeypatch):
     start, write = PREVIEWED[1], Folder.write
     for survived in count():
