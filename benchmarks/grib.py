@@ -39,16 +39,21 @@ START = np.datetime64("2026-01-05")
 DAYS = START + np.arange(STEPS)
 
 
-def write_forecast(path: Path, packing: str) -> None:
-    """The regime box at 1.5 degrees in 16 bits. Smooth fields pack as real ones do."""
-    random = np.random.default_rng(0)
+def smooth_heights(random: np.random.Generator) -> np.ndarray:
+    """A field on the regime box that packs as real ones do, and passes the reader's checks."""
     latitudes, longitudes = gribs.BOX
     climate = 5200 + 600 * np.cos(np.deg2rad(latitudes))[:, None]
+    noise = random.normal(0, 1000, (len(latitudes), len(longitudes)))
+    return climate + gaussian_filter(noise, 5)
+
+
+def write_forecast(path: Path, packing: str) -> None:
+    """The regime box at 1.5 degrees in 16 bits."""
+    random = np.random.default_rng(0)
     with path.open("wb") as file:
         for step in range(STEPS):
             for member in range(MEMBERS):
-                noise = random.normal(0, 1000, (len(latitudes), len(longitudes)))
-                heights = climate + gaussian_filter(noise, 5)
+                heights = smooth_heights(random)
                 file.write(gribs.forecast(heights, START, 24 * step, member, packingType=packing))
 
 

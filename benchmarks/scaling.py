@@ -1,8 +1,8 @@
 """What ten times the archive costs, from GRIB files to the inputs that cases are built from.
 
 That covers checking and admitting each file, reducing it and loading the lot. The fields are
-noise on the providers' grid. Each size runs in a fresh process: its time is processor time after
-the imports, and its memory is the whole process's peak.
+smooth noise on the providers' grid. Each size runs in a fresh process: its time is processor time
+after the imports, and its memory is the whole process's peak.
 """
 
 import json
@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import xarray as xr
 
-from benchmarks.grib import any_definition, peak_mb
+from benchmarks.grib import any_definition, peak_mb, smooth_heights
 from flows.service import Service
 from postproc.cases.inputs import RUN_LEADS
 from tasks.archive.loading import load_inputs
@@ -37,17 +37,17 @@ ensemble = {{ source = "files", reforecasts = "../set-{parts}.grib" }}
 
 
 def write_part(folder: Path, part: int) -> None:
-    heights = np.random.default_rng(part).normal(5500, 80, tuple(map(len, gribs.BOX)))
+    random = np.random.default_rng(part)
     year = 1980 + ANALYSIS_YEARS * part
     days = days_between(date(year, 1, 1), date(year + ANALYSIS_YEARS - 1, 12, 31))
-    fields = [(gribs.dated(day), heights) for day in days]
+    fields = [(gribs.dated(day), smooth_heights(random)) for day in days]
     analyses = encode(gribs.era5(0, days[0], name="gh"), gribs.BOX, fields)
     (folder / f"era5-{part}.grib").write_bytes(b"".join(analyses))
 
     set_date = date(2020, 1, 1 + 2 * part)
     starts = hindcast_dates(set_date, HINDCAST_YEARS)
     fields = [
-        (gribs.stepped(start, 24 * lead, member), heights)
+        (gribs.stepped(start, 24 * lead, member), smooth_heights(random))
         for start, member, lead in product(starts, range(MEMBERS), range(RUN_LEADS))
     ]
     runs = encode(gribs.reforecast(0, starts[0], 0, 1, set_date=set_date), gribs.BOX, fields)
