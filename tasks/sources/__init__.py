@@ -14,12 +14,14 @@ top-ups, `--plan` and `doctor` then use it.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 
 from tasks.archive.repair import repair_archive
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
+from tasks.base.store.overlay import temporary_overlay
 from tasks.sources.drivers import DriverIndices
 from tasks.sources.ecmwf.source import Ecmwf
 from tasks.sources.gefs.fresh import FreshAnalysis
@@ -36,6 +38,7 @@ __all__ = [
     "reread_local_sources",
     "sources_in_use",
     "top_up",
+    "topped_up_for_preview",
 ]
 
 # In the order of a top-up. The fresh analysis needs ERA5, and the drivers follow the queues, which
@@ -91,3 +94,27 @@ def top_up(settings: Settings, store: Objects, starts: Sequence[date] = ()) -> l
     for source in sources_in_use(settings, store):
         faults += source.top_up(starts)
     return faults
+
+
+@contextmanager
+def topped_up_for_preview(
+    settings: Settings, store: Objects, starts: Sequence[date]
+) -> Iterator[Objects]:
+    """A temporary view of the store, topped up for these starts. Faults are logged.
+
+    A later bulletin must not inherit a preview's gaps or trial files, so nothing is kept. The
+    exception is a queue, where jobs that the store did not know would hold up the bulletin's own.
+    """
+    require_tokens(settings)
+    faults = []
+    for source in sources_in_use(settings, store):
+        if source.has_queue:
+            faults += repair_archive(store) + source.top_up_without_deferring(starts)
+    with temporary_overlay(store) as view:
+        faults += repair_archive(view)
+        for source in sources_in_use(settings, view):
+            if not source.has_queue:
+                faults += source.top_up(starts)
+        for fault in dict.fromkeys(faults):
+            log.warning("%s", fault)
+        yield view

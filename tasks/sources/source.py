@@ -75,6 +75,10 @@ class Source(ABC):
     def top_up(self, starts: Sequence[date]) -> list[str]:
         """Archive what is new, and what the bulletins of these starts need."""
 
+    def top_up_without_deferring(self, starts: Sequence[date]) -> list[str]:
+        """`top_up`, after which the next run asks again for whatever did not come."""
+        return self.top_up(starts)
+
     def checks(self, wait: timedelta) -> dict[str, Check]:
         """Small real requests, by subject, that leave the store as it is.
 

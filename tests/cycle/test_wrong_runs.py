@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from flows.preview import preview_bulletin
 from postproc.calendar import DAY
 from postproc.cases.delays import Delays
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
@@ -18,7 +19,7 @@ from tasks.releases.index import read_releases
 from tasks.releases.stored import load_definition
 from tests.cycle.published import drafted
 from tests.shared_data import shared
-from tests.worlds import copy_of, deploy, real_settings
+from tests.worlds import copy_of, deploy, real_settings, snapshot
 
 START = date(2010, 7, 5)
 TABLE = '[[ensemble]]\nname = "{0}"\nsource = "files"\nfiles = ["{0}/*.nc"]\n'
@@ -50,6 +51,13 @@ def deliver(path, runs):
 def run_in_use(service):
     bulletin = drafted(service, START)
     return bulletin.ensemble and bulletin.ensemble.run_start
+
+
+def test_a_run_that_was_only_previewed_leaves_no_trace(real_record, tmp_path):
+    service, before = with_models(tmp_path, "ours"), snapshot(tmp_path / "store")
+    deliver(tmp_path / "ours/run.nc", {START: str(START)})
+    assert preview_bulletin(service, START).ensemble.run_start == START
+    assert snapshot(tmp_path / "store") == before
 
 
 def test_a_run_from_another_season_is_refused_and_the_bulletin_says_so(real_record, tmp_path):

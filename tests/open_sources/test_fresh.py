@@ -9,10 +9,12 @@ from postproc.errors import ServiceError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.fresh import read_fresh
+from tasks.sources import topped_up_for_preview
 from tasks.sources.gefs.fresh import FreshAnalysis
 from tasks.sources.open_era5.source import OpenEra5
 from tests.open_sources.conftest import OPEN, START
 from tests.standins import gefs
+from tests.worlds import snapshot
 
 LACKING = [date(2023, 2, day) for day in range(2, 8)]
 
@@ -55,6 +57,19 @@ def test_a_late_step_0_is_added_while_the_run_is_live_and_never_after(service, l
     live.gefs.recover()
     time.skip(days=1)
     assert FreshAnalysis(*service).top_up([START]) == [] and filled() == 5
+
+
+def test_a_preview_while_gefs_is_away_freezes_no_gap(service, live, time, tmp_path):
+    before = snapshot(tmp_path / "store")
+    time.moment = service[0].schedule.deadline(START)
+    live.gefs.remove(r"gefs.2023020[67]|reforecast")
+    with topped_up_for_preview(*service, [START]) as view:
+        assert np.isfinite(read_fresh(view, START)["height"]["values"][:, 0, 0]).sum() == 4
+    assert snapshot(tmp_path / "store") == before
+    live.gefs.recover()
+    time.skip(days=1)
+    assert FreshAnalysis(*service).top_up([START]) == []
+    assert np.isfinite(read_fresh(service[1], START)["height"]["values"][:, 0, 0]).sum() == 6
 
 
 def test_a_missed_start_gets_only_the_era5_of_its_issue_time(service, live, time):

@@ -17,6 +17,7 @@ from tasks.base.store.bucket import Bucket
 from tasks.base.store.folder import Folder
 from tasks.base.store.formats import Record, encode_arrays, read_arrays, read_record
 from tasks.base.store.objects import StoreUnavailable
+from tasks.base.store.overlay import temporary_overlay
 from tests.commands import free_port
 from tests.operation.servers import BUCKET
 
@@ -58,6 +59,21 @@ def test_a_store_behaves_like_a_dictionary(store):
                 model.pop(key, None)
         assert store.read(key) == model.get(key), number
         assert store.keys("a/") == sorted(key for key in model if key.startswith("a/")), number
+
+
+def test_an_overlay_behaves_like_a_store_and_leaves_its_base_alone(tmp_path):
+    base = Folder(tmp_path)
+    for key in ("b/kept", "b/changed", "b/deleted"):
+        base.write(key, b"old")
+    with temporary_overlay(base) as view:
+        test_a_store_behaves_like_a_dictionary(view)
+        view.update("b/changed", lambda old: old + b"er")
+        view.delete("b/deleted")
+        assert {key: view.read(key) for key in view.keys("b/")} == {
+            "b/changed": b"older",
+            "b/kept": b"old",
+        }
+    assert [base.read(key) for key in base.keys("a/") + base.keys("b/")] == [b"old"] * 3
 
 
 @pytest.mark.parametrize("content", [lambda writer: b"%d" % writer, lambda writer: b"same"])

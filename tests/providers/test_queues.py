@@ -13,11 +13,13 @@ from tasks.archive.catalogue import read_catalogue
 from tasks.archive.repair import repair_archive
 from tasks.base import clock
 from tasks.operation.audit import find_damage
+from tasks.sources import top_up, topped_up_for_preview
 from tasks.sources.ecmwf import order_book
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import AREAS, forecast_order, reforecast_order
 from tasks.sources.ecmwf.plans import OrderPlanner
+from tasks.sources.ecmwf.source import Ecmwf
 from tests.standins.datastore import NO_COMBINATION
 from tests.standins.server import FOR_EVER
 
@@ -107,6 +109,18 @@ def test_a_queue_that_stays_full_is_reported_and_puts_nothing_off(live, small, s
     live.ecds.queue_limit = 0
     (fault,) = fetched(service, sets).faults
     assert "queue at ECDS stays full" in fault and not any_is_put_off(service, sets)
+
+
+def test_a_preview_puts_off_no_set_that_did_not_come(live, service, monkeypatch):
+    old_set = reforecast_order(service.settings.providers, "height", SETS[0])
+    monkeypatch.setattr(Ecmwf, "top_up", lambda source, _: fetched(source, [old_set]).messages())
+    monkeypatch.setattr("tasks.sources.SOURCES", (Ecmwf,))
+    live.ecds.script("job", "MARS returned no data", FOR_EVER)
+    with topped_up_for_preview(service.settings, service.store, [START]):
+        assert live.ecds.submitted
+    assert not any_is_put_off(service, [old_set])
+    top_up(service.settings, service.store, [START])
+    assert any_is_put_off(service, [old_set])
 
 
 @pytest.mark.parametrize("detail", ["level_value has an invalid value", NO_COMBINATION])

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import socket
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from uuid import uuid4
 
@@ -165,6 +166,17 @@ class OrderBook:
 
     def put_off(self, order: Order) -> None:
         self._edit(lambda entries: entries.put_off.update({order.name: clock.now()}))
+
+    @contextmanager
+    def putting_nothing_off(self) -> Iterator[None]:
+        """Whatever is put off within the block is due again when it ends."""
+        before = self._entries.put_off
+        try:
+            yield
+        finally:
+            self.refresh()
+            if self._entries.put_off != before:
+                self._edit(lambda entries: setattr(entries, "put_off", before))
 
     def forget(self, names: Iterable[str]) -> None:
         """Drop these pieces' jobs, and what has arrived of them."""

@@ -132,6 +132,10 @@ class Ecmwf(Source):
         gaps = [message for order, message in later.absent.items() if not order.is_young]
         return faults + later.refusals + later.faults + gaps
 
+    def top_up_without_deferring(self, starts: Sequence[date]) -> list[str]:
+        with OrderBook(self.settings, self.store).putting_nothing_off():
+            return self.top_up(starts)
+
     def checks(self, wait: timedelta) -> dict[str, Check]:
         checks: dict[str, Check] = {}
         for service in services_in_use(self.settings):
