@@ -1,25 +1,28 @@
 """Analyses in the archive: one object for each year and variable."""
 
+import hashlib
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from postproc.arrays import Arrays
+from postproc.calendar import as_days
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery, Variable, read_catalogue
 from tasks.archive.daily import daily_analyses, require_moving
 from tasks.archive.decoding import all_batches, join, take
-from tasks.base.store.formats import decode_arrays, encode_arrays, require_arrays
+from tasks.archive.strays import Version, find_strays, misdated_days, on_days, undo, with_blanks
+from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays, require_arrays
 from tasks.base.store.objects import Objects
 
 KEPT = ("day", "values", "hour", "preliminary")
 ERA5_SOURCES = ("era5", "open")
+NO_DAYS = np.zeros(0, "datetime64[D]")
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,7 @@ class ExaminedAnalysis:
         self._delivery = delivery
         self._parts: dict[tuple[Variable, str], list[Path]] = defaultdict(list)
         read: Counter[Variable] = Counter()
-        blanks: list[np.datetime64] = []
+        blanks: dict[Variable, list[np.datetime64]] = {}
         for number, (variable, batch) in enumerate(all_batches(path, delivery, blanks)):
             read[variable] += len(batch["day"])
             batch = take(batch, batch["lead"] == 0)
@@ -44,60 +47,70 @@ class ExaminedAnalysis:
             raise InputError(
                 f"{delivery.name} holds forecasts, not analyses. List it under [ensemble]."
             )
-        spans = []
+        self._days: dict[Variable, np.ndarray] = {}
         for variable, name in self._parts:
             fields = self._year(variable, name)
             read[variable] -= len(fields["day"])
             if variable == "height":
                 require_moving(fields["day"], fields["values"], delivery.name)
-            spans += fields["day"][:1].tolist() + fields["day"][-1:].tolist()
+            self._days[variable] = np.union1d(self._days.get(variable, NO_DAYS), fields["day"])
             delivery.preliminary |= bool(fields["preliminary"].any())
         if unused := read.total():
             log.info("%s: %d field(s) beyond one a day are left out.", delivery.name, unused)
-        delivery.fields = list(dict.fromkeys(variable for variable, _ in self._parts))
-        delivery.starts = [min(spans), max(spans)]
-        self._span = np.sort(np.array([*spans, *blanks], dtype="datetime64[D]"))[[0, -1]]
+        delivery.fields = list(self._days)
+        delivery.starts = np.sort(np.concatenate([*self._days.values()]))[[0, -1]].tolist()
+        # Only its owner can withdraw a day: a provider's blank is a gap in one copy.
+        self._blanks = {
+            variable: as_days(blanks[variable]) if delivery.source == "files" else NO_DAYS
+            for variable in self._days
+        }
 
     def admit(self, store: Objects) -> None:
+        """Merge its days into the archive's. Days that it does not mention stay as they are."""
         deliveries = (*read_catalogue(store).deliveries, self._delivery)
         era5 = [delivery.name for delivery in deliveries if delivery.source in ERA5_SOURCES]
-        for variable, year in self._parts:
-            key = year_key(variable, year)
-            new = self._year(variable, year)
-            new["origin"] = np.full(len(new["day"]), self._delivery.name)
+        # A year with no day is stored too, so that it is not taken for a lost one.
+        first, last = as_days(self._delivery.starts).astype("datetime64[Y]")
+        span = set(map(str, np.arange(first, last + 1)))
+        for variable, blanks in self._blanks.items():
+            if self._delivery.source == "files":
+                self._follow_strays(store, variable)
+            for year in sorted(span | _years_of(blanks)):
+                new = self._year(variable, year)
+                new["origin"] = np.full(len(new["day"]), self._delivery.name)
+                _edit_year(store, variable, year, partial(self._merge, new, blanks, era5))
 
-            def change(content: bytes | None, key: str = key, new: Arrays = new) -> bytes:
-                return encode_arrays(
-                    self._merge(decode_arrays(content, key), new, era5) if content else new
-                )
+    def _follow_strays(self, store: Objects, variable: Variable) -> None:
+        """Undo the misdated days of the file's last version, and note what this one replaces."""
+        name = hashlib.sha256(Path(self._delivery.name).name.encode()).hexdigest()[:12]
+        key = f"archive/strays/{variable}-{name}.npz"
+        earlier = read_arrays(store, key) or {}
+        days = np.union1d(self._days[variable], self._blanks[variable])
+        version = Version(days, partial(self._delivered, variable))
+        misdated = misdated_days(earlier, version)
+        for year in _years_of(misdated):
+            in_year = misdated[misdated.astype("datetime64[Y]") == np.datetime64(year)]
+            _edit_year(store, variable, year, partial(undo, strays=earlier, misdated=in_year))
+        archived = partial(_rows_on, variable, partial(_stored_year, store, variable))
+        if strays := find_strays(earlier, version, archived, last_archived_day(store, variable)):
+            store.write(key, encode_arrays(strays))
+        elif earlier:
+            store.delete(key)
 
-            store.update(key, change)
-        first, last = self._span.astype("datetime64[Y]")
-        for variable, year in product(self._delivery.fields, map(str, np.arange(first, last + 1))):
-            if (variable, year) not in self._parts:
-                key = year_key(variable, year)
-                store.update(key, partial(self._withdraw_year, variable, key))
-
-    def _withdraw_year(self, variable: Variable, key: str, content: bytes | None) -> bytes:
-        """A year with no day is stored too, so that it is not taken for a lost one."""
-        year = decode_arrays(content, key) if content else empty_year(variable)
-        return encode_arrays(self._still_valid(year))
+    def _delivered(self, variable: Variable, days: np.ndarray) -> Arrays:
+        return with_blanks(_rows_on(variable, partial(self._year, variable), days), days)
 
     def _year(self, variable: Variable, year: str) -> Arrays:
-        parts = [decode_arrays(part.read_bytes(), "") for part in self._parts[variable, year]]
-        fields = daily_analyses(join(parts), self._delivery.name)
+        paths = self._parts.get((variable, year), [])
+        parts = [decode_arrays(path.read_bytes(), "") for path in paths]
+        fields = daily_analyses(join(parts), self._delivery.name) if parts else empty_year(variable)
         return {name: fields[name] for name in KEPT}
 
-    def _still_valid(self, old: Arrays) -> Arrays:
-        """A day that its owner has blanked, or taken out of the middle of a file, is withdrawn."""
-        if self._delivery.source != "files":
-            return old
-        inside = (old["day"] >= self._span[0]) & (old["day"] <= self._span[1])
-        return take(old, ~(inside & (old["origin"] == self._delivery.name)))
-
-    def _merge(self, old: Arrays, new: Arrays, era5: list[str]) -> Arrays:
+    def _merge(self, new: Arrays, blanks: np.ndarray, era5: list[str], old: Arrays) -> Arrays:
         """One field a day. `era5` names the deliveries whose final days no other may replace."""
-        both = join([new, self._still_valid(old)])
+        mentioned = np.isin(old["day"], np.union1d(new["day"], blanks))
+        revised = mentioned & (old["origin"] == self._delivery.name)
+        both = join([new, take(old, ~revised) if self._delivery.source == "files" else old])
         final_era5 = np.isin(both["origin"], era5) & ~both["preliminary"]
         if self._delivery.name not in era5 and (
             kept := np.intersect1d(new["day"], both["day"][final_era5]).size
@@ -111,6 +124,28 @@ class ExaminedAnalysis:
         # Final ERA5 wins, then the nearest to 00 UTC, then final over preliminary, then the newer.
         both = take(both, np.lexsort((both["preliminary"], both["hour"], ~final_era5, both["day"])))
         return take(both, np.unique(both["day"], return_index=True)[1])
+
+
+def _edit_year(
+    store: Objects, variable: Variable, year: str, edit: Callable[[Arrays], Arrays]
+) -> None:
+    def change(content: bytes | None) -> bytes:
+        return encode_arrays(edit(decode_arrays(content, key) if content else empty_year(variable)))
+
+    store.update(key := year_key(variable, year), change)
+
+
+def _stored_year(store: Objects, variable: Variable, year: str) -> Arrays:
+    return read_arrays(store, year_key(variable, year)) or empty_year(variable)
+
+
+def _rows_on(variable: Variable, read_year: Callable[[str], Arrays], days: np.ndarray) -> Arrays:
+    years = [on_days(read_year(year), days) for year in sorted(_years_of(days))]
+    return join(years) if years else empty_year(variable)
+
+
+def _years_of(days: np.ndarray) -> set[str]:
+    return set(map(str, np.unique(days.astype("datetime64[Y]"))))
 
 
 def year_key(variable: Variable, year: int | str) -> str:

@@ -44,19 +44,24 @@ def batches(
 
 
 def all_batches(
-    path: Path, delivery: Delivery, blanks: list[np.datetime64] | None = None
+    path: Path, delivery: Delivery, blanks: dict[Variable, list[np.datetime64]] | None = None
 ) -> Iterator[tuple[Variable, Arrays]]:
-    """The heights and the vortex wind, whichever of them the file has."""
+    """The heights and the vortex wind, whichever of them the file has.
+
+    Args:
+        blanks: Collects, for each variable, the start of each field that has missing values.
+    """
+    blanks = {} if blanks is None else blanks
     found: set[Variable] = set()
     refusal = InputError(f"{delivery.name}: every field in it is missing. Check the file.")
     try:
-        for batch in batches(path, delivery, "height", blanks):
+        for batch in batches(path, delivery, "height", blanks.setdefault("height", [])):
             found.add("height")
             yield "height", batch
     except NoSuchField as absent:
         refusal = absent
     try:
-        for batch in batches(path, delivery, "wind", blanks):
+        for batch in batches(path, delivery, "wind", blanks.setdefault("wind", [])):
             found.add("wind")
             yield "wind", batch
     except InputError as fault:

@@ -9,7 +9,7 @@ from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
-from tasks.archive.decoding import join, take
+from tasks.archive.strays import continue_series, with_blanks
 from tasks.base.redaction import redact
 from tasks.base.settings.drivers import IN_DRIVERS
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
@@ -19,13 +19,19 @@ from tasks.readers.slabs import naming
 from tasks.readers.text import read_limited
 
 ABOUT = ("index", "cadence", "causal")
+# So many values show a table's cadence, whatever its gaps.
+ENOUGH_FOR_CADENCE = 24
+# In standard deviations: how far a revision of the same index may move the typical day.
+LARGEST_REVISION = 0.1
 
 
-def read_driver_file(name: str, path: Path, label: str) -> xr.DataArray:
+def read_driver_file(
+    name: str, path: Path, label: str, blanks: list[np.datetime64] | None = None
+) -> xr.DataArray:
     """A driver's series by `day`. Messages call the file `label`."""
     with naming(label):
         content = read_limited(path)
-    return read_driver(name, content, label)
+    return read_driver(name, content, label, blanks)
 
 
 class ExaminedDriver:
@@ -33,12 +39,18 @@ class ExaminedDriver:
 
     def __init__(self, path: Path, delivery: Delivery, previous: Delivery | None) -> None:
         self._delivery = delivery
-        self.series = read_driver_file(str(delivery.driver), path, delivery.name)
+        blanks: list[np.datetime64] = []
+        self.series = read_driver_file(str(delivery.driver), path, delivery.name, blanks)
+        # Only its owner can withdraw a day: a provider's blank is a gap in one copy.
+        self._blanks = as_days(blanks if delivery.source == "files" else [])
         delivery.starts = as_days(self.series["day"])[[0, -1]].tolist()
         delivery.index = self.series.attrs["index"]
-        self._same_address = False
+        self._same_place = False
+        if previous and delivery.source == "files":
+            # The deployment's folder may have moved.
+            self._same_place = Path(previous.name).name == Path(delivery.name).name
         if previous and delivery.source == "url" and redact(previous.name) == delivery.name:
-            self._same_address = True
+            self._same_place = True
             if previous.index != delivery.index:
                 raise InputError(
                     f"{delivery.name} used to hold the index {previous.index!r} and now holds "
@@ -51,21 +63,33 @@ class ExaminedDriver:
         about = {name: np.array(self.series.attrs[name]) for name in ABOUT}
 
         def change(content: bytes | None) -> bytes:
-            old = decode_arrays(content, key) if content else None
-            # A plain table does not say what it holds, so only its address can vouch for it.
-            unknown = about["index"] == "table" and not self._same_address
-            if old is None or old["index"] != about["index"] or unknown:
-                return encode_arrays(new | about)
-            return encode_arrays(self._continue({name: old[name] for name in new}, new) | about)
+            old = decode_arrays(content, key) if content else {}
+            if not old or self._is_another_index(old, new):
+                return encode_arrays(continue_series({}, new) | about)
+            same = {name: old[name] for name in ABOUT}
+            series = continue_series(old, with_blanks(new, self._blanks))
+            return encode_arrays(
+                series | (about if len(new["day"]) >= ENOUGH_FOR_CADENCE else same)
+            )
 
         store.update(key, change)
 
-    def _continue(self, old: Arrays, new: Arrays) -> Arrays:
-        """A user's file rules from its first day on. A provider's shorter copy loses nothing."""
-        if self._delivery.source == "files":
-            old = take(old, old["day"] < new["day"][0])
-        both = join([new, old])
-        return take(both, np.unique(both["day"], return_index=True)[1])
+    def _is_another_index(self, old: Arrays, new: Arrays) -> bool:
+        """Whether the series must start afresh. The old one's deliveries are kept all the same."""
+        if old["index"] != self.series.attrs["index"]:
+            return True
+        if old["index"] != "table":
+            return False
+        # A plain table does not say what it holds, so its place and its values must vouch for it.
+        if len(new["day"]) >= ENOUGH_FOR_CADENCE and old["cadence"] != self.series.attrs["cadence"]:
+            return True
+        _, old_rows, rows = np.intersect1d(old["day"], new["day"], return_indices=True)
+        if not len(rows):
+            return not self._same_place
+        change = np.median(np.abs(new["values"][rows] - old["values"][old_rows]))
+        differs = change > LARGEST_REVISION * old["values"].std()
+        most_is_rewritten = len(rows) > max(len(old["day"]) / 2, ENOUGH_FOR_CADENCE)
+        return bool(differs and (most_is_rewritten or not self._same_place))
 
 
 def archived_driver(store: Objects, name: str) -> xr.DataArray | None:

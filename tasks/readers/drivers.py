@@ -18,7 +18,9 @@ LARGEST = {"mjo": 10, "spv": 120, "qbo": 60, "nao": 20, "ao": 20, "aao": 20, "en
 WINDS = ("spv", "qbo")
 
 
-def read_driver(name: str, content: bytes, label: str) -> xr.DataArray:
+def read_driver(
+    name: str, content: bytes, label: str, blanks: list[np.datetime64] | None = None
+) -> xr.DataArray:
     """The index along ``day``: sorted, unique and without missing values.
 
     The MJO also has ``component``, x and y in the RMM plane. A month is labelled by its first day
@@ -28,6 +30,7 @@ def read_driver(name: str, content: bytes, label: str) -> xr.DataArray:
     Args:
         name: A built-in driver, or any other name for one of the user's own.
         label: What messages call the file.
+        blanks: Collects the days that the file lists without a value.
     """
     with naming(label):
         text = text_of(content)
@@ -47,6 +50,8 @@ def read_driver(name: str, content: bytes, label: str) -> xr.DataArray:
         in_any_units = name not in DRIVERS and index.id == "table"
         known = index.values if in_any_units else index.values.mask(_is_code(name, index.values))
         values = by_day(days, known)
+        if blanks is not None:
+            blanks.extend(days[~days.isin(values.index)].dropna().to_numpy())
         if name in DRIVERS:
             _check_range(name, values)
     attrs = {"index": index.id, "cadence": cadence, "causal": int(index.id != "omi")}

@@ -100,18 +100,17 @@ def test_a_request_that_cannot_be_met(cli, real_record, tmp_path, command, words
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize("how", ["dropped", "all NaN"])
-def test_a_week_that_needs_a_missing_day_stays_unverified(real_record, tmp_path, how):
+def test_a_week_that_needs_a_missing_day_stays_unverified(real_record, tmp_path):
     def two_years(z):
         return z.sel(valid_time=slice("2009", "2010"))
 
     def gap(z):
         z = two_years(z)
-        return z.where(~after("2010-02-04", z) | after("2010-02-05", z), drop=how == "dropped")
+        return z.where(~after("2010-02-04", z) | after("2010-02-05", z))
 
     service = deploy(tmp_path, real_settings(z500=altered_heights(tmp_path / "z.nc", two_years)))
     read_local_sources(service.settings, service.store)
-    # A new version of the archived file, with the day taken out of the middle of it.
+    # A new version of the archived file, with the day blanked.
     altered_heights(tmp_path / "z.nc", gap)
     read_local_sources(service.settings, service.store)
     publish(service.store, drafted(service, START), None)

@@ -42,6 +42,7 @@ REMEDIES = {
         "again if its source still has it."
     ),
     "archive/patterns/*": _WHEN_NEEDED,
+    "archive/strays/*": _WHEN_NEEDED,
     "archive/arriving/*": _WHEN_NEEDED,
     "archive/*.json": _WHEN_NEEDED,
     "archive/*": (
