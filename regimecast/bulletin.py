@@ -6,32 +6,21 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
+from postproc.names import REGIMES
 from postproc.trajectories import views
 from postproc.trajectories.periods import leads_between
-from regimecast.errors import NotPublished, NoTrajectories
+from regimecast.days import Days, as_day, as_days
+from regimecast.errors import NotPublished, NoTrajectories, RegimecastError
 from regimecast.files import Files, with_dates
-
-Day = str | date | np.datetime64
-
-
-def as_day(day: Day) -> date:
-    """Text must be an ISO date, since 01/02/2010 has two meanings."""
-    if isinstance(day, str):
-        try:
-            return date.fromisoformat(day.strip())
-        except ValueError:
-            pass
-    elif isinstance(day, date | np.datetime64) and not pd.isna(day):
-        return pd.Timestamp(day).date()
-    raise ValueError(f"{day!r} is not a day. Give a date, or text such as '2010-01-18'.")
 
 
 class Bulletin:
-    """Get one from `Site.latest` or `Site.bulletin`. In a range of days, both ends count.
+    """Get one from `Site.latest` or `Site.bulletin`.
+
+    In a range of days, both ends count. A period's name, such as `2010-W03`, stands for its days.
 
     Attributes:
         start: The day on whose 00 UTC the forecast was initialised.
@@ -57,11 +46,29 @@ class Bulletin:
 
         Raises:
             NoTrajectories: If the bulletin was published without them.
+            RegimecastError: If the file beside the bulletin is not the one it was published with.
         """
-        name = self._from_trajectories("trajectories")["file"]
-        return self._files.dataset(f"bulletins/{self.start}/{name}")["index"]
+        described = self._from_trajectories("trajectories")
+        file = self._files.dataset(f"bulletins/{self.start}/{described['file']}")
+        labels = {
+            "member": range(described["members"]),
+            "lead": leads_between(self.start, self.start, as_day(described["last_day"])),
+            "regime": REGIMES,
+        }
+        is_ours = (
+            file.attrs.get("start") == str(self.start)
+            and file.attrs.get("release") == self.data["provenance"]["release"]
+            and "index" in file
+            and all(list(file.indexes.get(name, ())) == list(labels[name]) for name in labels)
+        )
+        if not is_ours:
+            raise RegimecastError(
+                f"{described['file']} does not belong to the bulletin of {self.start} at "
+                f"{self._files}: its start, release, members, leads or regimes differ."
+            )
+        return file["index"]
 
-    def share_active(self, first_day: Day, last_day: Day) -> pd.Series:
+    def share_active(self, first_day: Days, last_day: Days | None = None) -> pd.Series:
         """By regime, the expected share of these days on which its index is above 1.
 
         Raises:
@@ -71,7 +78,7 @@ class Bulletin:
         return shares.mean("member").to_series().rename("share_active")
 
     def spell(
-        self, regimes: str | Iterable[str], days: int, first_day: Day, last_day: Day
+        self, regimes: str | Iterable[str], days: int, first_day: Days, last_day: Days | None = None
     ) -> float:
         """The chance of so many days running in the range, each with one of the regimes active.
 
@@ -118,7 +125,7 @@ class Bulletin:
     def verification(self) -> dict[str, Any] | None:
         """All of `verification.json` as it is now, or None until the first week is verified."""
         try:
-            return self._files.json(f"bulletins/{self.start}/verification.json")
+            return self._files.json_of(self.start, "verification.json")
         except NotPublished:
             return None
 
@@ -132,8 +139,10 @@ class Bulletin:
             )
         return self.data[key]
 
-    def _leads(self, first_day: Day, last_day: Day) -> range:
-        first, last = as_day(first_day), as_day(last_day)
+    def _leads(self, first_day: Days, last_day: Days | None) -> range:
+        first, last = as_days(first_day, self.start)
+        if last_day is not None:
+            _, last = as_days(last_day, self.start)
         end = as_day(self._from_trajectories("trajectories")["last_day"])
         if last < first:
             raise ValueError(f"The last day, {last}, is before the first, {first}.")

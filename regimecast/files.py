@@ -3,7 +3,9 @@
 import io
 import json
 import os
+import re
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +22,8 @@ DATE_COLUMNS = ("start", "day", "first_day", "last_day")
 TIME_COLUMNS = ("issued_at", "known_at", "verified_at", "revised_at")
 # These may look like numbers.
 TEXT_COLUMNS = ("index_definition", "release", "series", "unit", "period", "withdrawn")
+# The service puts this mark before words that a spreadsheet would take for a formula.
+SPREADSHEET_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 
 Content = TypeVar("Content")
 
@@ -46,10 +50,20 @@ class Files:
         document: dict[str, Any] = self._decoded(name, json.load)
         return document
 
+    def json_of(self, start: date | str, name: str) -> dict[str, Any]:
+        """A document in this start's folder, which must be about this start."""
+        document = self.json(f"bulletins/{start}/{name}")
+        if (found := document.get("start")) != str(start):
+            raise RegimecastError(f"The {name} of {start} at {self} is that of {found}.")
+        return document
+
     def table(self, name: str) -> pd.DataFrame:
         def decode(file: io.BytesIO) -> pd.DataFrame:
             text = dict.fromkeys(TEXT_COLUMNS, str)
-            return with_dates(pd.read_csv(file, dtype=text, keep_default_na=False, na_values=""))
+            table = pd.read_csv(file, dtype=text, keep_default_na=False, na_values="")
+            for column in table.columns.intersection(TEXT_COLUMNS):
+                table[column] = table[column].str.replace(SPREADSHEET_GUARD, "", regex=True)
+            return with_dates(table)
 
         return self._decoded(name, decode)
 

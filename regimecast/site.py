@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from regimecast.bulletin import Bulletin, Day, as_day
+from regimecast.bulletin import Bulletin
+from regimecast.days import Day, as_day
 from regimecast.errors import NotPublished, Withdrawn
 from regimecast.files import Files, with_dates
 
@@ -83,4 +84,4 @@ class Site:
                 f"The bulletin of {start} is withdrawn: {reason} (Pass allow_withdrawn=True to "
                 "read it all the same.)"
             )
-        return Bulletin(self._files, self._files.json(f"bulletins/{start}/bulletin.json"), reason)
+        return Bulletin(self._files, self._files.json_of(start, "bulletin.json"), reason)

@@ -1,9 +1,11 @@
 """The days, calendar periods and spells that a bulletin reports on."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
+from postproc.names import week_leads
 from postproc.trajectories.paths import LAST_LEAD
 
 DAILY_LEADS = range(1, 47)
@@ -52,6 +54,27 @@ def calendar_periods(start: date) -> list[CalendarPeriod]:
         CalendarPeriod(f"{day:%Y-%m}", "month", day, _end(day)) for day in days if day.day == 1
     ]
     return [period for period in periods if period.last_day <= days[-1]]
+
+
+def named_days(name: str, start: date) -> tuple[date, date] | None:
+    """The first and last day of the period that a bulletin of this start calls so, if any.
+
+    Raises:
+        ValueError: If the calendar has no such week or month.
+    """
+    name = name.strip().lower()
+    if week := re.fullmatch(r"(\d{4})-?w(\d\d)", name):
+        monday = date.fromisocalendar(int(week[1]), int(week[2]), 1)
+        return monday, monday + timedelta(6)
+    if month := re.fullmatch(r"(\d{4})-(\d\d)", name):
+        first_day = date(int(month[1]), int(month[2]), 1)
+        return first_day, _end(first_day)
+    if name == f"rest-of-{start:%Y-%m}":
+        return start + timedelta(1), _end(start)
+    by_lead = {f"week{week}": week_leads(week) for week in range(1, 9)} | {"30days": SPELL_LEADS}
+    if leads := by_lead.get(name):
+        return start + timedelta(leads[0]), start + timedelta(leads[-1])
+    return None
 
 
 def _end(day: date) -> date:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from datetime import date, datetime
 from functools import partial
@@ -13,8 +14,10 @@ from threading import Thread
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import regimecast
+from tasks.base.spreadsheet import spreadsheet_text
 from tasks.bulletin.published import bulletin_key
 from tasks.bulletin.withdrawal import withdraw
 from tests.commands import free_port, run_program
@@ -81,6 +84,71 @@ def test_a_day_may_be_of_any_usual_type(bulletin, day):
 
 
 @pytest.mark.parametrize(
+    ("asked", "first_day", "last_day"),
+    [
+        (("2010-W03", "2010-W03"), "2010-01-18", "2010-01-24"),
+        ((" 2010w03",), "2010-01-18", "2010-01-24"),
+        (("2010-W03", "2010-W04"), "2010-01-18", "2010-01-31"),
+        (("2010-01-20", "2010-02"), "2010-01-20", "2010-02-28"),
+        ((np.datetime64("2010-02"),), "2010-02-01", "2010-02-28"),
+        ((pd.Period("2010-02"),), "2010-02-01", "2010-02-28"),
+        (("rest-of-2010-01",), "2010-01-05", "2010-01-31"),
+        (("week3",), "2010-01-19", "2010-01-25"),
+        (("30days",), "2010-01-05", "2010-02-03"),
+        (("2010-W03-2",), "2010-01-19", "2010-01-19"),
+    ],
+)
+def test_a_periods_name_stands_for_its_days(bulletin, asked, first_day, last_day):
+    assert bulletin.share_active(*asked).equals(bulletin.share_active(first_day, last_day))
+    assert bulletin.spell("GL", 1, *asked) == bulletin.spell("GL", 1, first_day, last_day)
+
+
+def test_a_week_is_no_start(winter_folder):
+    with pytest.raises(ValueError, match="not a day"):
+        regimecast.open(winter_folder / "store/public").bulletin("2010-W01")
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda paths: paths.assign_attrs(start="2009-12-14"),
+        lambda paths: paths.assign_attrs(release="another"),
+        lambda paths: paths.isel(member=slice(500)),
+        lambda paths: paths.isel(lead=slice(40)),
+        lambda paths: paths.isel(regime=slice(6)),
+        lambda paths: paths.drop_vars("index"),
+    ],
+)
+def test_trajectories_that_are_not_the_bulletins_are_refused(winter_folder, tmp_path, spoil):
+    shutil.copytree(winter_folder / "store/public/v1", tmp_path / "v1")
+    file = tmp_path / "v1/bulletins/2010-01-04/trajectories.nc"
+    spoil(xr.load_dataset(file)).to_netcdf(file, engine="scipy")
+    with pytest.raises(regimecast.RegimecastError, match="does not belong to the bulletin"):
+        regimecast.open(tmp_path).latest().share_active("2010-W03")
+
+
+def test_another_starts_json_is_refused(winter_folder, tmp_path):
+    shutil.copytree(winter_folder / "store/public/v1", tmp_path / "v1")
+    bulletin, folder = regimecast.open(tmp_path).latest(), tmp_path / "v1/bulletins"
+    shutil.copytree(folder / "2009-12-14", folder / "2010-01-04", dirs_exist_ok=True)
+    latest = partial(regimecast.open(tmp_path).latest, allow_withdrawn=True)
+    for read in (bulletin.verification, latest):
+        with pytest.raises(regimecast.RegimecastError, match="is that of 2009-12-14"):
+            read()
+
+
+def test_names_come_without_the_guard_for_spreadsheets(tmp_path):
+    names = ["+2m temp", "-x", "=A1", "@home", "'+quoted", "''=", "'plain", "a+b"]
+    cells = [spreadsheet_text(name) for name in names]
+    assert cells[:2] == ["'+2m temp", "'-x"]
+    (tmp_path / "v1").mkdir()
+    (tmp_path / "v1/index.json").write_text('{"bulletins": []}')
+    pd.DataFrame({"series": cells, "unit": cells}).to_csv(tmp_path / "v1/impacts.csv")
+    table = regimecast.open(tmp_path).impacts()
+    assert table["series"].tolist() == table["unit"].tolist() == names
+
+
+@pytest.mark.parametrize(
     ("question", "message"),
     [
         (("GL", 5, "2010-01-03", "2010-01-20"), "run from 2010-01-04 to 2010-03-07"),
@@ -88,6 +156,9 @@ def test_a_day_may_be_of_any_usual_type(bulletin, day):
         (("GL", 5, "2010-01-20", "2010-01-10"), "before the first"),
         (("GL", 5, "01/02/2010", "2010-02-20"), "not a day"),
         (("GL", 5, 14, 21), "not a day"),
+        (("GL", 5, "2010-W54"), "not a day"),
+        (("GL", 5, "rest-of-2010-02"), "not a day"),
+        (("GL", 5, "2010-01"), "outside the trajectories"),
         (("GL", 8, "2010-01-18", "2010-01-24"), "lasts 1 to 7, not 8"),
         (("GL", 0, "2010-01-18", "2010-01-24"), "not 0"),
         (("GL", 2.5, "2010-01-18", "2010-01-24"), "whole number"),
