@@ -1,6 +1,7 @@
 """What a flow run tells its operator. A flow that runs with no server has no one to tell."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,6 +16,10 @@ from flows.service import Service
 from tasks.bulletin.published import read_index
 from tasks.bulletin.schema import Bulletin
 from tasks.operation import alerts, status
+
+# Prefect reads artifacts as Markdown. Ours use only its lists and tables, so any mark of emphasis,
+# code, HTML or a link belongs to a user's or a provider's words.
+INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>~&#@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +63,21 @@ def warn(about: str, faults: Sequence[str]) -> None:
         alerts.warn(" ".join(faults), about)
 
 
-def show_result(service: Service, key: str, title: str, markdown: str) -> None:
+def show_result(service: Service, key: str, title: str, text: str) -> None:
     """Put what a command would print in the run's log, and in an artifact."""
     if current_run():
-        get_run_logger().info("%s", markdown)
+        get_run_logger().info("%s", text)
         with _despite_outage():
-            create_markdown_artifact(markdown, f"{service.settings.operation.name}-{key}", title)
+            create_markdown_artifact(
+                _as_text(text), f"{service.settings.operation.name}-{key}", title
+            )
 
 
 def show_table(service: Service, key: str, title: str, rows: status.Rows) -> None:
     if rows and current_run():
+        cells = [{column: _as_text(cell) for column, cell in row.items()} for row in rows]
         with _despite_outage():
-            create_table_artifact(rows, f"{service.settings.operation.name}-{key}", title)
+            create_table_artifact(cells, f"{service.settings.operation.name}-{key}", title)
 
 
 def show_bulletin(service: Service, bulletin: Bulletin) -> None:
@@ -79,6 +87,10 @@ def show_bulletin(service: Service, bulletin: Bulletin) -> None:
     headline = status.headline(service.store, bulletin)
     show_result(service, f"{past}headline", f"Headline of {about}", headline)
     show_table(service, f"{past}inputs", f"Inputs of {about}", status.input_freshness(bulletin))
+
+
+def _as_text(words: str) -> str:
+    return INLINE_MARKUP.sub(r"\\\g<0>", words)
 
 
 @contextmanager

@@ -40,9 +40,8 @@ def overview(settings: Settings, store: Objects) -> dict[str, str]:
 def headline(store: Objects, bulletin: Bulletin) -> str:
     """A published bulletin's summary as Markdown, below its notice if it is withdrawn."""
     if notice := read_withdrawal(store, bulletin.start):
-        # Indented text is shown as it is, whatever marks it has.
         warning = f"The bulletin of {bulletin.start} is withdrawn. Do not use it."
-        return f"{warning}\n\n    {notice.reason}\n\n{summary(bulletin)}"
+        return f"{warning}\n\nReason: {notice.reason}\n\n{summary(bulletin)}"
     return summary(bulletin)
 
 

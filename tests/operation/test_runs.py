@@ -1,5 +1,6 @@
 """What a deployment's run shows its operator, on a real Prefect server."""
 
+import json
 import logging
 import uuid
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from unittest.mock import patch
 
 import httpx
 import pytest
-from prefect import get_client
+from prefect import flow, get_client
 from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
@@ -15,6 +16,7 @@ from prefect.states import Pending
 
 from flows.deployments import FLOWS, begin, deployments
 from flows.issue import issue_flow
+from flows.runs import current_run, show_result, show_table
 from flows.servers import drain_prefect_queues
 from flows.service import Service
 from tasks.bulletin.withdrawal import withdraw
@@ -45,8 +47,8 @@ class Operator:
         with get_client(sync_client=True) as client:
             run = client.create_flow_run_from_deployment(self.deployments[job]).id
             client.set_flow_run_state(run, Pending())
-            (flow,) = (flow for flow in FLOWS if flow.name == job)
-            run_flow(flow, client.read_flow_run(run), parameters, return_type="state")
+            (job_flow,) = (each for each in FLOWS if each.name == job)
+            run_flow(job_flow, client.read_flow_run(run), parameters, return_type="state")
         (finished,) = self.ask("flow_runs/filter", flow_runs={"id": {"any_": [str(run)]}})
         return finished
 
@@ -107,7 +109,21 @@ def test_the_headline_of_a_withdrawn_bulletin_says_so(world, operator):
     issue_flow.fn(None, STARTS[0])
     withdraw(world.store, STARTS[0], "The <b>date</b> was wrong.")
     notice, reason, *_ = operator.artifacts(operator.run("issue"))["headline"].split("\n\n")
-    assert "is withdrawn" in notice and reason == "    The <b>date</b> was wrong."
+    assert "is withdrawn" in notice and reason == r"Reason: The \<b\>date\</b\> was wrong."
+
+
+def test_users_words_are_no_markup_in_artifacts(operator):
+    world, words = Service.open(None), "[a](b) *x* `y` www.example.org"
+
+    @flow
+    def show():
+        show_result(world, "note", "A note", f"- {words}")
+        show_table(world, "table", "A table", [{words: words}])
+        return {"id": str(current_run().id)}
+
+    shown, as_text = operator.artifacts(show()), r"\[a\](b) \*x\* \`y\` www\.example.org"
+    assert shown["note"] == f"- {as_text}"
+    assert json.loads(shown["table"]) == [{words: as_text}]
 
 
 def test_a_training_names_its_release_its_verdict_and_its_skill(world, time, operator):
@@ -121,7 +137,7 @@ def test_a_training_names_its_release_its_verdict_and_its_skill(world, time, ope
     manifest = load_manifest(world.store, read_releases(world.store).current().id)
     skill = next(score.skill for score in manifest.skill if score.week == 3)
     for verdict, run in runs.items():
-        shown = operator.artifacts(run)["release"]
+        shown = operator.artifacts(run)["release"].replace("\\", "")
         assert f"{manifest.id} {verdict}" in shown and f"{skill:+.1%}" in shown
         assert shown in operator.log(run)
     assert [run["state_name"] for run in runs.values()] == ["Failed", "Completed"]
