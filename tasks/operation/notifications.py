@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-from copy import copy
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -113,15 +112,15 @@ def _recipients(address: str, number: int) -> dict[str, "Apprise"]:
             "mailtos://user:password@example.org or jsons://example.org/hook, and put a space "
             "between addresses."
         )
+    # A service's own address lists its targets in one way, however the operator wrote them.
     service = services[0]
-    for attribute in ("targets", "channels"):
-        targets = vars(service).get(attribute)
-        if isinstance(targets, list) and len(targets) == len(service) > 1:
-            recipients = {}
-            for target in targets:
-                setattr(single := copy(service), attribute, [target])
-                recipients[_digest(f"{address} {target}")] = Apprise(single)
-            return recipients
+    parts = type(service).parse_url(service.url()) or {}
+    singles = {
+        _digest(f"{address} {target}"): Apprise.instantiate(parts | {"targets": [target]})
+        for target in parts.get("targets") or ()
+    }
+    if len(singles) == len(service) > 1 and all(one and len(one) == 1 for one in singles.values()):
+        return {digest: Apprise(single) for digest, single in singles.items()}
     return {_digest(address): services}
 
 

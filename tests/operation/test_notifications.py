@@ -31,7 +31,7 @@ TOKEN = "T0123456789abcdefghij"
 class Hook(BaseHTTPRequestHandler):
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        is_down = self.path in self.server.down
+        is_down = bool({self.path, message.get("topic")} & self.server.down)
         if not is_down:
             self.server.messages.append(message | {"path": self.path})
         self.send_response(503 if is_down else 200)
@@ -185,6 +185,18 @@ def test_one_full_mailbox_does_not_repeat_the_mail_to_the_others(mail, tmp_path,
     mail.full = set()
     assert notify(world.settings, world.store) == notify(world.settings, world.store) == []
     assert sorted(mail.delivered) == ["a", "b", "c"]
+
+
+def test_one_refusing_topic_does_not_repeat_the_message_to_the_other(hook, tmp_path, monkeypatch):
+    world = deploy(tmp_path, "")
+    due = [Notification("2024-01-01-bulletin", "Blocked", "Likely.", is_warning=False)]
+    monkeypatch.setattr("tasks.operation.notifications.messages_due", lambda *_: due)
+    monkeypatch.setenv("REGIMECAST_NOTIFY", f"ntfy://127.0.0.1:{hook.server_port}/desk/night")
+    hook.down = {"night"}
+    assert [len(notify(world.settings, world.store)) for _ in range(2)] == [1, 1]
+    hook.down = set()
+    assert notify(world.settings, world.store) == []
+    assert [message["topic"] for message in hook.messages] == ["desk", "night"]
 
 
 def test_racing_runs_send_once_and_a_dead_ones_message_is_not_lost(world, time, publish_as, hook):
