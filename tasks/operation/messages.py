@@ -84,5 +84,5 @@ def _title(settings: Settings, subject: str) -> str:
 def _body(settings: Settings, start: date, lines: list[str]) -> str:
     # `operation.public_url` may be an address that only the service can reach.
     if site := settings.site.url:
-        lines = [*lines, f"{site.rstrip('/')}{page_key(start).removeprefix('public')}"]
+        lines = [*lines, f"{site}{page_key(start).removeprefix('public')}"]
     return "\n".join(["These are SIMULATED data."] * settings.simulated + lines)

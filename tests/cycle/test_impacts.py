@@ -315,6 +315,7 @@ def test_a_netcdf_series_is_read_despite_its_wrong_valid_range(service):
         ('[[impacts]]\nname = "A"\nfile = "http://127.0.0.1/a.csv"', "local file"),
         ('[[impacts]]\nname = "A"\nfile = "a.csv"\ndelay_days = -1', "delay_days"),
         ('[site]\nurl = "javascript:alert(1)"', "site.url"),
+        ('[site]\nurl = "https://user:password@example.org"', "site.url: an address holds no"),
     ],
 )
 def test_bad_settings_are_refused(tmp_path, tables, words):

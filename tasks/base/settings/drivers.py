@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from postproc.names import DRIVERS, ENSEMBLE_NEEDS
-from tasks.base.settings.providers import web_address
+from tasks.base.settings.addresses import web_address
 from tasks.base.settings.section import Section, is_url, resolve
 
 IN_DRIVERS = 'in [drivers], where every other driver to be kept must then be listed, as "default"'

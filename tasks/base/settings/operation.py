@@ -2,21 +2,12 @@
 
 from datetime import datetime
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field
 
+from tasks.base.settings.addresses import PublicAddress
 from tasks.base.settings.section import AnyCase, Section
-
-
-def _web_address(address: str) -> str:
-    parts = urlsplit(address := address.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("write it as https://host or http://host:port")
-    if parts.username is not None or parts.query:
-        raise ValueError("an address holds no secret; leave out the user, password and query")
-    return address.rstrip("/")
 
 
 def _cron(line: str) -> str:
@@ -29,7 +20,6 @@ def _cron(line: str) -> str:
     return " ".join(fields)
 
 
-WebAddress = Annotated[str, AfterValidator(_web_address)]
 Cron = Annotated[str, AfterValidator(_cron)]
 
 
@@ -37,7 +27,7 @@ class S3Settings(Section):
     """The [s3] table."""
 
     # None leaves these to boto3, which reads AWS_ENDPOINT_URL and AWS_DEFAULT_REGION.
-    endpoint: WebAddress | None = None
+    endpoint: PublicAddress | None = None
     region: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*$")
     addressing: Annotated[Literal["auto", "path", "virtual"], AnyCase] = "auto"
     attempts: int = Field(4, ge=1, le=20)
@@ -49,7 +39,7 @@ class OperationSettings(Section):
     # Tells apart services that share a Prefect server or a Sentry project.
     name: str = Field("regimecast", pattern=r"^[a-z][a-z0-9-]{0,31}$")
     # Where readers find `public/`. None reads it through the store.
-    public_url: WebAddress | None = None
+    public_url: PublicAddress | None = None
     dask_address: str | None = Field(None, min_length=1)
     catch_up_days: int = Field(90, ge=0, le=3660)
     verify_cron: Cron = "0 21 * * *"

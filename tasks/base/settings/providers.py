@@ -2,20 +2,11 @@
 
 from datetime import date
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
+from tasks.base.settings.addresses import web_address
 from tasks.base.settings.section import Section, listed
-
-
-def web_address(address: str) -> str:
-    """The address, trimmed. Raises ValueError unless it is http or https and has a host."""
-    parts = urlsplit(address.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("an address must begin with https:// or http:// and name a host")
-    return address.strip()
-
 
 Root = Annotated[str, AfterValidator(web_address), AfterValidator(lambda url: url.rstrip("/"))]
 Mirrors = Annotated[tuple[Root, ...], BeforeValidator(listed), Field(min_length=1, max_length=8)]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
+from tasks.base.settings.addresses import PublicAddress
 from tasks.base.settings.section import Place, Section, is_url
 
 
@@ -39,7 +40,7 @@ class SiteSettings(Section):
 
     title: Label = "regimecast"
     # Where readers find `public/`. Only the feed needs it, for readers that want whole addresses.
-    url: str | None = Field(None, pattern=r"^https?://[^\s?#]+$")
+    url: PublicAddress | None = None
     # Attribution for the operator's own files, shown with each bulletin's inputs.
     credit: str | None = Field(None, max_length=2000)
 
