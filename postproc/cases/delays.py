@@ -17,6 +17,13 @@ BIAS_WINDOW = (-45, 14)
 MONTHLY_DELAY = 45
 # PSL makes the TNA index from HadISST, which itself appears over a month late.
 TNA_DELAY = 90
+# ROMI is a centred nine-day mean.
+ROMI_LOOK_AHEAD = 4
+# The days from a value's date until the morning on which its provider has it, for good. ROMI comes
+# up to four days late, and its last four rows are still revised.
+PUBLICATION_LAGS = {"mjo": 8, "nao": 3, "ao": 3, "aao": 3, "enso": 6}
+RMM_LAG = 3
+ERA5_LAG = 6
 # How much older than its newest allowed value a driver may be before it counts as absent.
 GRACE_DAYS = {"daily": 3, "weekly": 13, "monthly": 61, "seasonal": 61}
 
@@ -45,6 +52,8 @@ class Delays:
     max_reforecast_age: int = 3
     # Reforecasts may be two days apart, but twice-weekly runs are not, so two is left out.
     earlier_run_ages: tuple[int, ...] = (3, 4)
+    # From a start to the day of its issue. The usual delays of the drivers suit an issue this late.
+    issue_day: int = 2
 
     def last_analysis_day(self, starts: Days) -> np.ndarray:
         """For each start, the newest day whose analysis its case may hold."""
@@ -59,10 +68,31 @@ class Delays:
                     first_usable_start(name, series[-1:], Protocol.OPERATIONAL, delay)[0]
                     for delay in (None, 0)
                 )
-                # An index made from the analysis comes no sooner than the analysis.
-                least = self.analysis if series.attrs["index"] == "analysed-wind" else 0
-                days[name] = max(int((usable - ended) / DAY), least)
+                days[name] = max(int((usable - ended) / DAY), self._least_delay(name, series))
         return replace(self, drivers=days | self.drivers)
+
+    def provider_delay(self, name: str) -> int:
+        """The shortest delay that a built-in driver can have when it comes from its provider."""
+        if name in PUBLICATION_LAGS:
+            return PUBLICATION_LAGS[name] - self.issue_day
+        return {"spv": self.analysis, "qbo": MONTHLY_DELAY, "sst": TNA_DELAY}[name]
+
+    def _least_delay(self, name: str, series: xr.DataArray) -> int:
+        index = series.attrs["index"]
+        if index == "rmm":
+            return RMM_LAG - self.issue_day
+        follows_provider = name in PUBLICATION_LAGS or index == "analysed-wind"
+        return self.provider_delay(name) if follows_provider else 0
+
+    def days_ahead_of(self, other: "Delays") -> int:
+        """By how many days, at most, an input that both list is newer under these delays."""
+        runs, drivers = self.run_offsets, self.drivers
+        return max(
+            0,
+            other.analysis - self.analysis,
+            *(runs[model] - other.run_offsets[model] for model in runs.keys() & other.run_offsets),
+            *(other.drivers[name] - drivers[name] for name in drivers.keys() & other.drivers),
+        )
 
     def contradicts(self, other: "Delays") -> bool:
         """Whether the analysis, or a model or driver that both list, has another delay there."""

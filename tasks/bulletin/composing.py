@@ -12,6 +12,7 @@ from postproc.cases.inputs import Inputs
 from postproc.cases.table import models_of, of_first_model, present
 from postproc.methods import available_methods
 from postproc.names import HEADLINE, MAIN_WEEK, QUANTITIES, WEEKS, week_leads
+from tasks.archive.delays import known_at
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.bulletin import schema
@@ -82,6 +83,7 @@ def compose(
     return schema.Bulletin(
         start=start,
         issued_at=now,
+        known_at=known_at(settings, release.model.basis.delays, inputs, start),
         next_due=next_due,
         kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
         degraded=degraded,

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from itertools import groupby
 
 import numpy as np
@@ -19,7 +19,7 @@ from postproc.names import QUANTITIES
 from postproc.regimes.activity import observed_outcomes
 from postproc.trajectories.generation import PathModel
 from postproc.trajectories.paths import Trajectories
-from tasks.archive.delays import source_delays
+from tasks.archive.delays import known_at, source_delays
 from tasks.archive.fresh import as_known_at_issue, read_fresh, starts_with_fresh_days
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
@@ -48,19 +48,23 @@ class Batch:
     paths: PathModel | None
     history: RegimeHistory  # for the impacts
 
+    def known_at(self, settings: Settings, start: date) -> datetime:
+        """When the last input of a start's forecast had arrived."""
+        return known_at(settings, self.history.delays, self.inputs, start)
+
     def rows(self, settings: Settings) -> pd.DataFrame:
         """The weekly forecasts and outcomes, with when each was known and the days it is for."""
         outcomes = observed_outcomes(self.inputs.index, as_days(self.starts))
         rows = forecast_rows(self.table["forecast"], outcomes)
         if settings.simulated:
             rows["data"] = "simulated"
-        known_at = {
-            pd.Timestamp(start): f"{settings.schedule.issue_time(start):%Y-%m-%dT%H:%M:%SZ}"
+        times = {
+            pd.Timestamp(start): f"{self.known_at(settings, start):%Y-%m-%dT%H:%M:%SZ}"
             for start in self.starts
         }
         last_day = rows["start"] + pd.to_timedelta(7 * rows["week"], unit="D")
         return rows.assign(
-            known_at=rows["start"].map(known_at), first_day=last_day - 6 * DAY, last_day=last_day
+            known_at=rows["start"].map(times), first_day=last_day - 6 * DAY, last_day=last_day
         )
 
     def trajectories(self) -> Iterator[tuple[date, Trajectories]]:

@@ -38,12 +38,13 @@ def write_hindcast(
             append_csv(files["--out"], rows := batch.rows(settings))
             count += len(rows)
             for start, made in batch.trajectories() if trajectories or impacts else ():
+                known_at = batch.known_at(settings, start)
                 if trajectories:
-                    append_paths(start, settings.schedule.issue_time(start), made)
+                    append_paths(start, known_at, made)
                 if impact_hindcast:
                     outlooks = regime_outlooks(
                         start, batch.table["forecast"].sel(start=str(start)), made
                     )
-                    rows = impact_hindcast.rows(start, batch.history, outlooks)
+                    rows = impact_hindcast.rows(start, known_at, batch.history, outlooks)
                     append_csv(files["--impacts"], rows)
     return count

@@ -153,6 +153,8 @@ class Bulletin(Document):
     """The day on whose 00 UTC the forecast was initialised."""
     issued_at: datetime
     """The real time of publication."""
+    known_at: datetime | None = None
+    """When all its inputs were due, so when a replay could have been issued. Null before 0.3."""
     next_due: datetime
     """The issue time of the next scheduled start."""
     kind: Kind

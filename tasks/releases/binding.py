@@ -65,14 +65,14 @@ def load_release_inputs(
     """The screened inputs of these starts, each model under the name that the release knows."""
     tables = bind_ensembles(release.manifest, settings, assigned_catalogue(settings, store))
     offsets = {name: settings.run_offset(table) for name, table in tables.items()}
-    offsets |= release.model.basis.delays.run_offsets
+    trained = offsets | release.model.basis.delays.run_offsets
     names = {table.name: name for name, table in tables.items()}
     inputs = load_inputs(
         settings,
         store,
         release.definition,
         starts,
-        run_offsets={listed: offsets[name] for listed, name in names.items()},
+        run_offsets={listed: trained[name] for listed, name in names.items()},
     )
     inputs = replace(
         inputs,

@@ -8,6 +8,7 @@ import numpy as np
 
 from postproc.arrays import Arrays, nest
 from postproc.calendar import as_date
+from postproc.cases.delays import ROMI_LOOK_AHEAD
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError, ServiceError
 from postproc.model.promotion import headline_errors, skill_fault, trial_fault
@@ -59,6 +60,12 @@ def causal_inputs(
             raise InputError(
                 f"drivers.{name} is {series.attrs['index'].upper()}, whose values depend on later "
                 "days, so a forecast cannot be trained on it. Use ROMI or RMM."
+            )
+        delay = inputs.delays.drivers.get(name, ROMI_LOOK_AHEAD)
+        if series.attrs["index"] == "romi" and delay < ROMI_LOOK_AHEAD:
+            raise InputError(
+                f"drivers.{name}.delay_days = {delay} is too short: each of ROMI's values is made "
+                f"from the next {ROMI_LOOK_AHEAD} days too. Remove it."
             )
     return _without_quick_gefs(settings, without_misdated_runs(inputs, inputs.delays))
 

@@ -22,7 +22,7 @@ DATE_LENGTH = len("2010-01-04")
 def impact_lines(issue: Issue, schedule: ScheduleSettings) -> bytes:
     """One bulletin's rows. A replay is known at the time when it would have been issued."""
     bulletin, text = issue.bulletin, io.StringIO()
-    known_at = schedule.issue_time(bulletin.start)
+    known_at = bulletin.known_at or schedule.issue_time(bulletin.start)
     withdrawn = spreadsheet_text(issue.listing.withdrawn)
     about = {"kind": bulletin.kind, "issued_at": bulletin.issued_at, "withdrawn": withdrawn}
     if bulletin.kind == "live":

@@ -109,7 +109,7 @@ def stopped_drivers(settings: Settings, store: Objects) -> list[str]:
 def stopped(settings: Settings, name: str, series: xr.DataArray) -> str | None:
     """A message if the series is too old for the newest start, or else None."""
     start = np.datetime64(settings.schedule.newest_start(clock.now()))
-    delay = source_delays(settings).drivers.get(name)
+    delay = source_delays(settings).with_drivers({name: series}).drivers[name]
     usable = first_usable_start(name, series, Protocol.OPERATIONAL, delay)[-1]
     if start - usable <= GRACE_DAYS[series.attrs["cadence"]] * DAY:
         return None

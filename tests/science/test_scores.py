@@ -3,7 +3,7 @@ import pytest
 
 from postproc.calendar import winter_year
 from postproc.verification.bootstrap import skill_with_interval
-from postproc.verification.folds import GAP, consecutive_fold, year_splits
+from postproc.verification.folds import consecutive_fold, year_splits
 from postproc.verification.scores import (
     brier_parts,
     contingency_cells,
@@ -51,7 +51,7 @@ def test_folds_are_whole_years_with_a_gap():
     assert (np.sum([test for _, test in splits], axis=0) == 1).all()
     for train, test in splits:
         assert not set(winter_year(starts[train])) & set(winter_year(starts[test]))
-        assert np.abs(starts[train][:, None] - starts[test]).min() > GAP
+        assert np.abs(starts[train][:, None] - starts[test]).min() > np.timedelta64(43, "D")
 
 
 def test_the_papers_folds_are_equal_runs():

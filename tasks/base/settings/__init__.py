@@ -5,9 +5,9 @@ from typing import Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from postproc.cases.delays import ANALYSIS_DELAY
+from postproc.cases.delays import ANALYSIS_DELAY, ERA5_LAG, Delays
 from postproc.methods import available_methods
-from tasks.base.settings.drivers import DriverTable
+from tasks.base.settings.drivers import PROVIDER, DriverTable
 from tasks.base.settings.operation import OperationSettings, S3Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.settings.schedule import ScheduleSettings
@@ -15,6 +15,7 @@ from tasks.base.settings.section import Place
 from tasks.base.settings.site import ImpactSettings, SiteSettings
 from tasks.base.settings.sources import (
     ANY_MODEL,
+    EARLIEST_RUN_HOURS,
     STEP_ZERO_HOUR,
     AnalysisSettings,
     EnsembleSettings,
@@ -115,12 +116,40 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _analysis_precedes_issue(self) -> Self:
-        if self.analysis_delay < (least := -(self.schedule.delay_hours // 24)):
+        if self.analysis_delay < (least := -self.schedule.issue_day):
             raise ValueError(
                 f"analysis.delay_days = {self.analysis_delay} would use heights from after the "
                 f"issue day; with schedule.delay_hours = {self.schedule.delay_hours} the least is "
                 f"{least}"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _runs_precede_issue(self) -> Self:
+        for table in self.ensembles:
+            key, hours = "ensemble.delay_hours", table.run_delay_hours
+            if hours is None:
+                key, hours = "schedule.delay_hours", self.schedule.delay_hours
+            if hours < (least := EARLIEST_RUN_HOURS.get(table.source, 0)):
+                raise ValueError(
+                    f"{key} = {hours} is too short: runs from {table.source} come about {least} "
+                    "hours after their start, so back-tests would see the future. Remove it, or "
+                    f"give {least} or more"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _drivers_precede_issue(self) -> Self:
+        delays = Delays(self.analysis_delay, issue_day=self.schedule.issue_day)
+        for name, table in (self.drivers or {}).items():
+            if table.file != PROVIDER or table.delay_days is None:
+                continue
+            if table.delay_days < (least := delays.provider_delay(name)):
+                raise ValueError(
+                    f"drivers.{name}.delay_days = {table.delay_days} is shorter than its "
+                    "provider's delay, so back-tests would see the future. Remove it, or give "
+                    f"{least} or more"
+                )
         return self
 
     @property
@@ -144,6 +173,8 @@ class Settings(BaseSettings):
         """The days from the newest analysis that a case may use to its start."""
         if self.has_fresh_analysis:
             return -((self.schedule.delay_hours - STEP_ZERO_HOUR) // 24)
+        if self.analysis.source == "era5":
+            return max(ANALYSIS_DELAY, ERA5_LAG - self.schedule.issue_day)
         return ANALYSIS_DELAY if self.analysis.delay_days is None else self.analysis.delay_days
 
     def run_offset(self, ensemble: EnsembleSettings) -> int:

@@ -28,6 +28,11 @@ class ScheduleSettings(Section):
     wait_hours: float = Field(12, ge=0, le=72)
     retry_minutes: float = Field(15, gt=0)
 
+    @property
+    def issue_day(self) -> int:
+        """The days from a start to the day of its issue."""
+        return self.delay_hours // 24
+
     def is_start(self, day: date) -> bool:
         return WEEKDAYS[day.weekday()] in self.weekdays
 

@@ -19,6 +19,8 @@ RUN_DELAY_HOURS: dict[str, int] = {
     # Its last batch of members is complete 26 to 28 hours after the start.
     "gefs": 29,
 }
+# No shorter delay is accepted, or back-tests would use runs before anyone had them.
+EARLIEST_RUN_HOURS = {"gefs": 28, "ecds": 52, "mars": 52}
 # The hour by which GEFS's step 0 of 00 UTC has arrived.
 STEP_ZERO_HOUR = 5
 

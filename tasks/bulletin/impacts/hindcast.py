@@ -1,7 +1,7 @@
 """The impact forecasts of past starts, beside what happened."""
 
 import logging
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 
@@ -33,7 +33,7 @@ class ImpactHindcast:
         self._notes: dict[str, str | None] = {}
 
     def rows(
-        self, start: date, regimes: RegimeHistory, periods: list[RegimeOutlook]
+        self, start: date, known_at: datetime, regimes: RegimeHistory, periods: list[RegimeOutlook]
     ) -> pd.DataFrame:
         """One start's rows. A series' note is logged when it first appears."""
         forecasts = self._forecaster.forecast(start, regimes, periods)
@@ -41,7 +41,6 @@ class ImpactHindcast:
             if series.note and not self._notes.get(series.name):
                 log.warning("From %s: %s", start, series.note)
             self._notes[series.name] = series.note
-        known_at = self._settings.schedule.issue_time(start)
         rows = [
             table_row(
                 start, known_at, p, period_mean(self._observed[p.series], p.first_day, p.last_day)

@@ -82,7 +82,7 @@ def _states(inputs: Inputs, starts: np.ndarray, protocol: Protocol) -> dict[str,
         vortex_scale=fit_vortex_scale(inputs.drivers.get("spv")),
         user_scales=fit_user_scales(inputs.drivers),
         protocol=protocol,
-        delays=inputs.delays.drivers,
+        delays=inputs.delays.with_drivers(inputs.drivers).drivers,
     )
     if not (limits := driver_limits(drivers)):
         raise InputError(
