@@ -25,7 +25,9 @@ def basis():
 def cases(basis):
     """Of the true record, and of records that differ from the 12th on and from the 11th on."""
     records = RECORD, other_after(RECORD, "1998-01-11"), other_after(RECORD, "1998-01-10")
-    return [build_cases(record, START, basis) for record in records]
+    # In training a later start is built alongside, so the later days are at hand.
+    starts = np.r_[START, START + 100]
+    return [build_cases(record, starts, basis).isel(start=0) for record in records]
 
 
 @pytest.mark.parametrize(

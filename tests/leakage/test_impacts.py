@@ -11,6 +11,7 @@ from postproc.calendar import winter_year
 from postproc.cases.delays import Delays
 from postproc.impacts.anomalies import Anomalies
 from postproc.impacts.evidence import weigh_evidence
+from postproc.impacts.model import ImpactModel
 from postproc.impacts.periods import RegimeOutlook
 from postproc.impacts.response import Response
 from tasks.base.settings import Settings
@@ -68,12 +69,28 @@ def test_the_level_and_the_recent_past_know_no_later_value():
 
 
 def test_a_response_that_only_one_year_shows_is_not_credited_to_that_year():
-    shares = np.random.default_rng(0).random((len(WEEKS), 7))
-    anomaly = 5 * shares[:, 0] + 4 * shares[:, 1] * (winter_year(WEEKS) == 1994)
-    response = Response.fit(WEEKS, shares, anomaly)
+    # Each regime is active on a weekday of its own, so that none stands in for another.
+    shares = np.eye(7)[np.arange(len(DAYS)) % 7] * (-1) ** np.arange(len(DAYS))[:, None]
+    anomaly = 10 * shares[:, 0] + 10 * shares[:, 1] * (winter_year(DAYS) == 1994)
+    response = Response.fit(DAYS, shares, anomaly)
     januaries = np.array([day("1994-01-15"), day("1995-01-15")])
     own_year, next_year = response.held_out_effect(januaries, np.eye(7)[[1, 1]])
-    assert own_year < 0.1 and next_year > 0.3
+    assert abs(own_year) < 0.1 and next_year > 0.6
+
+
+def test_skill_does_not_rest_on_the_slopes_that_saw_every_year():
+    coords = {"start": VALUES.index.values, "week": [2, 3, 4], "regime": range(7)}
+    departures = xr.DataArray(np.random.default_rng(0).normal(size=(len(DAYS), 3, 7)), coords)
+    first = ImpactModel(VALUES, RECORD.index, departures)
+    fitted = {name: np.asarray(values) for name, values in first.to_arrays().items()}
+
+    def skill(spoiled=None):
+        arrays = {name: -a if name.endswith(f"/{spoiled}") else a for name, a in fitted.items()}
+        model = ImpactModel(VALUES, RECORD.index, departures, arrays)
+        known, departure = model.anomalies(VALUES), xr.DataArray(np.zeros(7))
+        return model.forecast(known, DAYS[-1] + 2, range(15, 22), departure).skill
+
+    assert skill("slopes") == skill() != skill("held_out_slopes")
 
 
 def test_a_predictor_that_works_in_only_one_year_has_no_skill():
