@@ -1,8 +1,6 @@
 """The list of deliveries."""
 
-import hashlib
 from datetime import date, datetime
-from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -33,6 +31,7 @@ class Delivery(BaseModel):
     cycle: str | None = None
     set_date: date | None = None
     names: DimensionNames = DimensionNames()
+    reader_version: int = 1  # a local file is read again when the readers understand it better
     members: list[int] = []  # for GEFS, whose runs arrive a few members at a time
     # The rest is found when the file is examined.
     sha256: str = ""
@@ -78,7 +77,7 @@ class Delivery(BaseModel):
         return f"runs of {self.model}" if self.model else "analysis", self.place
 
     def labelled_as(self, other: "Delivery") -> bool:
-        labels = ("source", "kind", "cycle", "set_date", "names")
+        labels = ("source", "kind", "cycle", "set_date", "names", "reader_version")
         return all(getattr(self, label) == getattr(other, label) for label in labels)
 
 
@@ -129,9 +128,3 @@ def list_deliveries(store: Objects, deliveries: list[Delivery]) -> None:
         catalogue.deliveries = kept + deliveries
 
     edit_record(store, KEY, Catalogue, edit)
-
-
-def file_digest(path: Path) -> str:
-    """A file's SHA-256, in hexadecimal."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -13,7 +13,7 @@ from tasks.archive.gridded import GRIDDED_SOURCES, read_gridded
 from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
 
 HOUR = np.timedelta64(1, "h")
-PASSED_ON = ("member", "process", "preliminary", "is_forecast", "mean_height")
+PASSED_ON = ("member", "member_name", "process", "preliminary", "is_forecast", "mean_height")
 
 
 def batches(

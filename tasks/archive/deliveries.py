@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tasks.archive.catalogue import DELIVERIES, Catalogue, Delivery, file_digest, read_catalogue
+from tasks.archive.catalogue import DELIVERIES, Catalogue, Delivery, read_catalogue
+from tasks.archive.local_paths import file_digest
 from tasks.base.store.objects import Damaged, Objects
 
 

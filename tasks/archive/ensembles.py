@@ -117,6 +117,8 @@ def not_yet_reduced(
 
 def _reduced_key(delivery: Delivery, definition: Definition) -> str:
     reading = fingerprint({"names": np.array(delivery.names.model_dump_json())})
+    if delivery.reader_version > 1:
+        reading += f"-{delivery.reader_version}"
     return f"derived/{definition.id}/{delivery.sha256}-{reading}.npz"
 
 

@@ -19,7 +19,16 @@ from tasks.base.settings import Settings
 from tasks.base.settings.site import known_timezone
 from tasks.readers.series import SeriesFile
 
-LABELS = ("day", "lead", "member", "hour", "start_hour", "is_forecast", "preliminary")
+LABELS = (
+    "day",
+    "lead",
+    "member",
+    "member_name",
+    "hour",
+    "start_hour",
+    "is_forecast",
+    "preliminary",
+)
 
 log = logging.getLogger(__name__)
 
@@ -57,17 +66,20 @@ def field_table(settings: Settings, path: Path, variable: Variable, forecast: bo
     """A row for each field of a file, with its labels and its mean height or its wind."""
     column, kept = ("mean_height", "mean_height") if variable == "height" else ("wind", "values")
     fields = daily_fields(settings, path, variable, forecast, lambda batch: batch[kept])
-    table = label_table(fields).assign(**{column: fields["values"].astype(float).round(3)})
-    return table.sort_values(["start", "lead", "member"], kind="stable")
+    fields = take(
+        fields, np.lexsort([fields[name] for name in ("member", "member_name", "lead", "day")])
+    )
+    return label_table(fields).assign(**{column: fields["values"].astype(float).round(3)})
 
 
 def label_table(fields: Arrays) -> pd.DataFrame:
     """Each field's `start`, `lead`, `member` and `valid` day."""
+    names = fields["member_name"]
     return pd.DataFrame(
         {
             "start": fields["day"].astype(str),
             "lead": fields["lead"],
-            "member": fields["member"],
+            "member": np.where(names == "", fields["member"].astype(object), names),
             "valid": (fields["day"] + fields["lead"] * DAY).astype(str),
         }
     )

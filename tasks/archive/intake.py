@@ -11,12 +11,12 @@ from tasks.archive.analyses import ExaminedAnalysis
 from tasks.archive.catalogue import (
     DELIVERIES,
     Delivery,
-    file_digest,
     list_deliveries,
     read_catalogue,
 )
 from tasks.archive.drivers import ExaminedDriver
 from tasks.archive.ensembles import ExaminedEnsemble
+from tasks.archive.local_paths import as_one_file, file_digest, file_signature
 from tasks.archive.models import assign_models, record_models
 from tasks.base.settings.sources import EnsembleSettings
 from tasks.base.store.objects import Objects
@@ -49,7 +49,7 @@ class Intake:
         if known and (again or not known.labelled_as(delivery)):
             known = None
         try:
-            delivery.signature = _signature(path)
+            delivery.signature = file_signature(path)
             if known and delivery.source == "files" and known.signature == delivery.signature:
                 return None
             delivery.sha256 = file_digest(path)
@@ -80,7 +80,7 @@ class Intake:
     def commit(self) -> None:
         """Write all that was examined. The catalogue comes last."""
         for path, delivery, _ in self._waiting:
-            if not path.exists() or _signature(path) != delivery.signature:
+            if not path.exists() or file_signature(path) != delivery.signature:
                 raise InputError(
                     f"{path} changed while it was read. Try again when it has been written."
                 )
@@ -88,15 +88,11 @@ class Intake:
             record_models(self._store, self._reassigned)
         for path, delivery, examined in self._waiting:
             if delivery.is_kept:
-                self._store.upload(delivery.key, path)
+                with as_one_file(path) as file:
+                    self._store.upload(delivery.key, file)
             examined.admit(self._store)
         if self._waiting:
             list_deliveries(self._store, [delivery for _, delivery, _ in self._waiting])
-
-
-def _signature(path: Path) -> str:
-    status = path.stat()
-    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from tasks.archive.analyses import ExaminedAnalysis, empty_year, year_key
 from tasks.archive.catalogue import KEY, Catalogue, Delivery, read_catalogue
 from tasks.archive.deliveries import delivery_file, local_copy, lost_deliveries
 from tasks.archive.drivers import ExaminedDriver, driver_key
+from tasks.archive.local_paths import as_one_file
 from tasks.base.store.folder import Folder
 from tasks.base.store.formats import edit_record, encode_arrays, fault_of
 from tasks.base.store.objects import Objects
@@ -45,7 +46,8 @@ def repair_archive(store: Objects) -> list[str]:
     for delivery in lost_deliveries(store, catalogue):
         if path := local_copy(delivery):
             log.warning("Restoring %s from %s", delivery.key, path)
-            store.upload(delivery.key, path)
+            with as_one_file(path) as file:
+                store.upload(delivery.key, file)
     lost = {key: parts for key, parts in merged_keys(catalogue).items() if fault_of(store, key)}
     if not lost:
         return []

@@ -8,6 +8,7 @@ from functools import partial
 from postproc.errors import InputError
 from tasks.archive import catalogue
 from tasks.archive.deliveries import lost_deliveries
+from tasks.archive.local_paths import file_digest
 from tasks.archive.repair import merged_keys
 from tasks.base.store.formats import fault_of
 from tasks.base.store.objects import Damaged, Objects
@@ -148,6 +149,6 @@ def _delivery_faults(store: Objects) -> dict[str, str]:
         if delivery.is_kept and delivery.key not in faults and hashed < HASHED_BYTES:
             with store.as_file(delivery.key) as path:
                 hashed += path.stat().st_size
-                if catalogue.file_digest(path) != delivery.sha256:
+                if file_digest(path) != delivery.sha256:
                     faults[delivery.key] = f"{delivery.name}: {Damaged.at(delivery.key)}"
     return faults

@@ -1,15 +1,20 @@
-"""Tell GRIB, netCDF and zip files apart by their first bytes, and unpack the zips."""
+"""Tell GRIB, netCDF, Zarr and zip files apart by their content, and unpack the zips."""
 
 import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, TypeVar
 
+import xarray as xr
+
 from postproc.errors import InputError
+from tasks.readers.netcdf_file import open_netcdf
 from tasks.readers.slabs import NoSuchField, check_size, naming
+from tasks.readers.zarr_folder import is_zarr, open_zarr, zipped_groups
 
 MAX_ZIP_MEMBERS = 50_000
 MAX_UNZIPPED_BYTES = 50 * 10**9
@@ -21,20 +26,23 @@ DATA_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2", ".nc", ".nc4", ".
 
 T = TypeVar("T")
 GribReader = Callable[[IO[bytes]], Iterator[T]]
-NetcdfReader = Callable[[Path], Iterator[T]]
+DatasetReader = Callable[[xr.Dataset], Iterator[T]]
 
 
-def read_any(path: Path, grib: GribReader[T], netcdf: NetcdfReader[T]) -> Iterator[T]:
+def read_any(path: Path, grib: GribReader[T], dataset: DatasetReader[T]) -> Iterator[T]:
     """What the reader for its format finds in the file, or in each file of a zip."""
     try:
+        if is_zarr(path):
+            yield from _read_opened(open_zarr(path), dataset)
+            return
         with path.open("rb") as stream:
             kind = _format(stream)
             if kind == "grib":
                 yield from grib(stream)
             elif kind == "netcdf":
-                yield from netcdf(path)
+                yield from _read_opened(open_netcdf(path), dataset)
             elif kind == "zip":
-                yield from _read_zip(stream, grib, netcdf)
+                yield from _read_zip(path, grib, dataset)
             else:
                 raise _unknown(stream)
     except OSError as error:
@@ -43,15 +51,27 @@ def read_any(path: Path, grib: GribReader[T], netcdf: NetcdfReader[T]) -> Iterat
         ) from None
 
 
-def _read_zip(stream: IO[bytes], grib: GribReader[T], netcdf: NetcdfReader[T]) -> Iterator[T]:
+def _read_opened(
+    opening: AbstractContextManager[xr.Dataset], read: DatasetReader[T]
+) -> Iterator[T]:
+    with opening as opened:
+        yield from read(opened)
+
+
+def _read_zip(path: Path, grib: GribReader[T], dataset: DatasetReader[T]) -> Iterator[T]:
     absent = NoSuchField("the zip holds no GRIB or netCDF file. Supply one that does.")
     found = False
     try:
-        with zipfile.ZipFile(stream) as archive:
+        with zipfile.ZipFile(path) as archive:
+            _check_zip(archive)
+            if groups := zipped_groups(archive):
+                for group in groups:
+                    yield from _read_opened(open_zarr(path, group), dataset)
+                return
             for member in _members(archive):
                 try:
                     with naming(member.filename), archive.open(member) as content:
-                        for item in _read_member(content, member.filename, grib, netcdf):
+                        for item in _read_member(content, member.filename, grib, dataset):
                             found = True
                             yield item
                 except NoSuchField as error:
@@ -65,11 +85,9 @@ def _read_zip(stream: IO[bytes], grib: GribReader[T], netcdf: NetcdfReader[T]) -
         raise absent
 
 
-def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+def _check_zip(archive: zipfile.ZipFile) -> None:
     members = archive.infolist()
-    check_size(len(members), MAX_ZIP_MEMBERS, "files in a zip")
     size = sum(member.file_size for member in members)
-    check_size(size, MAX_UNZIPPED_BYTES, "bytes unzipped")
     if size > max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * sum(each.compress_size for each in members)):
         raise InputError(
             f"the zip unpacks to {size:,} bytes, past the limit of {MAX_ZIP_RATIO} times its own "
@@ -77,6 +95,12 @@ def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
         )
     if any(member.flag_bits & 1 for member in members):
         raise InputError("the zip needs a password. Unzip it yourself.")
+
+
+def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    members = archive.infolist()
+    check_size(len(members), MAX_ZIP_MEMBERS, "files in a zip")
+    check_size(sum(member.file_size for member in members), MAX_UNZIPPED_BYTES, "bytes unzipped")
     # macOS adds a hidden twin of every file.
     return [
         member
@@ -86,7 +110,7 @@ def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 
 def _read_member(
-    content: IO[bytes], name: str, grib: GribReader[T], netcdf: NetcdfReader[T]
+    content: IO[bytes], name: str, grib: GribReader[T], dataset: DatasetReader[T]
 ) -> Iterator[T]:
     kind = _format(content)
     if kind == "grib":
@@ -96,7 +120,7 @@ def _read_member(
             copy = Path(folder) / "member.nc"
             with copy.open("wb") as target:
                 shutil.copyfileobj(content, target)
-            yield from netcdf(copy)
+            yield from _read_opened(open_netcdf(copy), dataset)
     elif name.lower().endswith(DATA_SUFFIXES):
         if kind == "zip":
             raise InputError("it is a zip inside a zip. Unzip the outer one yourself.")

@@ -9,9 +9,8 @@ from postproc.names import DRIVERS
 from tasks.readers.days import daily_means, days_of, is_sub_daily
 from tasks.readers.index_files import Index, provider_index, rmm_plane, subject_of
 from tasks.readers.layout import key
-from tasks.readers.slabs import naming
 from tasks.readers.tables import Table, by_day, cut_short, read_table
-from tasks.readers.text import refuse_first, text_of
+from tasks.readers.text import naming_table, refuse_first, text_of
 
 # Winds may be in m/s, and SSTs in degrees Celsius; the rest are near unit variance.
 LARGEST = {"mjo": 10, "spv": 120, "qbo": 60, "nao": 20, "ao": 20, "aao": 20, "enso": 50, "sst": 50}
@@ -32,7 +31,7 @@ def read_driver(
         label: What messages call the file.
         blanks: Collects the days that the file lists without a value.
     """
-    with naming(label):
+    with naming_table(label):
         text = text_of(content)
         index = provider_index(text) or _table_index(name, read_table(text))
         # A driver of the user's own may be any index with one value a day.
@@ -63,7 +62,7 @@ def read_driver(
 def _table_index(name: str, table: Table) -> Index:
     if (name == "mjo" or not table.find("value", name)) and (mjo := _mjo_table(table)):
         return mjo
-    column = table.find(name, f"{name}_index", f"{name}_index_cdas", "value")
+    column = table.find(name, f"{name}_index", f"{name}_index_cdas", "value", "anom")
     column = column or table.only_numeric_column("Call the one to use 'value'.")
     subject = subject_of(column)
     # Any SST column may be an ENSO index, and any zonal wind the vortex.

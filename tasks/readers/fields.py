@@ -1,4 +1,4 @@
-"""500 hPa heights and the vortex wind, from GRIB, netCDF or a zip of them."""
+"""500 hPa heights and the vortex wind, from GRIB, netCDF, Zarr or a zip of them."""
 
 import logging
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.regimes.regrid import box_window, circle_window
 from tasks.readers.containers import read_any
 from tasks.readers.grib import read_grib
-from tasks.readers.netcdf import read_netcdf
+from tasks.readers.netcdf import read_dataset
 from tasks.readers.plausibility import check_heights, describe_field
 from tasks.readers.slabs import Names, NoSuchField, Slab, Wanted, naming
 from tasks.readers.units import metres_a_second_per_unit, metres_per_unit
@@ -48,7 +48,8 @@ def read_heights(
     Yields:
         ``height(field, latitude, longitude)`` in metres on the product grid and, along ``field``,
         ``mean_height``, ``start``, ``lead_hours``, ``member``, ``is_forecast``, ``set_date``,
-        ``process`` and ``preliminary``. Fields with missing values in the box are left out.
+        ``process``, ``preliminary`` and ``member_name``. Fields with missing values in the box
+        are left out.
 
     Raises:
         NoSuchField: If the file has no such field.
@@ -126,7 +127,7 @@ def _complete_slabs(
     for slab in read_any(
         path,
         partial(read_grib, wanted=wanted, forecast=forecast),
-        partial(read_netcdf, wanted=wanted, names=names, forecast=forecast),
+        partial(read_dataset, wanted=wanted, names=names, forecast=forecast),
     ):
         missing = np.isnan(slab.values)
         complete = ~missing.any(axis=(1, 2))

@@ -140,6 +140,7 @@ def _label(message: Message, header: Header, forecast: bool) -> tuple[Any, ...]:
         header.set_date,
         header.process,
         header.preliminary,
+        "",
     )
 
 

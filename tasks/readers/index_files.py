@@ -65,26 +65,38 @@ def rmm_plane(pc1: pd.Series, pc2: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"x": pc2, "y": -pc1})
 
 
-def _cells(text: str, first: str, widths: range, until: str | None = None) -> pd.DataFrame:
-    """The rows from the first line that matches `first`, up to one that matches `until`."""
+def _cells(
+    text: str, first: str, widths: range, until: str | None = None, *, unfinished: bool = False
+) -> pd.DataFrame:
+    """The rows from the first line that matches `first`, up to one that matches `until`.
+
+    Args:
+        unfinished: The last row may stop early. The cells that it lacks are empty.
+    """
+    lines = text.splitlines()
     rows: list[Row] = []
-    for number, line in enumerate(text.splitlines(), start=1):
+    for number, line in enumerate(lines, start=1):
         if not line.strip() or not (rows or re.match(first, line, re.I)):
             continue
         if rows and until and re.match(until, line):
             break
         rows.append((number, tuple(TOKEN.findall(line))))
-        if len(rows[-1][1]) not in widths:
-            raise InputError(
-                f"line {number} ({line.strip()[:60]!r}) is cut short or has extra values. "
-                "Fetch the file again."
-            )
     if not rows:
         raise InputError("it has a header but no values. Fetch the file again.")
+    width, last_width = widths[0], len(rows[-1][1])
+    is_short = unfinished and last_width < width
+    if odd := [number for number, row in rows[: len(rows) - is_short] if len(row) not in widths]:
+        where = f"line {odd[0]} ({lines[odd[0] - 1].strip()[:60]!r})"
+        if len(odd) == len(rows) > 1:
+            raise InputError(
+                f"its layout is unknown: {where} and all below it differ from the provider's "
+                f"{width} columns. Supply a table with the columns date,value."
+            )
+        raise InputError(f"{where} is cut short or has extra values. Fetch the file again.")
     # A provider writes every value to the same number of decimals.
-    if check_last_row(text, rows):
+    if check_last_row(text, [(n, row[:last_width]) for n, row in rows] if is_short else rows):
         raise cut_short(rows[-1][0])
-    cells = [row[: widths[0]] for _, row in rows]
+    cells = [(row + ("",) * width)[:width] for _, row in rows]
     return pd.DataFrame(cells, index=[number for number, _ in rows], dtype=object)
 
 
@@ -97,10 +109,15 @@ def _single(cells: pd.Series) -> pd.DataFrame:
 
 
 def _weekly_nino(text: str) -> Index | None:
-    if not re.search(r"Nino1\+2\s+Nino3\s+Nino3\.?4\s+Nino4\s+Week", text[:1000], re.I):
+    """Each region has its SST and its anomaly or, in the relative indices, the anomaly alone."""
+    header = re.search(r"Nino1\+2\s+Nino3\s+Nino3\.?4\s+Nino4\s+Week(\s+SSTA)?", text[:1000], re.I)
+    if not header:
         return None
-    cells = _cells(text, r"\s*\d\d[a-z]{3}\d{4}", _exactly(9))
-    return Index(dates(cells[0]), _single(cells[6]), "nino34-weekly", "enso", "weekly")
+    per_region = 1 if header[1] else 2
+    cells = _cells(text, r"\s*\d\d[a-z]{3}\d{4}", _exactly(1 + 4 * per_region))
+    is_relative = "relative" in text[: header.start()].lower()
+    name = "relative-nino34-weekly" if is_relative else "nino34-weekly"
+    return Index(dates(cells[0]), _single(cells[3 * per_region]), name, "enso", "weekly")
 
 
 def _seasonal_nino(text: str) -> Index | None:
@@ -138,7 +155,8 @@ def _year_rows(text: str) -> Index | None:
     if not re.search(rf"^{row}\s*$", text[:3000], re.M):
         return None
     # Notes or, in CPC's QBO file, tables of anomalies follow the first table.
-    cells = _cells(text, rf"{YEAR}(?:[ \t,;]+-?|-)\d*\.", _exactly(13), until=r"(?!\s*[12]\d*\b)")
+    first = rf"{YEAR}(?:[ \t,;]+-?|-)\d*\."
+    cells = _cells(text, first, _exactly(13), until=r"(?!\s*[12]\d*\b)", unfinished=True)
     lines = text.splitlines()
     before, after = lines[: cells.index[0] - 1], lines[cells.index[-1] :]
     # Twelve values share a line, so they are parsed a month at a time.

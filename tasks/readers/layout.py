@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from postproc.errors import InputError
 from tasks.readers.dates import STAMP
@@ -12,7 +14,8 @@ MAX_PREAMBLE_ROWS = 200
 MAX_PREAMBLE_TABLE_ROWS = 20
 SEPARATORS = "\t;|, "
 DATE_NAMES = ("date", "day", "time", "datetime", "timestamp", "validtime", "datum", "month")
-PART_NAMES = (("year", "yr", "yyyy"), ("month", "mon", "mo", "mm"), ("day", "dy", "dd"))
+PART_NAMES = (("year", "yr", "yyyy"), ("month", "mon", "mth", "mo", "mm"), ("day", "dy", "dd"))
+NAMES_A_DATE = re.compile(rf'(?:\D*[\t;|,])?[" ]*(?:{"|".join(DATE_NAMES)})[" ]*[\t;|,]', re.I)
 COMMENT = re.compile(r"\s*(#+(?!N/A)|```)")
 
 # Tuples of text cost the garbage collector nothing, where lists would double the time of reading.
@@ -26,6 +29,38 @@ class Layout:
     header: Cells
     first_line: int
     date_columns: list[int]  # one, or the year, the month and perhaps the day
+
+
+def table_headers(lines: list[str]) -> dict[int, Cells]:
+    """Each line that begins a dated table with other columns than the one before, and its names."""
+    headers: dict[int, Cells] = {}
+    last = None
+    for number, (line, below) in enumerate(pairwise(lines), start=1):
+        if not NAMES_A_DATE.match(line):
+            continue
+        separator = next(each for each in SEPARATORS if each in line)
+        rows = [cells for _, cells in split_rows([line, below], separator)]
+        if len(rows) == 2 and rows[0] != last and not _dated(rows[0]) and _dated(rows[1]):
+            headers[number] = last = rows[0]
+    return headers
+
+
+def find_column(columns: Sequence[str], *names: str) -> str | None:
+    """The column with the first of these names, whatever its case or spacing.
+
+    What a column has in brackets, such as its unit, may be left out, but must not differ.
+    """
+    for name in names:
+        found = [column for column in columns if column.lower() == name.lower()]
+        found = found or [column for column in columns if _bare(column) == _bare(name)]
+        found = found or [column for column in columns if key(column) == _bare(name)]
+        if len(found) > 1:
+            raise InputError(
+                f"it has {len(found)} columns called {name!r}: {found}. Keep or name one."
+            )
+        if found:
+            return found[0]
+    return None
 
 
 def find_layout(lines: list[str]) -> Layout:
@@ -134,6 +169,10 @@ def _header(above: list[Row], comments: list[Row], first_row: Cells) -> Cells:
         if len(cells) >= len(first_row) and not re.match(r"\d", cells[_dated(first_row)[0]]):
             return cells
     return ("date", "value")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _dated(cells: Cells) -> list[int]:

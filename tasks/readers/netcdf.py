@@ -1,16 +1,15 @@
-"""The wanted fields of a netCDF file."""
+"""The wanted fields of a netCDF file or a Zarr folder."""
 
 import math
 import re
 from collections.abc import Hashable, Iterator
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from postproc.errors import InputError
-from tasks.readers.netcdf_file import grid_dimensions, open_netcdf
+from tasks.readers.netcdf_file import find_grid
 from tasks.readers.netcdf_labels import field_labels
 from tasks.readers.slabs import (
     ENSEMBLE_STATISTICS,
@@ -37,33 +36,32 @@ HECTOPASCALS = {
 }
 
 
-def read_netcdf(path: Path, wanted: Wanted, names: Names, *, forecast: bool) -> Iterator[Slab]:
-    with open_netcdf(path) as dataset:
-        field, latitude, longitude = grid_dimensions(_variable(dataset, wanted, names))
-        window = wanted.window(field[latitude].values.ravel(), field[longitude].values.ravel())
-        labels = field_labels(dataset, field, names, forecast=forecast)
-        sizes = {dim: n for dim, n in field.sizes.items() if dim not in (latitude, longitude)}
-        _check_dimensions(field, sizes, labels)
+def read_dataset(
+    dataset: xr.Dataset, wanted: Wanted, names: Names, *, forecast: bool
+) -> Iterator[Slab]:
+    field, grid = find_grid(_variable(dataset, wanted, names))
+    window = wanted.window(grid.latitudes, grid.longitudes)
+    labels = field_labels(dataset, field, names, forecast=forecast)
+    sizes = {dim: size for dim, size in field.sizes.items() if dim not in grid.positions}
+    _check_dimensions(field, sizes, labels)
 
-        # Slices read much faster than lists of positions, so read the rectangle around the window.
-        rows, columns = window.rows.positions, window.columns.positions
-        around = {
-            latitude: slice(rows.min(), rows.max() + 1),
-            longitude: slice(columns.min(), columns.max() + 1),
-        }
-        variable = field.variable.isel(around, missing_dims="ignore")
-        points = (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
-        for block in _blocks(sizes, max(2 * SLAB_VALUES // max(int(points), 2000), 1)):
-            part = variable.isel(block).load().set_dims([*sizes, latitude, longitude])
-            values = part.values.reshape(-1, *part.shape[-2:])
-            values = values.take(rows - rows.min(), 1).take(columns - columns.min(), 2)
-            table = np.empty(part.shape[:-2], LABELS)
-            for name, label in labels.items():
-                table[name] = label.isel(block, missing_dims="ignore").set_dims([*sizes]).values
-            units = str(field.attrs.get("units", ""))
-            finished = ~np.isnat(table["start"].ravel())
-            if finished.any():
-                yield Slab(table.ravel()[finished], values[finished].astype(float), units, window)
+    # Slices read much faster than lists of positions, so read the rectangle around the window.
+    inside = np.ix_(window.rows.positions, window.columns.positions)
+    positions = {dim: each[inside] for dim, each in grid.positions.items()}
+    around = {dim: slice(each.min(), each.max() + 1) for dim, each in positions.items()}
+    shape = [int(np.ptp(each)) + 1 for each in positions.values()]
+    points = np.ravel_multi_index([each - each.min() for each in positions.values()], shape)
+    variable = field.variable.isel(around, missing_dims="ignore")
+    units = str(field.attrs.get("units", ""))
+    for block in _blocks(sizes, max(2 * SLAB_VALUES // max(math.prod(shape), 2000), 1)):
+        part = variable.isel(block).load().set_dims([*sizes, *positions])
+        values = part.values.reshape(-1, math.prod(shape)).take(points, axis=1)
+        table = np.empty(part.shape[: len(sizes)], LABELS)
+        for name, label in labels.items():
+            table[name] = label.isel(block, missing_dims="ignore").set_dims([*sizes]).values
+        finished = ~np.isnat(table["start"].ravel())
+        if finished.any():
+            yield Slab(table.ravel()[finished], values[finished].astype(float), units, window)
 
 
 def _variable(dataset: xr.Dataset, wanted: Wanted, names: Names) -> xr.DataArray:
@@ -74,6 +72,8 @@ def _variable(dataset: xr.Dataset, wanted: Wanted, names: Names) -> xr.DataArray
     fields = list(dataset.data_vars.values())
     kind = "wind" if wanted.is_wind else "height"
     candidates = [field for field in fields if _kind(field) == kind]
+    # Beside `z_500`, a plain `z` is the height of the ground.
+    candidates.sort(key=lambda field: str(wanted.hectopascals) not in str(field.name))
     if wanted.is_wind and any(_kind(each) == "height" and not _level(each) for each in fields):
         # With no level named, a wind beside Z500 is most likely the wind at 500 hPa.
         candidates = [each for each in candidates if _level(each) or "10" in str(each.name)]
@@ -150,7 +150,13 @@ def _check_dimensions(
 ) -> None:
     check_size(math.prod(sizes.values()), MAX_FIELDS, "fields in a file")
     known = {dim for label in labels.values() for dim in label.dims}
-    if unknown := [dim for dim, size in sizes.items() if size > 1 and dim not in known]:
+    told_apart = {
+        dim
+        for label in labels.values()
+        for dim in label.dims
+        if (label != label.isel({dim: 0})).any()
+    }
+    if unknown := [dim for dim, size in sizes.items() if size > 1 and dim not in told_apart]:
         raise InputError(
             f"the dimension {unknown[0]!r} of {field.name!r} is not recognised. If it is the "
             "start, lead or member, name it so in the settings; otherwise select one entry of it."

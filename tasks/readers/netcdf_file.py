@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import netCDF4
@@ -39,8 +40,40 @@ def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
         ) from None
 
 
-def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashable]:
-    """The field with latitude and longitude as dimensions (or scalars), and their two names."""
+@dataclass(frozen=True)
+class Grid:
+    """A regular grid, and where its points lie along a field's dimensions."""
+
+    latitudes: np.ndarray
+    longitudes: np.ndarray
+    positions: dict[Hashable, np.ndarray]  # for each of the grid's dimensions, by row and column
+
+
+def find_grid(field: xr.DataArray) -> tuple[xr.DataArray, Grid]:
+    """The field and its grid, which has two dimensions or is flattened to one."""
+    latitude, longitude = (field[name] for name in _axis_names(field))
+    if latitude.ndim == 1 and latitude.dims == longitude.dims:
+        return field, _unflattened(latitude, longitude)
+    field, rows, columns = grid_dimensions(field)
+    latitudes, longitudes = field[rows].values.ravel(), field[columns].values.ravel()
+    positions = np.broadcast_arrays(*np.indices((latitudes.size, longitudes.size), sparse=True))
+    return field, Grid(latitudes, longitudes, dict(zip((rows, columns), positions, strict=True)))
+
+
+def _unflattened(latitude: xr.DataArray, longitude: xr.DataArray) -> Grid:
+    latitudes, rows = np.unique(latitude.values, return_inverse=True)
+    longitudes, columns = np.unique(longitude.values, return_inverse=True)
+    places = rows * longitudes.size + columns
+    if not latitudes.size * longitudes.size == places.size == np.unique(places).size:
+        raise InputError(
+            f"its grid is flattened to one dimension, {latitude.dims[0]!r}, and the points do not "
+            "form a regular latitude-longitude grid. Regrid it to one."
+        )
+    positions = np.argsort(places).reshape(latitudes.size, longitudes.size)
+    return Grid(latitudes, longitudes, {latitude.dims[0]: positions})
+
+
+def _axis_names(field: xr.DataArray) -> list[Hashable]:
     found = []
     for axis, (names, units) in AXES.items():
         marked = [
@@ -56,6 +89,12 @@ def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashab
                 f"Supply a regular latitude-longitude grid with a coordinate called {axis!r}."
             )
         found.append((marked + named)[0])
+    return found
+
+
+def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashable]:
+    """The field with latitude and longitude as dimensions (or scalars), and their two names."""
+    found = _axis_names(field)
     for name in [each for each in found if field[each].dims]:
         if field[name].ndim > 1 or field[found[0]].dims == field[found[1]].dims:
             raise InputError(

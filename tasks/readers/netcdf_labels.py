@@ -1,12 +1,14 @@
 """Work out the start, lead and member of every field in a netCDF variable."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
+from numbers import Real
 
 import numpy as np
 import xarray as xr
 
 from postproc.errors import InputError
+from tasks.readers.members import FIRST_NAMED, member_labels
 from tasks.readers.slabs import ANALYSIS_TYPES, FORECAST_TYPES, Names
 from tasks.readers.time_axis import HOUR, bounds_of, decode_times, meant_times, not_daily, origin_of
 
@@ -14,9 +16,9 @@ from tasks.readers.time_axis import HOUR, bounds_of, decode_times, meant_times, 
 STARTS = "forecastreferencetime init inittime initialtime initdate start startdate starttime s"
 STARTS += " reftime referencetime forecasttime"
 LEADS = "forecastperiod step lead leadtime l predictiontimedelta leadday leaddays leadhours fhour"
-MEMBERS = "realization number member members m ens ensemble ensemblemember memberid"
+MEMBERS = "realization number member members m ens ensemble ensemblemember memberid sample"
 VALID_TIMES = "validtime"
-TIMES = "time date day t"
+TIMES = "time date day t datetime"
 SET_DATES = "modelversiondate setdate"
 HOURS_BY_UNIT = {
     **dict.fromkeys(("d", "day"), 24.0),
@@ -27,6 +29,7 @@ HOURS_BY_UNIT = {
     "microsecond": 1 / 3.6e9,
     "nanosecond": 1 / 3.6e12,
 }
+WGRIB2_FORECAST = 3  # its `reference_time_type` for the steps of one run
 GAP_BETWEEN_RUNS = np.timedelta64(14, "D")
 LONGEST_FIRST_LEAD = np.timedelta64(46, "D")
 LONGEST_RUN_HOURS = 24 * 220  # a seasonal forecast
@@ -41,10 +44,12 @@ def field_labels(
     """
     # A control in a file of its own has no member coordinate, whatever the others call theirs.
     has_member = names.member in (*field.dims, *field.coords)
-    member = _members(field, _find(field, MEMBERS, names.member if has_member else None))
+    member, member_name = _members(
+        field, _find(field, MEMBERS, names.member if has_member else None)
+    )
     data_type = field.attrs.get("GRIB_dataType")
     # Ensembles of analyses count from 0; only perturbed forecasts come without a member 0.
-    perturbed = member.size > 1 and 0 not in member.values
+    perturbed = member.size > 1 and 0 < member.values.min() < FIRST_NAMED
     forecast = (forecast or perturbed) and data_type not in ANALYSIS_TYPES
     start, lead_hours = _start_and_lead(dataset, field, names, forecast)
     is_forecast = forecast or data_type in FORECAST_TYPES or bool(lead_hours.values.any())
@@ -63,11 +68,14 @@ def field_labels(
         else xr.Variable((), np.datetime64("NaT", "ns")),
         "process": xr.Variable((), -1),
         "preliminary": preliminary,
+        "member_name": member_name,
     }
 
 
-def _find(field: xr.DataArray, common_names: str, given: str | None = None) -> Hashable | None:
-    present = list(dict.fromkeys([*field.dims, *field.coords]))
+def _find(
+    field: xr.DataArray, common_names: str, given: str | None = None, taken: Container = ()
+) -> Hashable | None:
+    present = [name for name in dict.fromkeys([*field.dims, *field.coords]) if name not in taken]
     if given is not None:
         if given not in present:
             raise InputError(
@@ -87,10 +95,11 @@ def _start_and_lead(
     dataset: xr.Dataset, field: xr.DataArray, names: Names, forecast: bool
 ) -> tuple[xr.Variable, xr.Variable]:
     start, lead = _find(field, STARTS, names.start), _find(field, LEADS, names.lead)
-    others = field.drop_vars([name for name in (start, lead) if name], errors="ignore")
-    others = others.isel({name: 0 for name in (start, lead) if name in others.dims}, drop=True)
     valid = _find(field, VALID_TIMES)
-    time = _find(others.drop_vars([valid] if valid else [], errors="ignore"), TIMES)
+    time = _find(field, TIMES, taken=(start, lead, valid))
+    if lead is None and time is not None and _hours_per_unit(field[time].attrs.get("units")):
+        # GraphCast and GenCast call the lead `time`, and the valid time `datetime`.
+        lead, time = time, _find(field, TIMES, taken=(start, time, valid))
     if lead not in field.coords and valid is not None:
         lead = None
     # cfgrib and WeatherBench call the start `time`; a time that runs with the lead is not it.
@@ -113,10 +122,13 @@ def _start_and_lead(
         return meant_times(dataset, field, field[start]), xr.Variable((), 0)
     elif valid is not None:
         times = meant_times(dataset, field, field[valid])
-        return _runs(times, field[valid]) if forecast else (times, xr.Variable((), 0))
+        if forecast or field[valid].attrs.get("reference_time_type") == WGRIB2_FORECAST:
+            return _runs(times, field[valid])
+        return times, xr.Variable((), 0)
+    lacking = f"leads ({lead!r}) and no start" if lead else "no recognised time coordinate"
     raise InputError(
-        f"{field.name!r} has no recognised time coordinate among {list(field.coords)}. "
-        "Call it 'time', or name it as `start` in the settings."
+        f"{field.name!r} has {lacking} among {list(field.coords)}. Add one called "
+        f"{'init' if lead else 'time'!r}, or name it as `start` in the settings."
     )
 
 
@@ -142,7 +154,12 @@ def _runs(times: xr.Variable, coordinate: xr.DataArray) -> tuple[xr.Variable, xr
 
 
 def _first_lead(first: np.datetime64, coordinate: xr.DataArray) -> np.timedelta64:
-    """A converted GRIB counts its times from the run's start, though it may lack step 0."""
+    """A converted GRIB counts its times from the run's start, though it may lack step 0.
+
+    wgrib2 counts from 1970, and gives the start as an attribute, in seconds.
+    """
+    if isinstance(seconds := coordinate.attrs.get("reference_time"), Real):
+        return first - np.datetime64(int(seconds), "s")
     origin = origin_of(coordinate)
     if origin is None or not origin <= first <= origin + LONGEST_FIRST_LEAD:
         return 0 * HOUR
@@ -168,13 +185,18 @@ def _meant_leads(dataset: xr.Dataset, lead: xr.DataArray, hours: xr.Variable) ->
 def _hours(lead: xr.DataArray) -> xr.Variable:
     in_name = re.search("day|hour", str(lead.name).lower())
     unit = str(lead.attrs.get("units", in_name[0] if in_name else "")).strip().lower()
-    factor = HOURS_BY_UNIT.get("second" if unit == "s" else unit.removesuffix("s"))
+    factor = _hours_per_unit(unit)
     if factor is None or lead.dtype.kind not in "iuf":
         raise InputError(
             f"the lead {lead.name!r} has {f'units {unit!r}' if unit else 'no units'}. "
             "Set its units attribute to 'hours' or 'days'."
         )
     return _whole_hours(xr.Variable(lead.dims, lead.values.astype(float) * factor), lead.name)
+
+
+def _hours_per_unit(units: object) -> float | None:
+    unit = str(units).strip().lower()
+    return HOURS_BY_UNIT.get("second" if unit == "s" else unit.removesuffix("s"))
 
 
 def _whole_hours(hours: xr.Variable, name: Hashable) -> xr.Variable:
@@ -186,16 +208,13 @@ def _whole_hours(hours: xr.Variable, name: Hashable) -> xr.Variable:
     return xr.Variable(hours.dims, whole.astype(int))
 
 
-def _members(field: xr.DataArray, name: Hashable | None) -> xr.Variable:
+def _members(field: xr.DataArray, name: Hashable | None) -> tuple[xr.Variable, xr.Variable]:
     if name is None:
         # CDO keeps a lone member's number as an attribute.
         number = field.attrs.get("realization")
-        return xr.Variable((), int(number) if isinstance(number, np.integer) else 0)
-    values = field[name].values
-    if values.dtype.kind not in "iuf":
-        text = values.astype(str)
-        numbered = np.char.isdigit(text).all()
-        values = text.astype(int) if numbered else np.arange(text.size).reshape(text.shape)
-    if not (values == np.round(values)).all():
-        raise InputError(f"the members in {name!r} are not whole numbers. Number them 0, 1, 2...")
-    return xr.Variable(field[name].dims, values.astype(int))
+        return member_labels(xr.DataArray(number if isinstance(number, int | np.integer) else 0))
+    if name not in field.coords:
+        # A bare dimension may have its members' names in a variable beside it.
+        along = [each for each in field.coords.values() if each.dims == (name,)]
+        name = next((each.name for each in along if each.dtype.kind in "OSUT"), name)
+    return member_labels(field[name])

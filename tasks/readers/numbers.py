@@ -24,6 +24,11 @@ NUMBER = {
 
 def numbers(cells: pd.Series, decimal: str = ".") -> pd.Series:
     """The cells' values, NaN where missing."""
+    return without_missing_codes(written_numbers(cells, decimal))
+
+
+def written_numbers(cells: pd.Series, decimal: str) -> pd.Series:
+    """As `numbers`, with codes such as -999 left in."""
     written = _written(cells)
     digits = written.str.replace(f"[{THOUSANDS_MARK[decimal]} ]", "", regex=True)
     values = pd.to_numeric(digits.str.replace(",", "."), errors="coerce").astype(float)
@@ -33,8 +38,7 @@ def numbers(cells: pd.Series, decimal: str = ".") -> pd.Series:
         f"is not a number with the decimal mark {decimal!r}. Correct it, or leave the cell empty "
         "if the value is missing.",
     )
-    values = without_missing_codes(values).set_axis(cells[written.index])
-    return values.reindex(cells).set_axis(cells.index)
+    return values.set_axis(cells[written.index]).reindex(cells).set_axis(cells.index)
 
 
 def has_numbers(cells: pd.Series) -> bool:
@@ -86,7 +90,7 @@ def decimal_mark(
 
 def without_missing_codes(values: pd.Series) -> pd.Series:
     """The values, with NaN for codes such as -999 and 1e36 that lie far outside the others."""
-    size = values.abs()
+    size = values.abs().round(3)  # single precision holds 99.99 only nearly
     coded = size.isin(MISSING_CODES) | (size > 1e19)
     others = values[~coded].dropna()
     if others.empty:

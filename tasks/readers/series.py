@@ -1,5 +1,6 @@
 """A daily series, from one column of a dated table or one variable of a netCDF file."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,18 @@ from tasks.readers.containers import SIGNATURES
 from tasks.readers.days import daily_means, days_of, is_sub_daily
 from tasks.readers.netcdf_file import open_netcdf
 from tasks.readers.numbers import without_missing_codes
-from tasks.readers.slabs import check_size, naming
-from tasks.readers.tables import by_day, read_table
-from tasks.readers.text import MAX_TABLE_LINES, read_limited, text_of
+from tasks.readers.slabs import check_size
+from tasks.readers.tables import Tables, by_day
+from tasks.readers.text import MAX_TABLE_LINES, naming_table, read_limited, text_of
 from tasks.readers.time_axis import meant_times, not_daily
+from tasks.readers.zarr_folder import is_zarr, open_zarr
 
 NETCDF = tuple(first for first, kind in SIGNATURES.items() if kind == "netcdf")
-# What weather services write for a day without a value, however large the real ones are.
-MISSING_CODES = (-99.9, -99.99, -999.0, -999.9, -9999.0, -9999.9, -99999.0)
+# These stand for a gap however large the real values are.
+CERTAIN_CODES = (-999.0, -999.9, -9999.0, -9999.9, -99999.0)
+# Markets bid these, and weather services write them for a gap.
+PRICE_OR_CODE = (99.0, 99.9, 99.99, -99.0, -99.9, -99.99)
+PRICE_NAME = re.compile(r"price|preis|prix|precio|prezzo|prijs|lmp|[€£$]|/ ?[mk]wh", re.I)
 
 
 class SeriesFile:
@@ -30,9 +35,10 @@ class SeriesFile:
 
     def __init__(self, path: Path, label: str) -> None:
         self._path, self._label = path, label
-        with naming(label):
-            content = read_limited(path)
-            self._table = None if content.startswith(NETCDF) else read_table(text_of(content))
+        self._tables = None
+        with naming_table(label):
+            if not is_zarr(path) and not (content := read_limited(path)).startswith(NETCDF):
+                self._tables = Tables(text_of(content))
 
     def series(
         self, column: str | None = None, *, timezone: str | None = None, decimal: str | None = None
@@ -44,26 +50,46 @@ class SeriesFile:
             timezone: The zone whose days are meant.
             decimal: The decimal mark, where the file does not settle it.
         """
-        with naming(self._label):
-            if (table := self._table) is None:
-                with open_netcdf(self._path) as dataset:
+        with naming_table(self._label):
+            if self._tables is None:
+                opening = open_zarr if is_zarr(self._path) else open_netcdf
+                with opening(self._path) as dataset:
                     return _daily(*_from_netcdf(dataset, column), timezone)
+            table = self._tables.holding(column)
             name = table.find(column or "value")
             if name is None and column:
                 raise InputError(f"it has no column {column!r}. Choose from {list(table.cells)}.")
             name = name or table.only_numeric_column("Name the column to use.")
-            return _daily(table.stamps, table.numbers(name, decimal), timezone or table.timezone)
+            values = table.written_numbers(name, decimal).rename(name)
+            return _daily(table.stamps, values, timezone or table.timezone)
 
 
 def _daily(stamps: pd.DataFrame, values: pd.Series, timezone: str | None) -> pd.Series:
-    values = values.mask(~np.isfinite(values) | values.round(2).isin(MISSING_CODES))
+    values = values.mask(~np.isfinite(values) | values.round(2).isin(CERTAIN_CODES))
+    known = without_missing_codes(values)
     if is_sub_daily(stamps):
-        return daily_means(stamps, values, timezone).rename_axis("day").rename("value")
+        known = known.fillna(_prices_like_codes(values, known))
+        return daily_means(stamps, known, timezone).rename_axis("day").rename("value")
+    if not PRICE_NAME.search(str(values.name)):
+        known = known.mask(known.round(3).isin((-99.9, -99.99)))
     days = days_of(stamps, timezone)
     steps = days.drop_duplicates().sort_values().diff().dropna()
     if len(steps) > 1 and steps.min().days >= 7:
         raise not_daily(f"its dates are {steps.min().days} days apart or more")
-    return by_day(days, values.to_frame("value"))["value"]
+    return by_day(days, known.to_frame("value"))["value"]
+
+
+def _prices_like_codes(values: pd.Series, known: pd.Series) -> pd.Series:
+    """The values such as -99.99 that are real: a price leaps from hour to hour, unlike weather.
+
+    The series must have other values of that sign, and be called a price or leap nearly as far.
+    """
+    doubtful = values.round(3).isin(PRICE_OR_CODE) & known.isna()
+    doubtful &= np.sign(values).isin(np.sign(known))
+    if not PRICE_NAME.search(str(values.name)):
+        leaps = np.fmin((values - known.ffill()).abs(), (values - known.bfill()).abs())
+        doubtful &= (values < 0) & (leaps[doubtful].max() <= 2 * known.diff().abs().max())
+    return values[doubtful]
 
 
 def _from_netcdf(dataset: xr.Dataset, variable: str | None) -> tuple[pd.DataFrame, pd.Series]:
@@ -89,4 +115,6 @@ def _from_netcdf(dataset: xr.Dataset, variable: str | None) -> tuple[pd.DataFram
             "value": field.values.astype(float),
         }
     ).dropna(subset="time")
-    return rows[["time", "offset"]], without_missing_codes(rows["value"])
+    return rows[["time", "offset"]], rows["value"].rename(
+        f"{field.name} {field.attrs.get('units')}"
+    )

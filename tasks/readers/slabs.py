@@ -26,6 +26,7 @@ LABELS = np.dtype(
         ("set_date", "datetime64[ns]"),
         ("process", "int64"),
         ("preliminary", "bool"),
+        ("member_name", "U32"),  # only where the name is not a number
     ]
 )
 

@@ -2,19 +2,35 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import pandas as pd
 
 from postproc.errors import InputError
 from tasks.readers.dates import STAMP, stamps
-from tasks.readers.layout import Cells, Layout, Row, find_layout, key, split_rows
-from tasks.readers.numbers import decimal_mark, has_numbers, numbers
+from tasks.readers.layout import (
+    MAX_PREAMBLE_TABLE_ROWS,
+    Cells,
+    Layout,
+    Row,
+    find_column,
+    find_layout,
+    key,
+    split_rows,
+    table_headers,
+)
+from tasks.readers.numbers import decimal_mark, has_numbers, without_missing_codes, written_numbers
 from tasks.readers.slabs import check_size
 from tasks.readers.text import refuse_first
 
 MAX_TABLE_CELLS = 50 * 10**6
 CLOCK_CELL = r"\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?(?: ?- ?\d{1,2}:\d\d)?"
+PERIOD_NAME = re.compile(
+    r"\w*(period|hour|interval)(o|e|s|id|no|number|ending|beginning|ofday)?"
+    r"|sp|he|hr|hh?|h?ora|heures?|stunde|uur|time"
+)
+PERIOD_CELL = r"^[A-Za-z ]{0,5}(\d{1,3})(?:[.,]0+|[A-Za-z*]| ?- ?\d+)?$"  # 7, HE07, 3B or 06-07
 # How grid operators name a zone that has summer time.
 NAMED_ZONE = re.compile(r"\b([CEW]ET)/[CEW]EST\b", re.I)
 
@@ -30,21 +46,7 @@ class Table:
     last_value_is_short: bool
 
     def find(self, *names: str) -> str | None:
-        """The column with the first of these names, whatever its case or spacing.
-
-        What a column has in brackets, such as its unit, may be left out, but must not differ.
-        """
-        for name in names:
-            found = [column for column in self.cells if column.lower() == name.lower()]
-            found = found or [column for column in self.cells if _bare(column) == _bare(name)]
-            found = found or [column for column in self.cells if key(column) == _bare(name)]
-            if len(found) > 1:
-                raise InputError(
-                    f"it has {len(found)} columns called {name!r}: {found}. Keep or name one."
-                )
-            if found:
-                return found[0]
-        return None
+        return find_column(list(self.cells), *names)
 
     def only_numeric_column(self, remedy: str) -> str:
         columns = list(self.cells)
@@ -67,18 +69,74 @@ class Table:
         self, column: str, decimal: str | None = None, *, thousands: bool = True
     ) -> pd.Series:
         """A column's values, NaN where missing. `thousands` says that they may be that large."""
+        return without_missing_codes(self.written_numbers(column, decimal, thousands=thousands))
+
+    def written_numbers(
+        self, column: str, decimal: str | None = None, *, thousands: bool = True
+    ) -> pd.Series:
+        """As `numbers`, with codes such as -999 left in."""
         cells = self.cells[column]
         others = (other for name, other in self.cells.items() if name != column)
         decimal = decimal or decimal_mark(
             cells, others, continental=self.continental, thousands=thousands
         )
-        return numbers(cells, decimal)
+        return written_numbers(cells, decimal)
+
+
+class Tables:
+    """A text's dated tables, one below another. Each is parsed once, when it is first wanted."""
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.splitlines(keepends=True)
+        self._headers = table_headers(self._lines)
+        self._parsed: dict[range, Table] = {}
+
+    def holding(self, column: str | None = None) -> Table:
+        """The table with this column, or else the only one."""
+        lines = self._lines_of(column)
+        if lines not in self._parsed:
+            text = "".join(self._lines[lines.start - 1 : lines.stop - 1])
+            self._parsed[lines] = _parse(text, lines.start)
+        return self._parsed[lines]
+
+    def _lines_of(self, column: str | None) -> range:
+        end = len(self._lines) + 1
+        if len(self._headers) < 2:
+            return range(1, end)
+        spans = [range(*pair) for pair in pairwise([*self._headers, end])]
+        if column:
+            spans = [span for span in spans if find_column(self._headers[span.start], column)]
+        if not spans:
+            tables = " or ".join(str(list(names)) for names in self._headers.values())
+            raise InputError(f"it has no column {column!r}. Choose from {tables}.")
+        # A short table above a longer one describes the station, unless they share a column.
+        longest = max(spans, key=len)
+        spans = [span for span in spans if not self._is_preamble(span, longest)]
+        if len(spans) > 1:
+            second = spans[1].start
+            raise InputError(
+                f"a second table begins at line {second}, with the columns "
+                f"{list(self._headers[second])}. Name a column that only one table has, or keep "
+                "one table."
+            )
+        return spans[0]
+
+    def _is_preamble(self, span: range, longest: range) -> bool:
+        shared = set(self._headers[span.start][1:]) & set(self._headers[longest.start][1:])
+        is_short = len(span) <= MAX_PREAMBLE_TABLE_ROWS
+        return span.start < longest.start and is_short and not any(shared)
 
 
 def read_table(text: str) -> Table:
-    lines = text.splitlines()
-    layout = find_layout(lines)
-    rows = _data_rows(lines, layout)
+    return Tables(text).holding()
+
+
+def _parse(text: str, first_line: int) -> Table:
+    layout = find_layout(text.splitlines())
+    # Empty lines in place of the tables above keep the numbers that messages give.
+    text = "\n" * (first_line - 1) + text
+    layout = replace(layout, first_line=layout.first_line + first_line - 1)
+    rows = _data_rows(text.splitlines(), layout)
     last_value_is_short = check_last_row(text, rows)
     width = len(layout.header)
     check_size(width * len(rows), MAX_TABLE_CELLS, "cells in a table")
@@ -89,11 +147,13 @@ def read_table(text: str) -> Table:
     )
     written, time_column = _written_stamps(frame, layout.date_columns)
     times, time_name = stamps(written), layout.header[time_column]
-    if re.search("utc|gmt", time_name, re.I):
-        times["offset"] = times["offset"].fillna(pd.Timedelta(0))
+    if utc := re.search(r"(?:utc|gmt) ?([+-]\d\d?(?=:00|[^:\d]|$))?", time_name, re.I):
+        times["offset"] = times["offset"].fillna(pd.Timedelta(hours=int(utc[1] or 0)))
     zone = NAMED_ZONE.search(f"{time_name} {written.iloc[0]}")
     others = frame.drop(columns=layout.date_columns)
     others.columns = pd.Index([layout.header[column] for column in others], dtype=object)
+    if (periods := _period_numbers(times["time"], others)) is not None:
+        times["period"], others = periods, others.drop(columns=periods.name)
     continental = layout.separator == ";" or bool(re.match(r"\d\d?\.", written.iloc[0]))
     return Table(times, others, zone[1].upper() if zone else None, continental, last_value_is_short)
 
@@ -166,8 +226,16 @@ def _written_stamps(frame: pd.DataFrame, date_columns: list[int]) -> tuple[pd.Se
     return written, last
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+def _period_numbers(times: pd.Series, columns: pd.DataFrame) -> pd.Series | None:
+    """The column that numbers the hours or periods of each day, where rows share a bare date."""
+    if not times.duplicated().any() or (times != times.dt.normalize()).any():
+        return None
+    for name, cells in columns.items():
+        if PERIOD_NAME.fullmatch(key(str(name))):
+            periods = cells.str.extract(PERIOD_CELL, expand=False).astype(float)
+            if periods.notna().all() and (periods.groupby(times).nunique() > 1).any():
+                return periods
+    return None
 
 
 def _is_footnote(cells: Cells, date_column: int) -> bool:

@@ -1,13 +1,15 @@
 """The text of a small file, and refusals that name one of its lines."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from postproc.errors import InputError
-from tasks.readers.slabs import check_size
+from tasks.readers.slabs import check_size, naming
 
 MAX_TABLE_BYTES = 50 * 10**6
 MAX_TABLE_LINES = 500_000
@@ -35,6 +37,21 @@ def text_of(content: bytes) -> str:
         raise InputError("it is a web page, probably an error page. Check the address and retry.")
     text = re.sub("[\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}]", " ", text)
     return re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
+
+
+@contextmanager
+def naming_table(label: str) -> Iterator[None]:
+    """As `naming`. A refusal that quotes bytes which are not UTF-8 also says so."""
+    try:
+        with naming(label):
+            yield
+    except InputError as error:
+        if "\N{REPLACEMENT CHARACTER}" not in str(error):
+            raise
+        raise InputError(
+            f"{error} Its encoding is not UTF-8 (perhaps Latin-1 or Windows-1252), so some of "
+            "its characters cannot be read. Save it as CSV in UTF-8."
+        ) from None
 
 
 def refuse_first(cells: pd.Series, faulty: pd.Series | np.ndarray, cause: str) -> None:

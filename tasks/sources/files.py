@@ -16,7 +16,10 @@ from tasks.base.settings import Settings
 from tasks.base.settings.drivers import PROVIDER
 from tasks.base.settings.section import is_url
 from tasks.base.settings.sources import EnsembleSettings
+from tasks.readers.zarr_folder import is_zarr
 from tasks.sources.patterns import read_pattern_file
+
+READER_VERSION = 2  # raise it when the same file would give other starts, leads or members
 
 
 def examine_local_files(settings: Settings, arrivals: Intake) -> list[str]:
@@ -75,6 +78,18 @@ def _analyses_displaced(catalogue: Catalogue, named: set[str]) -> bool:
     return False
 
 
+def _data_files(paths: list[Path]) -> list[Path]:
+    """The files and Zarr folders among these, less hidden ones and the folders' own contents."""
+    folders = set(filter(is_zarr, paths))
+    return [
+        path
+        for path in paths
+        if (path in folders or path.is_file())
+        and folders.isdisjoint(path.parents)
+        and not path.name.startswith(".")
+    ]
+
+
 class _FileFinder:
     """Finds the files that the settings name, and notes archived ones that have gone."""
 
@@ -127,6 +142,7 @@ class _FileFinder:
                 folder=str(folder),
                 names=ensemble.names,
                 cycle=ensemble.cycle,
+                reader_version=READER_VERSION,
             )
 
     def _matches(
@@ -142,7 +158,7 @@ class _FileFinder:
         for pattern in patterns:
             root, rest = split_pattern(pattern)
             found = sorted(root.glob(str(rest))) if rest.parts else [root]
-            found = [path for path in found if path.is_file() and not path.name.startswith(".")]
+            found = _data_files(found)
             if not found and not (pattern in optional and glob.has_magic(str(rest))):
                 if not described_by([pattern], folder, archived):
                     raise InputError(f"{setting}: no file matches {pattern}. Correct the path.")

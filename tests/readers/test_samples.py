@@ -12,7 +12,7 @@ from postproc.regimes.regrid import Axis, GridWindow, ascending
 from tasks.readers.containers import read_any
 from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
 from tasks.readers.grib import read_grib
-from tasks.readers.netcdf import read_netcdf
+from tasks.readers.netcdf import read_dataset
 from tasks.readers.patterns import read_patterns
 from tasks.readers.slabs import Wanted
 from tasks.readers.units import GRAVITY
@@ -31,7 +31,7 @@ def decoded(name):
         read_any(
             shared(f"formats/{name}"),
             lambda stream: read_grib(stream, wanted, forecast=False),
-            lambda path: read_netcdf(path, wanted, Names(), forecast=False),
+            lambda dataset: read_dataset(dataset, wanted, Names(), forecast=False),
         )
     )
     return [np.concatenate([getattr(s, part) for s in slabs]) for part in ("labels", "values")]

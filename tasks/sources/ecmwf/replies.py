@@ -41,7 +41,7 @@ def extract_piece(reply: Path, request: Request, piece: Order) -> Path:
             target.writelines(f.content for f in fields if f.start[:3] not in starts_of_others)
         yield None
 
-    def refuse(_: Path) -> Iterator[None]:
+    def refuse(_: object) -> Iterator[None]:
         raise InputError("it is netCDF, not GRIB")
 
     path = reply.with_suffix(".grib")
