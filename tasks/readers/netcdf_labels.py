@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Hashable
-from numbers import Real
 
 import numpy as np
 import xarray as xr
@@ -158,7 +157,7 @@ def _first_lead(first: np.datetime64, coordinate: xr.DataArray) -> np.timedelta6
 
     wgrib2 counts from 1970, and gives the start as an attribute, in seconds.
     """
-    if isinstance(seconds := coordinate.attrs.get("reference_time"), Real):
+    if isinstance(seconds := coordinate.attrs.get("reference_time"), float | int | np.number):
         return first - np.datetime64(int(seconds), "s")
     origin = origin_of(coordinate)
     if origin is None or not origin <= first <= origin + LONGEST_FIRST_LEAD:

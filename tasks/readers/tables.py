@@ -31,6 +31,7 @@ PERIOD_NAME = re.compile(
     r"|sp|he|hr|hh?|h?ora|heures?|stunde|uur|time"
 )
 PERIOD_CELL = r"^[A-Za-z ]{0,5}(\d{1,3})(?:[.,]0+|[A-Za-z*]| ?- ?\d+)?$"  # 7, HE07, 3B or 06-07
+MOST_PERIODS = 300  # of five minutes, in 25 hours
 # How grid operators name a zone that has summer time.
 NAMED_ZONE = re.compile(r"\b([CEW]ET)/[CEW]EST\b", re.I)
 
@@ -233,7 +234,10 @@ def _period_numbers(times: pd.Series, columns: pd.DataFrame) -> pd.Series | None
     for name, cells in columns.items():
         if PERIOD_NAME.fullmatch(key(str(name))):
             periods = cells.str.extract(PERIOD_CELL, expand=False).astype(float)
-            if periods.notna().all() and (periods.groupby(times).nunique() > 1).any():
+            periods = periods.fillna(pd.to_numeric(cells, errors="coerce"))
+            if (periods.groupby(times).nunique() > 1).any():
+                cause = "is not the number of an hour or period. Correct it, or remove the row."
+                refuse_first(cells, ~periods.isin(range(MOST_PERIODS + 1)), cause)
                 return periods
     return None
 
