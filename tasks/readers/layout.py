@@ -13,9 +13,18 @@ MAX_PREAMBLE_ROWS = 200
 # A preamble may hold dated tables of its own, such as a station's moves. They are this short.
 MAX_PREAMBLE_TABLE_ROWS = 20
 SEPARATORS = "\t;|, "
-DATE_NAMES = ("date", "day", "time", "datetime", "timestamp", "validtime", "datum", "month")
+DATE_NAMES: tuple[str, ...] = (
+    "date",
+    "day",
+    "time",
+    "datetime",
+    "timestamp",
+    "validtime",
+    "datum",
+    "month",
+)
+DATE_NAMES += ("settlementdate", "deliverydate")
 PART_NAMES = (("year", "yr", "yyyy"), ("month", "mon", "mth", "mo", "mm"), ("day", "dy", "dd"))
-NAMES_A_DATE = re.compile(rf'(?:\D*[\t;|,])?[" ]*(?:{"|".join(DATE_NAMES)})[" ]*[\t;|,]', re.I)
 COMMENT = re.compile(r"\s*(#+(?!N/A)|```)")
 
 # Tuples of text cost the garbage collector nothing, where lists would double the time of reading.
@@ -36,11 +45,11 @@ def table_headers(lines: list[str]) -> dict[int, Cells]:
     headers: dict[int, Cells] = {}
     last = None
     for number, (line, below) in enumerate(pairwise(lines), start=1):
-        if not NAMES_A_DATE.match(line):
-            continue
-        separator = next(each for each in SEPARATORS if each in line)
+        if re.search(r"\d[-/.:]\d|\d{5}", line):
+            continue  # data: passing them over quickly keeps a long table fast
+        separator = next((each for each in SEPARATORS if each in line), ",")
         rows = [cells for _, cells in split_rows([line, below], separator)]
-        if len(rows) == 2 and rows[0] != last and not _dated(rows[0]) and _dated(rows[1]):
+        if len(rows) == 2 and rows[0] != last and _names_a_date(rows[0]) and _dated(rows[1]):
             headers[number] = last = rows[0]
     return headers
 
@@ -162,7 +171,7 @@ def _header(above: list[Row], comments: list[Row], first_row: Cells) -> Cells:
     for _, cells in reversed(above):
         if _dated(cells):
             break
-        if len(cells) > 1 and {key(cell) for cell in cells} & set(DATE_NAMES):
+        if _names_a_date(cells):
             return cells
     commented = [row for row in comments if len(row[1]) == len(first_row)]
     for _, cells in (*above[-1:], *commented[-1:]):
@@ -173,6 +182,10 @@ def _header(above: list[Row], comments: list[Row], first_row: Cells) -> Cells:
 
 def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def _names_a_date(cells: Cells) -> bool:
+    return len(cells) > 1 and any(key(cell) in DATE_NAMES for cell in cells) and not _dated(cells)
 
 
 def _dated(cells: Cells) -> list[int]:

@@ -206,6 +206,11 @@ def _data_rows(lines: list[str], layout: Layout) -> list[Row]:
         # Between spaces, an empty cell shifts all that follow it.
         shifted = layout.separator == " " and len(layout.date_columns) < len(cells) < width
         if any(cells[width:]) or shifted:
+            if (
+                not any(re.match(r"\W?\d", cell) for cell in cells)
+                and not lines[number - 2].strip()
+            ):
+                raise InputError(f"a second table begins at line {number}. Keep one table.")
             raise InputError(
                 f"line {number} has {len(cells)} cells, where {width} are expected. Give every "
                 "column a name and every row all its cells; quote numbers with a decimal comma."
