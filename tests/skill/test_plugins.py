@@ -12,6 +12,7 @@ import pytest
 from postproc.methods import available_methods, built_in_methods
 from postproc.methods.plugins import GROUP, installed_methods
 from tasks.bulletin.drafting import Forecaster
+from tasks.site.tables import FORECAST_COLUMNS, OUTCOME_COLUMNS
 from tests.worlds import deploy, fill_and_train, real_settings
 
 HOW_TO = (Path(__file__).parents[2] / "docs/adding-a-method.md").read_text()
@@ -71,6 +72,8 @@ def test_an_instance_keeps_its_name(install):
         ("helper", "persistence:_recent", "neither a subclass of Method"),
         ("climatology", "persistence:Persistence", "already called climatology"),
         ("blend", "persistence:Persistence", "already called blend"),
+        ("observed", "persistence:Persistence", "tables use the name observed"),
+        ("plain_ridge", "persistence:Persistence", "tables use the name plain_ridge"),
         ("My.Method", "persistence:Persistence", "only lower-case"),
     ],
 )
@@ -78,3 +81,8 @@ def test_a_faulty_method_is_left_out_with_a_warning(install, caplog, name, targe
     install({name: target})
     assert available_methods() == built_in_methods()
     assert warning in caplog.text
+
+
+def test_no_method_can_replace_a_column_of_the_history(install):
+    install(dict.fromkeys(FORECAST_COLUMNS + OUTCOME_COLUMNS, "persistence:Persistence"))
+    assert available_methods() == built_in_methods()
