@@ -33,7 +33,7 @@ class CaseBasis:
     ) -> "CaseBasis":
         """Fit to the inputs up to and including `cut_off`."""
         known = inputs.until(cut_off)
-        warming = _fit_warming(known)
+        warming = _fit_warming(known).carried_forward(cut_off)
         shift = warming.index_shift(known.days, since=cut_off)
         regime_filter = RegimeFilter.fit(shifted_distances(known, -shift))
         index = known.definition.unfiltered_index(known.analysis, known.days)
@@ -83,6 +83,7 @@ class CaseBasis:
         # Releases from version 0.1.0 know of no warming.
         warming = Warming(**stored) if (stored := unnest("warming", arrays)) else Warming.none()
         cut_off = np.datetime64(arrays["cut_off"].item())
+        warming = warming.carried_forward(cut_off)
         delays = Delays.from_json(str(arrays["delays"])) if "delays" in arrays else VERSION_1_DELAYS
         continuation = (
             Continuation(**stored) if (stored := unnest("continuation", arrays)) else None

@@ -4,7 +4,7 @@ The rise is estimated from the area-mean height, where it is clear. Each regime'
 is that of a uniform rise, plus as much of a seasonal departure as the record supports.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -23,6 +23,8 @@ RISE_ODDS = 0.25
 # Equally likely sizes of the departure from a uniform rise's response, in standard deviations of
 # the index per metre. A uniform rise itself moves the summer's blocking indices by about 0.02.
 DEPARTURE_STDS = np.array([0.0, 0.0025, 0.005, 0.01, 0.02])
+# Years for which the rise goes on after a training. Its rate is too uncertain to follow for longer.
+CARRIED_FORWARD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Warming:
     rates: np.ndarray  # metres a year that each onset adds
     level: np.ndarray  # metres above the index's baseline before the first onset
     response: np.ndarray  # calendar day, regime; index per metre
+    end: np.ndarray = field(default_factory=lambda: np.array(np.inf))  # of the rise, like onsets
 
     @classmethod
     def none(cls) -> "Warming":
@@ -73,6 +76,10 @@ class Warming:
         departure = _fit_departure(annual_mean @ uniform_warming.rise(days), annual)
         return cls(onsets, rates, level, uniform + harmonics @ (departure * stds) @ axes.T)
 
+    def carried_forward(self, cut_off: np.datetime64) -> "Warming":
+        """The same rise, which stops `CARRIED_FORWARD` years after the last day that was seen."""
+        return replace(self, end=_years_since_1970(cut_off) + CARRIED_FORWARD)
+
     @property
     def rate(self) -> float:
         """The present rate of the rise, in metres a year."""
@@ -80,7 +87,8 @@ class Warming:
 
     def rise(self, days: Days) -> np.ndarray:
         """The climate's area-mean height above the index's baseline on these days, in metres."""
-        return self.level + _ramps(_years_since_1970(days), self.onsets) @ self.rates
+        years = np.minimum(_years_since_1970(days), self.end)
+        return self.level + _ramps(years, self.onsets) @ self.rates
 
     def index_shift(self, days: Days, *, since: np.datetime64 | None = None) -> np.ndarray:
         """What the rise adds to the index on these days, with `regime` as a new last axis.
@@ -92,7 +100,8 @@ class Warming:
         return rise[..., None] * self.response[calendar_day(days)]
 
     def to_arrays(self) -> Arrays:
-        return asdict(self)
+        """All but the `end`, which follows from the cut-off."""
+        return {name: values for name, values in vars(self).items() if name != "end"}
 
 
 def _years_since_1970(days: Days) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The service at a glance. `regimecast status` and Prefect's artifacts show the same tables."""
 
+from datetime import timedelta
 from statistics import fmean
 
 from postproc.names import MAIN_WEEK
@@ -9,11 +10,13 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.published import read_index, read_verification, read_withdrawal
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.summary import summary
-from tasks.releases.index import read_releases
+from tasks.releases.index import ReleaseEntry, read_releases
 
 Rows = list[dict[str, str]]
 # Half a year of bulletins.
 SCORED = 52
+# A release is normally replaced every month.
+OLD_RELEASE = timedelta(days=366)
 
 
 def overview(settings: Settings, store: Objects) -> dict[str, str]:
@@ -30,11 +33,17 @@ def overview(settings: Settings, store: Objects) -> dict[str, str]:
         latest = f"{listing.start} ({', '.join(mark for mark in marks if mark)})"
     return {
         "Store": store.location(""),
-        "Release": promoted[-1].id if promoted else "none",
+        "Release": _with_age(promoted[-1]) if promoted else "none",
         "Bulletins": str(len(listings)),
         "Latest": latest,
         "Next": f"{coming}, due {schedule.issue_time(coming):%a %Y-%m-%d %H:%M} UTC",
     }
+
+
+def _with_age(release: ReleaseEntry) -> str:
+    if clock.now().date() - release.cut_off <= OLD_RELEASE:
+        return release.id
+    return f"{release.id} (old: it has seen nothing of the last year. Run `regimecast train`)"
 
 
 def headline(store: Objects, bulletin: Bulletin) -> str:

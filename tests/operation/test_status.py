@@ -1,12 +1,13 @@
 """`regimecast status` and `regimecast withdraw`."""
 
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
 from flows.issue import issue_flow
 from flows.verify import verify_flow
 from tasks.bulletin.published import bulletin_key
+from tasks.operation.status import overview
 from tests.operation.reader import Reader
 from tests.operation.servers import BUCKET
 from tests.operation.world import HOUR, STARTS, in_bucket, issue_time
@@ -31,6 +32,13 @@ def test_status_is_healthy_while_all_that_is_due_is_there(
     errors = [f"{week['scores'][name]['share_active']:.4f}" for name in ("blend", "climatology")]
     assert ["blend", "1", *errors] in [line.split() for line in verified.out.splitlines()]
     assert "Verification is overdue" not in verified.err
+
+
+def test_status_says_when_the_release_is_old(world, time):
+    time.moment = datetime(2025, 6, 1, tzinfo=UTC)
+    assert "old" not in overview(world.settings, world.store)["Release"]
+    time.moment = datetime(2025, 8, 1, tzinfo=UTC)
+    assert "(old: " in overview(world.settings, world.store)["Release"]
 
 
 def test_freshness_is_what_a_reader_without_keys_gets(

@@ -120,6 +120,15 @@ def test_the_warming_is_fitted_on_the_past_alone(record):
     np.testing.assert_equal(fitted, refitted)
 
 
+def test_the_rise_is_carried_forward_for_five_years_and_no_further(record):
+    fitted = CaseBasis.fit(record("uniform"), CUT_OFF)
+    days = np.array(["2007-07-01", "2011-07-01", "2016-07-01", "2056-07-01"], "datetime64[D]")
+    for basis in (fitted, CaseBasis.from_arrays(fitted.to_arrays())):
+        shift = basis.shift_since_cut_off(days)
+        assert shift[0].max() > 0.01
+        assert shift == pytest.approx(np.outer([1, 5, 5, 5], shift[0]), rel=0.02, abs=1e-4)
+
+
 def test_the_simulations_trend_reaches_the_release(tmp_path):
     settings = """
 store = "store"
