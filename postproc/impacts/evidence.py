@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from postproc.calendar import SEASONS, season, winter_year
-from postproc.impacts.shrinkage import shrunk_weights
+from postproc.impacts.shrinkage import TINY, shrunk_weights
 from postproc.impacts.terciles import (
     TERCILE_SCORES,
     ranked_probability_score,
@@ -57,14 +57,17 @@ def weigh_evidence(
     years = winter_year(days) - winter_year(days[0])
     weights = np.minimum(shrunk_weights(predictors, observed, days, PRIOR_WEIGHTS), MAX_WEIGHTS)
     shift = (weights[years] * predictors).sum(axis=1)
-    spread = np.sqrt(np.mean((observed - shift) ** 2) / np.mean(observed**2)).clip(MIN_SPREAD, 1)
+    # Like the weights: one spread without each year, and a last one from all years.
+    used = np.arange(len(weights))[:, None] != years
+    spreads = np.sqrt((used @ (observed - shift) ** 2 + TINY) / (used @ observed**2 + TINY))
+    spreads = spreads.clip(MIN_SPREAD, 1)
 
     outcomes = np.eye(3)[tercile(observed, TERCILE_SCORES)]
-    errors = ranked_probability_score(tercile_probabilities(shift, spread), outcomes)
+    errors = ranked_probability_score(tercile_probabilities(shift, spreads[years]), outcomes)
     reference = ranked_probability_score(np.full(3, 1 / 3), outcomes)
     by_season = scored & (season(days) == np.arange(len(SEASONS))[:, None])
     skill = [_skill(errors[rows], reference[rows], years[rows]) for rows in by_season]
-    return Evidence(weights[-1], float(spread), np.array(skill))
+    return Evidence(weights[-1], float(spreads[-1]), np.array(skill))
 
 
 def _skill(errors: np.ndarray, reference: np.ndarray, years: np.ndarray) -> ImpactSkill:

@@ -35,6 +35,17 @@ class Climatology(Method):
 
 
 @dataclass(frozen=True)
+class SmoothClimatology(Method):
+    """The smooth seasonal cycle that the regressions start from. It is a reference for skill."""
+
+    def fit(self, cases: xr.Dataset, outcomes: xr.Dataset, options: Options) -> Arrays:
+        return {}
+
+    def predict(self, fitted: Arrays, cases: xr.Dataset) -> Arrays:
+        return {"share_active": cases["smooth_climatology"].values}
+
+
+@dataclass(frozen=True)
 class RecentClimatology(Method):
     """Climatology from the last ten years before the start, for slow changes beyond the warming."""
 

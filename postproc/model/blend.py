@@ -73,17 +73,18 @@ class Blend:
         gram = np.zeros((*shape, len(methods)))
         covered, cases = np.zeros(shape, dtype=bool), np.zeros(shape)
         errors = (shares - observed).transpose(*SHARE_DIMS).values
+        starts, seasons = shares["start"].values, shares["season"].values
         known = np.isfinite(errors).all(axis=-1)
         uses_ensemble = np.array([method.uses_ensemble for method in methods])
         for key in np.ndindex(shape[:-1]):
             with_ensemble, season, week = key
-            rows = (shares["season"].values == season) & known[0, :, week]
+            rows = (seasons == season) & known[0, :, week]
             if with_ensemble:
                 rows &= known[uses_ensemble, :, week].any(axis=0)
             enough = known[:, rows, week].sum(axis=1) >= MIN_CASES
             covered[key] = enough & (bool(with_ensemble) | ~uses_ensemble)
             covered[key][0] = True
-            weights = case_weights(shares["start"].values[rows])
+            weights = case_weights(starts[rows])
             cases[key] = known[:, rows, week] @ weights
             counted = np.where(covered[key][:, None, None], errors[:, rows, week], np.nan)
             gram[key] = relative_gram(counted, weights)
@@ -98,15 +99,19 @@ class Blend:
             summing to 1; and the `amplitude` by start and week.
         """
         shares = shares.transpose(*SHARE_DIMS)
-        available = shares.notnull().all("regime")
-        weight = available.copy(data=self._weights(available.values, shares["season"].values))
-        with_ensemble = weight.isel(method=self.uses_ensemble).any("method")
-        amplitude = with_ensemble.copy(data=self.amplitude[with_ensemble.values.astype(int)])
-        mean = (weight * shares).sum("method")
-        share = mean + (amplitude - 1) * (mean - shares.isel(method=0, drop=True))
+        values = shares.values
+        weight = self._weights(np.isfinite(values).all(axis=-1), shares["season"].values)
+        amplitude = self.amplitude[weight[self.uses_ensemble].any(axis=0).astype(int)]
+        mean = np.nansum(weight[..., None] * values, axis=0)
+        share = mean + (amplitude[..., None] - 1) * (mean - values[0])
         # The amplitude may take a share halfway to 0 or 1, and never makes it a certainty.
         share = share.clip(mean / 2, (1 + mean) / 2)
-        return xr.Dataset({"share_active": share, "weight": weight, "amplitude": amplitude})
+        blended = {
+            "share_active": (SHARE_DIMS[1:], share),
+            "weight": (SHARE_DIMS[:-1], weight),
+            "amplitude": (SHARE_DIMS[1:-1], amplitude),
+        }
+        return xr.Dataset(blended, shares.coords)
 
     def prepare_for_missing_inputs(self, methods: Sequence[Method]) -> None:
         """Solve now for the likely situations, so that issuing need not run the algorithm."""

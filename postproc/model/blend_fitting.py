@@ -8,7 +8,7 @@ import xarray as xr
 
 from postproc.calendar import case_weights
 from postproc.methods.base import Method, Options
-from postproc.model.blend import Blend
+from postproc.model.blend import SHARE_DIMS, WITH_ENSEMBLE, WITHOUT_ENSEMBLE, Blend
 from postproc.names import INDEPENDENT_REGIMES
 from postproc.verification.folds import year_splits
 
@@ -23,36 +23,37 @@ def fit_blend(
     Returns:
         The blend, and its out-of-fold `share_active` by start, week and regime.
     """
+    starts = shares["start"].values
+    shares, observed = shares.transpose(*SHARE_DIMS), observed.transpose(*SHARE_DIMS[1:])
     folds = [
         (Blend.fit(methods, shares.isel(start=train), observed.isel(start=train), options), test)
-        for train, test in year_splits(shares["start"].values, options.folds)
+        for train, test in year_splits(starts, options.folds)
     ]
 
-    def out_of_fold(shares: xr.DataArray, amplitude: np.ndarray) -> xr.DataArray:
-        parts = (
-            replace(fold, amplitude=amplitude).combine(shares.isel(start=test))["share_active"]
-            for fold, test in folds
-        )
-        return xr.concat(parts, "start").sortby("start")
+    def out_of_fold(shares: xr.DataArray, amplitude: np.ndarray) -> np.ndarray:
+        share = np.empty(observed.shape)
+        for fold, test in folds:
+            blended = replace(fold, amplitude=amplitude).combine(shares.isel(start=test))
+            share[test] = blended["share_active"].values
+        return share
 
     blend = Blend.fit(methods, shares, observed, options)
-    uses_ensemble = xr.DataArray(blend.uses_ensemble, dims="method")
-    has_ensemble = shares.where(uses_ensemble).notnull().any(["method", "regime"])
-    without = out_of_fold(shares.where(~uses_ensemble), np.ones(2))
-    with_ensemble = out_of_fold(shares, np.ones(2)).where(has_ensemble)
-    climatology = shares.isel(method=0, drop=True)
-    blend.amplitude = np.array(
-        [_amplitude(x - climatology, observed - climatology) for x in (without, with_ensemble)]
+    climatology, unscaled = shares.values[0], np.ones(2)
+    anomaly = observed.values - climatology
+    without = out_of_fold(shares.where(xr.DataArray(~blend.uses_ensemble, dims="method")), unscaled)
+    blend.amplitude[WITHOUT_ENSEMBLE] = _amplitude(without - climatology, anomaly, starts)
+    has_ensemble = np.isfinite(shares.values[blend.uses_ensemble]).any(axis=(0, 3))
+    if has_ensemble.any():
+        departure = (out_of_fold(shares, unscaled) - climatology) * has_ensemble[..., None]
+        blend.amplitude[WITH_ENSEMBLE] = _amplitude(departure, anomaly, starts)
+    return blend, observed.copy(data=out_of_fold(shares, blend.amplitude))
+
+
+def _amplitude(forecast: np.ndarray, observed: np.ndarray, starts: np.ndarray) -> float:
+    """The slope of observed on forecast (start, week, regime) anomalies, under a prior of 1."""
+    variance = np.nanmean(observed**2) + 1e-12
+    weights = case_weights(starts)[:, None, None] * INDEPENDENT_REGIMES / forecast.shape[-1]
+    covariance, information = (
+        float(np.nansum(weights / variance * forecast * x)) for x in (observed, forecast)
     )
-    blend.prepare_for_missing_inputs(methods)
-    return blend, out_of_fold(shares, blend.amplitude)
-
-
-def _amplitude(forecast_anomaly: xr.DataArray, observed_anomaly: xr.DataArray) -> float:
-    """The slope of the observed anomaly on the forecast one, under a prior centred on 1."""
-    weights = xr.DataArray(case_weights(forecast_anomaly["start"].values), dims="start")
-    variance = float((observed_anomaly**2).mean()) + 1e-12
-    precision = weights * INDEPENDENT_REGIMES / forecast_anomaly.sizes["regime"] / variance
-    covariance = float((precision * forecast_anomaly * observed_anomaly).sum())
-    information = float((precision * forecast_anomaly**2).sum())
     return max((covariance + AMPLITUDE_STD**-2) / (information + AMPLITUDE_STD**-2), 0)

@@ -30,19 +30,19 @@ def fit_calibration(
         each quantity that it lacks, a logistic map from its `share_active`, by week.
     """
     fitted: Arrays = {}
+    starts = output["start"].values
     for quantity in (q for q in QUANTITIES if q in output and shrunk):
-        anomalies = (x[quantity] - climatology[quantity] for x in (output, observed))
-        fitted[SLOPE.format(quantity)] = _slopes(*anomalies)
+        usual = _values(climatology, quantity)
+        forecast, outcome = (_values(table, quantity) - usual for table in (output, observed))
+        fitted[SLOPE.format(quantity)] = _slopes(forecast, outcome, starts, output["season"].values)
 
-    share = _shrink(fitted, output, climatology)["share_active"]
+    share = shrink(fitted, output, climatology)["share_active"]
     for quantity in (q for q in EXCLUSIVE if q not in output):
-        maps = []
-        for week in WEEKS:
-            forecast = share.sel(week=week).dropna("start")
-            outcome = observed[quantity].sel(week=week, start=forecast["start"])
-            weights = case_weights(forecast["start"].values)
-            exclusive = EXCLUSIVE[quantity]
-            maps.append(fit_map(forecast.values, outcome.values, weights, exclusive=exclusive))
+        maps, happened = [], _values(observed, quantity)
+        for week in range(len(WEEKS)):
+            rows = np.isfinite(share[:, week]).all(axis=-1)
+            pairs = share[rows, week], happened[rows, week]
+            maps.append(fit_map(*pairs, case_weights(starts[rows]), exclusive=EXCLUSIVE[quantity]))
         fitted[f"map_{quantity}"] = np.array(maps)
     return fitted
 
@@ -52,28 +52,29 @@ def calibrate(fitted: Arrays, output: xr.Dataset, climatology: xr.Dataset) -> xr
 
     It is NaN in a season that had too few out-of-fold forecasts to learn from.
     """
-    forecast = _shrink(fitted, output, climatology)
+    forecast = shrink(fitted, output, climatology)
     share = forecast["share_active"]
     for quantity in EXCLUSIVE.keys() - forecast.keys():
         forecast[quantity] = share
-        if np.isfinite(share.values).any():
-            mapped = apply_map(
-                fitted[f"map_{quantity}"], share.values, exclusive=EXCLUSIVE[quantity]
-            )
-            forecast[quantity] = share.copy(data=mapped)
+        if np.isfinite(share).any():
+            parameters = fitted[f"map_{quantity}"]
+            forecast[quantity] = apply_map(parameters, share, exclusive=EXCLUSIVE[quantity])
     # A week whose mean is above the threshold has at least one active day in seven.
-    values = {quantity: forecast[quantity].values for quantity in QUANTITIES}
-    values["mean_active"] = np.minimum(values["mean_active"], 7 * share.values)
-    coords = {"quantity": list(QUANTITIES), **share.coords}
-    return xr.DataArray(list(values.values()), coords, ("quantity", *FORECAST_DIMS))
+    forecast["mean_active"] = np.minimum(forecast["mean_active"], 7 * share)
+    coords = {"quantity": list(QUANTITIES), **output["share_active"].coords}
+    return xr.DataArray([forecast[q] for q in QUANTITIES], coords, ("quantity", *FORECAST_DIMS))
 
 
-def _slopes(forecast_anomaly: xr.DataArray, observed_anomaly: xr.DataArray) -> np.ndarray:
+def _slopes(
+    forecast_anomaly: np.ndarray,
+    observed_anomaly: np.ndarray,
+    starts: np.ndarray,
+    seasons: np.ndarray,
+) -> np.ndarray:
     """By season and week, the least-squares slope through the origin, kept within 0 to 1."""
     slopes = np.full((len(SEASONS), len(WEEKS)), np.nan)
-    starts, seasons = forecast_anomaly["start"].values, forecast_anomaly["season"].values
     for season, week in np.ndindex(slopes.shape):
-        forecast, observed = (x.values[:, week] for x in (forecast_anomaly, observed_anomaly))
+        forecast, observed = forecast_anomaly[:, week], observed_anomaly[:, week]
         rows = np.isfinite(forecast).all(axis=-1) & (seasons == season)
         if rows.sum() >= MIN_CASES:
             weighted = case_weights(starts[rows])[:, None] * forecast[rows]
@@ -82,11 +83,16 @@ def _slopes(forecast_anomaly: xr.DataArray, observed_anomaly: xr.DataArray) -> n
     return slopes.clip(0, 1)
 
 
-def _shrink(fitted: Arrays, output: xr.Dataset, climatology: xr.Dataset) -> dict[str, xr.DataArray]:
-    forecast = {q: output[q].transpose(*FORECAST_DIMS) for q in QUANTITIES if q in output}
+def shrink(fitted: Arrays, output: xr.Dataset, climatology: xr.Dataset) -> Arrays:
+    """Each of the output's quantities, with as much of its anomaly as the calibration keeps."""
+    forecast = {q: _values(output, q) for q in QUANTITIES if q in output}
     for quantity, values in forecast.items():
         if (slopes := fitted.get(SLOPE.format(quantity))) is not None:
             slope = slopes[output["season"].values, :, None]
-            reference = climatology[quantity].transpose(*FORECAST_DIMS).values
-            forecast[quantity] = values.copy(data=reference + slope * (values.values - reference))
+            reference = _values(climatology, quantity)
+            forecast[quantity] = reference + slope * (values - reference)
     return forecast
+
+
+def _values(table: xr.Dataset, quantity: str) -> np.ndarray:
+    return table.variables[quantity].transpose(*FORECAST_DIMS).values

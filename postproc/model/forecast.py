@@ -18,7 +18,13 @@ from postproc.methods.ensemble import RawEnsemble
 from postproc.methods.lim import LinearInverseModel
 from postproc.model.blend import Blend
 from postproc.model.calibration import calibrate
-from postproc.model.running import method_view, no_forecast, run_method, shares_of_runs, usable_rows
+from postproc.model.running import (
+    blendable_starts,
+    method_view,
+    no_forecast,
+    run_method,
+    usable_rows,
+)
 from postproc.names import HEADLINE
 
 STARTS_AT_A_TIME = 256
@@ -85,7 +91,8 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
 
     shares = forecast_table(forecasts)["forecast"].sel(quantity="share_active", drop=True)
     shares = shares.sel({"method": list(model.fitted)})
-    blended = model.blend.combine(shares_of_runs(shares, model.methods, cases, trusted))
+    blendable = blendable_starts(model.methods.values(), cases, trusted)
+    blended = model.blend.combine(shares.where(blendable.reindex_like(shares, fill_value=False)))
     forecasts[HEADLINE] = calibrate(
         model.calibration[HEADLINE], blended[["share_active"]], climatology
     )

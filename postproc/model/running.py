@@ -1,6 +1,6 @@
 """Fit or run one method on just the cases that have what it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 import numpy as np
 import xarray as xr
@@ -24,15 +24,12 @@ def served_rows(method: Method, cases: xr.Dataset, runs: np.ndarray) -> np.ndarr
     return np.isin(cases["start"].values, cases["run"].values[runs & runs_seen_by(method, cases)])
 
 
-def shares_of_runs(
-    shares: xr.DataArray, methods: Mapping[str, Method], cases: xr.Dataset, runs: np.ndarray
+def blendable_starts(
+    methods: Collection[Method], cases: xr.Dataset, runs: np.ndarray
 ) -> xr.DataArray:
-    """Forecasts by method and start, less those that rest on none of these rows along `run`."""
-    shares = shares.copy()
-    for name, method in methods.items():
-        if method.uses_ensemble:
-            shares.loc[{"method": name, "start": ~served_rows(method, cases, runs)}] = np.nan
-    return shares
+    """By method and start: whether it uses no ensemble, or one of these rows along `run`."""
+    rows = [served_rows(method, cases, runs) | (not method.uses_ensemble) for method in methods]
+    return xr.DataArray(rows, {"method": [m.name for m in methods]}, ("method", "start"))
 
 
 def usable_rows(method: Method, cases: xr.Dataset) -> np.ndarray:

@@ -21,12 +21,12 @@ from postproc.cases.table import build_cases, models_of, of_model, present, sele
 from postproc.errors import InputError, InsufficientData
 from postproc.methods import available_methods, model_method
 from postproc.methods.base import Method, Options
-from postproc.model.blend_fitting import fit_blend
-from postproc.model.calibration import calibrate, fit_calibration
+from postproc.methods.climatology import SmoothClimatology
 from postproc.model.folds import Folds
-from postproc.model.forecast import Model, forecast_table
-from postproc.model.running import shares_of_runs
-from postproc.names import DRIVERS, HEADLINE
+from postproc.model.forecast import Model
+from postproc.model.running import blendable_starts
+from postproc.model.stacking import MethodOutputs, fit_stack, held_out_forecasts
+from postproc.names import DRIVERS
 from postproc.regimes.activity import observed_outcomes
 
 # Reforecasts have 11 members. Real-time runs are cut to match, which bounds memory.
@@ -44,10 +44,11 @@ class Training:
     model: Model
     left_out: dict[str, str]  # method: why
     # For two starts a week and every start with an ensemble: the cases, what happened, and
-    # each method's calibrated forecast from a fit that did not see that year.
+    # each method's forecast from a fit, a calibration and a blend that did not see that year.
     cases: xr.Dataset
     outcomes: xr.Dataset
     out_of_fold: xr.Dataset
+    smooth_climatology: xr.DataArray  # its `share_active`, out of fold too
 
 
 def one_thread() -> AbstractContextManager[object]:
@@ -127,23 +128,17 @@ def fit_model(
             output = folds.out_of_fold(method)
             outputs[method.name] = output_in_climate_of_starts(output, sample, basis)
 
-    kept = {method.name: method for method in methods if method.name in outputs}
-    climatology = outputs["climatology"]
-    calibration, forecasts = {}, {}
-    for name, method in kept.items():
-        # The paper publishes its forecasts as they come.
-        shrunk = method.shrunk and basis.protocol is Protocol.OPERATIONAL
-        calibration[name] = fit_calibration(outputs[name], climatology, observed, shrunk=shrunk)
-        forecasts[name] = calibrate(calibration[name], outputs[name], climatology)
-
-    shares = forecast_table(forecasts)["forecast"].sel(quantity="share_active", drop=True)
-    shares = shares_of_runs(shares, kept, sample, sample["corrected"].values)
-    blend, share = fit_blend(list(kept.values()), shares, observed["share_active"], options)
-    headline = share.to_dataset(name="share_active")
-    calibration[HEADLINE] = fit_calibration(headline, climatology, observed, shrunk=False)
-    forecasts[HEADLINE] = calibrate(calibration[HEADLINE], headline, climatology)
+    kept = [method for method in methods if method.name in outputs]
+    blendable = blendable_starts(kept, sample, sample["corrected"].values)
+    # The paper publishes its forecasts as they come.
+    past = MethodOutputs(kept, outputs, blendable, observed, basis.protocol is Protocol.OPERATIONAL)
+    calibration, blend = fit_stack(past, options)
+    blend.prepare_for_missing_inputs(kept)
     model = Model(basis, fitted, calibration, blend, _covered_days(sample))
-    return Training(model, left_out, sample, observed, forecast_table(forecasts))
+    smooth = folds.out_of_fold(SmoothClimatology("smooth_climatology"))
+    smooth_share = output_in_climate_of_starts(smooth, sample, basis)["share_active"]
+    out_of_fold = held_out_forecasts(past, options)
+    return Training(model, left_out, sample, observed, out_of_fold, smooth_share)
 
 
 def _covered_days(cases: xr.Dataset) -> np.ndarray:

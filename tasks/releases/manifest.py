@@ -14,6 +14,7 @@ from postproc.methods.ensemble import RawEnsemble
 from postproc.model.training import Training
 from postproc.names import HEADLINE, WEEKS
 from postproc.verification.bootstrap import skill_with_interval
+from postproc.verification.scorecard import squared_error
 from tasks.base.settings import Settings
 from tasks.base.settings.sources import default_model
 from tasks.releases.stored import Manifest, Skill, TrainedEnsemble
@@ -22,13 +23,14 @@ from tasks.releases.stored import Manifest, Skill, TrainedEnsemble
 def describe_training(
     settings: Settings, inputs: Inputs, training: Training, extras: Arrays
 ) -> Manifest:
-    """The manifest of a training. Its id depends on what was learned, and on nothing else."""
+    """The manifest of a training. Its id depends only on what was learned and how it scored."""
     model = training.model
     drivers = {n: series.attrs["index"] for n, series in inputs.drivers.items() if len(series)}
     ensembles = _ensembles(settings, training)
     learned = [ensemble.source for ensemble in ensembles if ensemble.learned]
-    sources = {"sources": np.array(repr((inputs.definition.id, sorted(drivers.items()), learned)))}
-    content = fingerprint(model.to_arrays() | nest("extras", extras) | sources)
+    skill = headline_skill(training)
+    about = repr((inputs.definition.id, sorted(drivers.items()), learned, skill))
+    content = fingerprint(model.to_arrays() | nest("extras", extras) | {"about": np.array(about)})
     return Manifest(
         id=f"{model.basis.cut_off}-{content[:8]}",
         cut_off=model.basis.cut_off.item(),
@@ -41,7 +43,8 @@ def describe_training(
         drivers=drivers,
         ensembles=ensembles,
         cycles=sorted({run.cycle for run in inputs.runs}),
-        skill=_skill(training),
+        skill=skill,
+        skill_held_out=True,
         height_trend=round(model.basis.warming.rate, 2),
     )
 
@@ -73,18 +76,27 @@ def _ensembles(settings: Settings, training: Training) -> list[TrainedEnsemble]:
     return ensembles
 
 
-def _skill(training: Training) -> list[Skill]:
-    shares = training.out_of_fold["forecast"].sel(quantity="share_active")
-    errors = ((shares - training.outcomes["share_active"]) ** 2).mean("regime", skipna=False)
-    references = [name for name in ("climatology", "ensemble") if name in errors["method"]]
+def headline_skill(training: Training) -> list[Skill]:
+    """By week and season, the skill against climatology and against any raw ensemble.
+
+    Smoothing the seasonal cycle alone can beat `climatology`, and says nothing of the weather. So
+    the better of the plain and the smooth climatology is the reference.
+    """
+    shares = training.out_of_fold["forecast"].sel(quantity="share_active", drop=True)
+    observed = training.outcomes["share_active"]
+    errors = squared_error(shares, observed).to_dataset("method")
+    errors["smooth climatology"] = squared_error(training.smooth_climatology, observed)
+    references = {"climatology": ["climatology", "smooth climatology"]}
+    if "ensemble" in errors:
+        references["ensemble"] = ["ensemble"]
     found = []
-    for week, season, reference in product(WEEKS, SEASONS, references):
-        pair = errors.sel({"week": week, "method": [HEADLINE, reference]})
-        pair = pair.isel(start=pair["season"].values == SEASONS.index(season)).dropna("start")
-        if years := len(np.unique(pair["year"])):
-            headline_errors, reference_errors = pair.values
+    for week, season, (reference, rivals) in product(WEEKS, SEASONS, references.items()):
+        scored = errors[[HEADLINE, *rivals]].sel(week=week)
+        scored = scored.isel(start=scored["season"].values == SEASONS.index(season)).dropna("start")
+        if years := len(np.unique(scored["year"])):
+            best = min((scored[name].values for name in rivals), key=sum)
             skill, *interval = skill_with_interval(
-                headline_errors, reference_errors, pair["year"].values
+                scored[HEADLINE].values, best, scored["year"].values
             )
             low, high = (round(limit, 4) if np.isfinite(limit) else None for limit in interval)
             found.append(
@@ -95,7 +107,7 @@ def _skill(training: Training) -> list[Skill]:
                     skill=round(skill, 4),
                     low=low,
                     high=high,
-                    cases=pair.sizes["start"],
+                    cases=scored.sizes["start"],
                     years=years,
                 )
             )

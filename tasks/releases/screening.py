@@ -20,6 +20,7 @@ from tasks.releases.stored import Release, load_release, release_keys
 
 PATTERNS_CHANGED = "the regime patterns have changed"
 DELAYS_CHANGED = "the sources' delays have changed"
+SCORING_CHANGED = "the test of skill has become stricter"
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,8 @@ def changes_since(settings: Settings, store: Objects, release: ReleaseEntry) -> 
         changes += map(_describe, rewritten_inputs(store, release.id, inputs))
         if _delays_have_changed(settings, trained, inputs):
             changes.append(DELAYS_CHANGED)
+        if not trained.manifest.skill_held_out:
+            changes.append(SCORING_CHANGED)
     return changes
 
 

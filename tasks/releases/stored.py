@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, model_validator
 
@@ -57,6 +57,8 @@ class Manifest(Record):
     ensembles: list[TrainedEnsemble]
     cycles: list[str]
     skill: list[Skill]
+    # False if the calibration and the blend were scored on years that they were fitted to.
+    skill_held_out: bool = False
     height_trend: float = 0  # the rise that climatology follows, in metres a year
 
     @model_validator(mode="before")
@@ -79,6 +81,12 @@ class Manifest(Record):
                 )
             )
         return values | {"ensembles": ensembles}
+
+    @model_validator(mode="after")
+    def _unproven_unless_held_out(self) -> Self:
+        if not self.skill_held_out:
+            self.skill = [s.model_copy(update={"low": None, "high": None}) for s in self.skill]
+        return self
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Inputs that change after a release was trained on them."""
 
+import json
 from datetime import date
 
 import numpy as np
@@ -96,6 +97,26 @@ def test_a_changed_delay_calls_for_a_training_that_is_not_compared(real_record, 
     assert "delays have changed. Run `regimecast train`" in caplog.text
     assert owed(service) == "the sources' delays have changed"
 
+    fill_and_train(service, CUT_OFF)
+    assert "There is no comparison" in caplog.text and owed(service) is None
+
+
+def test_a_release_scored_in_sample_proves_nothing_until_the_next_training(
+    real_record, tmp_path, caplog
+):
+    store, proven = real_record.store, drafted(real_record, START)
+    key = f"releases/{proven.provenance.release}/manifest.json"
+    manifest = json.loads(store.read(key))
+    del manifest["skill_held_out"]
+    store.write(key, json.dumps(manifest).encode())
+    unproven = drafted(real_record, START)
+    assert unproven.weeks == proven.weeks and unproven.degraded == []
+    assert [s.skill for s in unproven.skill] == [s.skill for s in proven.skill]
+    assert "may be chance" in unproven.outlook.trust and "chance" not in proven.outlook.trust
+    assert [b.trajectories.skill_horizon for b in (proven, unproven)] == [28, 7]
+    assert owed(real_record) == "the test of skill has become stricter"
+
+    service = deploy(tmp_path, real_settings() + QUICK)
     fill_and_train(service, CUT_OFF)
     assert "There is no comparison" in caplog.text and owed(service) is None
 

@@ -253,6 +253,15 @@ def test_a_bulletin_of_the_first_version_is_verified_by_name_unless_that_is_absu
     assert (row.period, round(row.observed_mean)) == ("week3", 1462) and np.isnan(row.q50)
 
 
+def test_a_release_scored_in_sample_keeps_its_odds_and_has_unknown_skill(service):
+    before = service.draft().bulletin.impact_periods
+    for path in service.folder.glob("store/releases/*/manifest.json"):
+        path.write_text(path.read_text().replace('"skill_held_out":true,', ""))
+    after = service.draft().bulletin.impact_periods
+    assert [p.probability for p in after] == [p.probability for p in before]
+    assert {p.skill.verdict for p in after} == {"unknown"} != {p.skill.verdict for p in before}
+
+
 def test_a_release_without_out_of_fold_forecasts_has_unknown_skill(service):
     (service.folder / next(k for k in snapshot(service.folder) if "out_of_fold" in k)).unlink()
     assert {p.skill.verdict for p in service.draft().bulletin.impact_periods} == {"unknown"}

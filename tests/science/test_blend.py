@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from postproc.calendar import winter_year
 from postproc.learning import genetic
 from postproc.learning.exact_weights import exact_weights
 from postproc.learning.shared_errors import relative_gram
 from postproc.methods import available_methods
 from postproc.methods.base import Options
+from postproc.model import blend_fitting
 from postproc.model.blend import Blend
 from postproc.model.blend_fitting import fit_blend
 from postproc.model.blend_prior import WeightPrior
@@ -110,6 +112,19 @@ def test_the_amplitude_restores_what_averaging_takes_away(size, amplitude):
     blend, out_of_fold = fit_blend(methods_of(shares), shares, OBSERVED, Options())
     assert blend.amplitude == pytest.approx([amplitude, 1], abs=0.1)
     assert (out_of_fold - CLIMATOLOGY - SIGNAL - OTHER_SIGNAL).std() < 0.012
+
+
+def test_a_year_has_no_part_in_the_weights_that_forecast_it(monkeypatch):
+    monkeypatch.setattr(blend_fitting, "_amplitude", lambda *_: 1.0)
+    shares = shares_of(lim=SIGNAL, regression=OTHER_SIGNAL)
+    year = xr.DataArray(winter_year(STARTS) == 1990, dims="start")
+    altered = OBSERVED.where(~year, CLIMATOLOGY + 20 * SIGNAL)
+    before, after = (
+        fit_blend(methods_of(shares), shares, observed, Options())[1]
+        for observed in (OBSERVED, altered)
+    )
+    xr.testing.assert_equal(before[year], after[year])
+    assert abs(before - after).max() > 0.01
 
 
 def test_the_headline_follows_from_its_weights_and_amplitude():

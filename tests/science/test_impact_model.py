@@ -10,12 +10,13 @@ from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from postproc.errors import InsufficientData
+from postproc.impacts import evidence
 from postproc.impacts.anomalies import period_mean
 from postproc.impacts.changes import disagreement, scale_break
 from postproc.impacts.model import ImpactModel
 from postproc.impacts.normal import Normal
 from postproc.impacts.periods import regime_outlooks
-from postproc.impacts.terciles import ranked_probability_score, tercile
+from postproc.impacts.terciles import ranked_probability_score, tercile, tercile_probabilities
 from postproc.names import HEADLINE, REGIMES, WEEKS, week_leads
 from postproc.trajectories.paths import Trajectories, label_paths
 from tasks.base.store.formats import decode_arrays, encode_arrays
@@ -204,3 +205,19 @@ def test_a_change_of_unit_is_found_on_its_first_day(name, factor, offset, days):
 def test_weather_and_growth_are_no_change_of_unit(name):
     assert scale_break(SERIES[name]) is None
     assert scale_break(SERIES[name] * np.exp(YEARS / 5)) is None
+
+
+def test_a_year_has_no_part_in_the_spread_that_it_is_scored_with(monkeypatch):
+    days = np.arange("1990-07-01", "2000-07-01", 7, dtype="datetime64[D]")
+    recent, noise = np.random.default_rng(0).normal(size=(2, len(days)))
+    last_year, spreads = days >= np.datetime64("1999-07-01"), []
+
+    def noting_spread(shift, spread):
+        spreads.append(np.broadcast_to(spread, shift.shape))
+        return tercile_probabilities(shift, spread)
+
+    monkeypatch.setattr(evidence, "tercile_probabilities", noting_spread)
+    monkeypatch.setattr(evidence, "shrunk_weights", lambda *_: np.ones((11, 2)))
+    for error in (noise, np.where(last_year, 3 * noise, noise)):
+        evidence.weigh_evidence(days, recent + error, regimes=0 * recent, recent=recent)
+    assert ((spreads[0] == spreads[1]) == last_year).all()

@@ -1,7 +1,7 @@
 """Forecast the series that the settings name now, each from what was known at the start."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -115,6 +115,8 @@ class ImpactForecaster:
             except InsufficientData as reason:
                 reasons[period.name] = str(reason)
                 continue
+            if not regimes.held_out:
+                forecast = replace(forecast, skill=forecast.skill._replace(low=np.nan, high=np.nan))
             part.periods.append(published_period(impact, start, period, forecast))
             if period.name == f"week{MAIN_WEEK}":
                 part.main_week.append(published_week(part.periods[-1], forecast, fit.last_day))

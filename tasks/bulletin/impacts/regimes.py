@@ -24,10 +24,18 @@ class RegimeHistory:
     Args:
         delays: Those that the model was trained with.
         out_of_fold: Its `forecast` and `climatology` of its own training years, if it has them.
+        held_out: Whether those were calibrated and blended without their years, as proof needs.
     """
 
-    def __init__(self, inputs: Inputs, delays: Delays, out_of_fold: xr.Dataset | None) -> None:
-        self._inputs, self.delays = inputs, delays
+    def __init__(
+        self,
+        inputs: Inputs,
+        delays: Delays,
+        out_of_fold: xr.Dataset | None,
+        *,
+        held_out: bool = True,
+    ) -> None:
+        self._inputs, self.delays, self.held_out = inputs, delays, held_out
         self.departures: xr.DataArray | None = None  # of `share_active`, by start, week and regime
         if out_of_fold is not None:
             shares = out_of_fold.sel(quantity="share_active").reset_coords(drop=True)
@@ -49,4 +57,6 @@ def release_history(store: Objects, release: Release, inputs: Inputs) -> RegimeH
     except Damaged as fault:
         log.warning("The impacts' skill is unknown. %s", fault)
         out_of_fold = None
-    return RegimeHistory(inputs, release.model.basis.delays, out_of_fold)
+    return RegimeHistory(
+        inputs, release.model.basis.delays, out_of_fold, held_out=release.manifest.skill_held_out
+    )
