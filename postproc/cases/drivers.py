@@ -15,8 +15,6 @@ MJO_STATES = ("inactive", *"12345678")
 VORTEX_STATES = ("weak", "neutral", "strong")
 TERCILE_STATES = ("low", "neutral", "high")
 MIN_VORTEX_DAYS = 3 * 365
-# A value this many standard deviations from the mean is taken to be in another unit.
-MAX_DEPARTURE = 10
 
 
 def fit_vortex_scale(wind: xr.DataArray | None) -> np.ndarray:
@@ -41,8 +39,7 @@ def driver_columns(
     """Each driver's newest usable value and its date, NaN where it is absent or stale.
 
     The vortex and the user's drivers are standardised by calendar day. A user's driver that has no
-    scale is left out, and so is a value that `out_of_range` marks as too far from its mean. Read
-    the result with `value_of` and `day_of`.
+    scale is left out. Read the result with `value_of` and `day_of`.
     """
     columns = xr.Dataset(coords={"component": ["x", "y"], "user_driver": list(user_scales)})
     for name in DRIVERS:
@@ -55,11 +52,6 @@ def driver_columns(
     columns["spv_month"] = columns["spv"].copy()
 
     scales = {"spv": vortex_scale} | user_scales
-    columns["out_of_range"] = xr.DataArray(
-        np.zeros((len(starts), len(scales)), dtype=bool),
-        {"scaled_driver": list(scales)},
-        ("start", "scaled_driver"),
-    )
     for name in drivers_of(columns):
         if (series := drivers.get(name)) is None or not len(series):
             continue
@@ -70,9 +62,6 @@ def driver_columns(
         if name in scales:
             mean, std = scales[name][:, calendar_day(series["day"])]
             values = (values - mean) / std
-            too_far = np.abs(values) > MAX_DEPARTURE
-            columns["out_of_range"].loc[{"scaled_driver": name}] = fresh & too_far[rows]
-            values = np.where(too_far, np.nan, values)
             fresh &= np.isfinite(values[rows])
         if name == "spv":
             monthly = pd.Series(values, series.indexes["day"]).rolling("30D").mean()
@@ -80,12 +69,6 @@ def driver_columns(
         value_of(columns, name)[fresh] = values[rows[fresh]]
         day_of(columns, name)[fresh] = as_days(series["day"])[rows[fresh]]
     return columns
-
-
-def drivers_out_of_range(cases: xr.Dataset) -> list[str]:
-    """The drivers that any of these cases lacks because its value is too far from the mean."""
-    marked = cases["out_of_range"].any("start")
-    return [str(name) for name in marked["scaled_driver"].values[marked.values]]
 
 
 def user_drivers_of(cases: xr.Dataset) -> list[str]:

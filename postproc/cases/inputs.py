@@ -1,6 +1,6 @@
 """Everything that cases are built from, already reduced to a few numbers a field."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ import xarray as xr
 from postproc.calendar import as_days
 from postproc.cases.delays import Delays
 from postproc.names import REGIMES
+from postproc.quality.flags import Flag
 from postproc.regimes.index import REDUCED, Definition
 
 RUN_LEADS = 47
@@ -31,13 +32,14 @@ class Run:
 
 @dataclass(frozen=True)
 class Screening:
-    """What was found wrong with the inputs, for the bulletin to report."""
+    """What quality control found wrong with the inputs, for the bulletin to report."""
 
+    analysis: tuple[Flag, ...] = ()
+    drivers: Mapping[str, tuple[Flag, ...]] = field(default_factory=dict)
+    runs: tuple[tuple[str, Flag], ...] = ()  # each with its model
     # Their past values are no longer those that the release learned from. They are left out.
     rewritten_drivers: tuple[str, ...] = ()
     rewritten_analysis: bool = False
-    # The model and start of each run that is left out, since it does not fit the analysis.
-    misdated_runs: tuple[tuple[str, np.datetime64], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Inputs:
     mean_height: xr.DataArray | None = None
     # The sources' delays as the settings give them. Cases are built by those of their release.
     delays: Delays = field(default_factory=Delays)
-    screening: Screening = Screening()
+    screening: Screening = field(default_factory=Screening)
 
     @property
     def models(self) -> list[str]:

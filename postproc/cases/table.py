@@ -7,7 +7,6 @@ Variables along `start`:
     label, state    the nearest pattern, and the Bayesian state, on the last analysis day
     mjo, spv, ...   drivers, NaN where absent; mjo_day and so on give the date of each value
     user_drivers    the user's own, by `user_driver`, with their dates in user_driver_days
-    out_of_range    by `scaled_driver`: whether it is absent because it was too far from its mean
 Variables along `run`, which has a row for each model at each start that it serves, are in
 `postproc.cases.ensemble`. The coordinate `model` lists the models, with the first ensemble first.
 

@@ -1,7 +1,7 @@
 """What a test of quality finds."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -49,3 +49,9 @@ def is_flagged(days: np.ndarray, flags: Iterable[Flag]) -> np.ndarray:
     """For each of `days`, whether one of the flags names it."""
     flagged = [day for flag in flags for day in flag.days]
     return np.isin(np.asarray(days, "datetime64[D]"), np.array(flagged, "datetime64[D]"))
+
+
+def limited_to(flags: Iterable[Flag], wanted: Callable[[np.ndarray], np.ndarray]) -> list[Flag]:
+    """The flags with only those of their days that `wanted` marks. One with none is dropped."""
+    limited = (replace(flag, days=flag.days[wanted(flag.days)]) for flag in flags)
+    return [flag for flag in limited if len(flag.days)]

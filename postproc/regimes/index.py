@@ -70,6 +70,16 @@ class Definition:
     def _gram(self) -> np.ndarray:
         return (self._flat * self._area) @ self._flat.T
 
+    @cached_property
+    def _baseline_projection(self) -> np.ndarray:
+        return self.baseline.reshape(len(self.baseline), -1) @ (self._flat * self._area).T
+
+    @cached_property
+    def _orthonormal_axes(self) -> np.ndarray:
+        sizes, axes = np.linalg.eigh(self._gram)
+        distinct = sizes > 1e-6 * sizes.max()
+        return axes[:, distinct] / np.sqrt(sizes[distinct])
+
     def _explained(self, projection: np.ndarray) -> np.ndarray:
         """The mean square of the part of a field that lies in the span of the patterns."""
         inverse = np.linalg.pinv(self._gram, rcond=1e-6, hermitian=True)
@@ -108,6 +118,18 @@ class Definition:
     def index(self, reduced: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The index, for consecutive days along the last axis but one."""
         return self.unfiltered_index(lowpass(reduced[..., PROJECTION], axis=-2), days)
+
+    def rms_anomaly(self, reduced: np.ndarray) -> np.ndarray:
+        """The root mean square of each field's anomaly, in metres."""
+        return np.sqrt(self._explained(reduced[..., PROJECTION]) + reduced[..., REMAINDER] ** 2)
+
+    def pattern_heights(self, reduced: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """Coordinates of the part of each whole field that the patterns span, whatever its date.
+
+        The distance between two is the RMS difference of those parts, in metres.
+        """
+        whole = reduced[..., PROJECTION] + self._baseline_projection[calendar_day(days)]
+        return whole @ self._orthonormal_axes
 
     def separation(self, reduced: np.ndarray, other: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The least RMS difference that two fields can have, normalised as the index is."""

@@ -14,7 +14,7 @@ from postproc.calendar import as_days
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery, Variable, read_catalogue
-from tasks.archive.daily import daily_analyses, require_moving
+from tasks.archive.daily import daily_analyses
 from tasks.archive.decoding import all_batches, join, take
 from tasks.archive.strays import Version, find_strays, misdated_days, on_days, undo, with_blanks
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays, require_arrays
@@ -51,8 +51,6 @@ class ExaminedAnalysis:
         for variable, name in self._parts:
             fields = self._year(variable, name)
             read[variable] -= len(fields["day"])
-            if variable == "height":
-                require_moving(fields["day"], fields["values"], delivery.name)
             self._days[variable] = np.union1d(self._days.get(variable, NO_DAYS), fields["day"])
             delivery.preliminary |= bool(fields["preliminary"].any())
         if unused := read.total():

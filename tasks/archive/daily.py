@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from postproc.arrays import Arrays
-from postproc.calendar import DAY
 from postproc.errors import InputError
 from tasks.archive.decoding import take
 
@@ -52,23 +51,3 @@ def daily_analyses(fields: Arrays, name: str) -> Arrays:
                 f"{name} has two different fields for {fields['day'][row]}. Remove one."
             )
     return take(fields, np.unique(fields["day"], return_index=True)[1])
-
-
-def stuck_days(days: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """Which days only repeat the field of the day before, in runs of three days or more.
-
-    Weather moves by tens of metres a day. One repeat may be a filled 29 February.
-    """
-    flat = heights.reshape(len(days), -1)
-    repeats = (np.diff(days) == DAY) & (flat[1:] == flat[:-1]).all(axis=1)
-    repeats = np.concatenate([[False], repeats])
-    return repeats & (np.roll(repeats, 1) | np.roll(repeats, -1))
-
-
-def require_moving(days: np.ndarray, heights: np.ndarray, name: str) -> None:
-    """Refuse a file in which one field is repeated day after day."""
-    if (stuck := days[stuck_days(days, heights)]).size:
-        raise InputError(
-            f"{name}: the field of {stuck[0] - DAY} is repeated on the days after it "
-            f"({stuck.size} repeated days in all). Fetch those days again, or take them out."
-        )

@@ -12,8 +12,10 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
-from postproc.calendar import DAY, values_on
+from postproc.calendar import DAY, as_days, values_on
 from postproc.cases.inputs import Inputs
+from postproc.cases.screening import without_spoiled_analyses
+from postproc.quality.flags import limited_to
 from tasks.archive.catalogue import Variable
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
@@ -75,4 +77,19 @@ def _with_heights(inputs: Inputs, fresh_days: np.ndarray, heights: np.ndarray) -
     preliminary = np.pad(inputs.preliminary, (0, len(days) - len(inputs.days)))
     rows, is_fresh = np.isin(days, fresh_days), fresh_days >= first_day
     analysis[rows] = inputs.definition.reduce(heights[is_fresh], fresh_days[is_fresh])
-    return replace(inputs, days=days, analysis=analysis, preliminary=preliminary | rows)
+    mean_height = inputs.mean_height
+    if mean_height is not None:
+        means = values_on(mean_height.values, as_days(mean_height["day"])[0], days)
+        means[rows] = inputs.definition.mean_height(heights[is_fresh], fresh_days[is_fresh])
+        mean_height = xr.DataArray(means, {"day": days.astype("datetime64[ns]")})
+    # What is wrong with the ERA5 of these days was not known at the issue time.
+    flags = limited_to(inputs.screening.analysis, lambda flagged: ~np.isin(flagged, fresh_days))
+    filled = replace(
+        inputs,
+        days=days,
+        analysis=analysis,
+        preliminary=preliminary | rows,
+        mean_height=mean_height,
+        screening=replace(inputs.screening, analysis=tuple(flags)),
+    )
+    return without_spoiled_analyses(filled)

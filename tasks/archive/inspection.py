@@ -12,9 +12,10 @@ from postproc.calendar import DAY, as_days
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
-from tasks.archive.daily import daily_analyses, daily_forecasts, require_moving
+from tasks.archive.daily import daily_analyses, daily_forecasts
 from tasks.archive.decoding import batches, join, take
 from tasks.archive.drivers import read_driver_file
+from tasks.archive.file_quality import AnalysisNotes, note_driver, note_runs
 from tasks.base.settings import Settings
 from tasks.base.settings.site import known_timezone
 from tasks.readers.series import SeriesFile
@@ -38,6 +39,7 @@ def driver_table(name: str, path: Path) -> pd.DataFrame:
     series = read_driver_file(name, path, str(path))
     if not series.attrs["causal"]:
         log.warning("%s depends on later days, so no forecast can be trained on it.", path)
+    note_driver(str(path), name, series)
     values = series.values
     columns = {"value": values.round(8)}
     if name == "mjo":
@@ -99,20 +101,22 @@ def daily_fields(
         kind="forecast" if forecast else "analysis",
         names=(settings.ensemble if forecast else settings.analysis).names,
     )
-    parts = [
-        {name: batch[name] for name in LABELS}
-        | {"values": reduce(batch), "outline": _outline(batch["values"])}
-        for batch in batches(path, delivery, variable)
-    ]
+    parts, analyses = [], AnalysisNotes(variable)
+    for batch in batches(path, delivery, variable):
+        labels = {name: batch[name] for name in LABELS}
+        parts.append(labels | {"values": reduce(batch), "outline": _outline(batch["values"])})
+        analyses.add(batch)
     if not parts:
         raise InputError(f"{path}: every field in it is missing. Check the file.")
     fields = join(parts)
     if fields["lead"].any():
-        return daily_forecasts(fields, str(path))
+        fields = daily_forecasts(fields, str(path))
+        if variable == "height":
+            note_runs(str(path), fields)
+        return fields
     members = [take(fields, fields["member"] == each) for each in np.unique(fields["member"])]
     members = [daily_analyses(member, str(path)) for member in members]
-    if variable == "height" and not fields["is_forecast"].any():
-        require_moving(members[0]["day"], members[0]["outline"], str(path))
+    analyses.warn(str(path))
     if unused := len(fields["day"]) - sum(len(member["day"]) for member in members):
         log.info("%s: %d field(s) beyond one a day are left out.", path, unused)
     return join(members)

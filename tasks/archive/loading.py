@@ -10,13 +10,22 @@ import xarray as xr
 
 from postproc.arrays import Arrays
 from postproc.calendar import DAY
-from postproc.cases.inputs import Inputs
+from postproc.cases.delays import Delays
+from postproc.cases.inputs import Inputs, Screening
+from postproc.cases.screening import (
+    without_misdated_runs,
+    without_repeated_members,
+    without_spoiled_analyses,
+    without_spoiled_drivers,
+)
 from postproc.errors import InputError
+from postproc.quality.analyses import height_flags, repeated_field_flags
+from postproc.quality.flags import Flag, is_flagged
+from postproc.quality.runs import describe_run
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.regimes.index import REDUCED, Definition
-from tasks.archive.analyses import archived_years
+from tasks.archive.analyses import archived_years, empty_year
 from tasks.archive.catalogue import Delivery
-from tasks.archive.daily import stuck_days
 from tasks.archive.decoding import join, take
 from tasks.archive.delays import source_delays
 from tasks.archive.driver_places import driver_places
@@ -32,8 +41,10 @@ log = logging.getLogger(__name__)
 
 
 def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
-    """Whole fields on consecutive days, NaN where one is missing. Only fitting needs them."""
-    record = _consecutive(take(year, year["day"] <= until) for year in _moving_years(store))
+    """Whole fields on consecutive days, NaN where missing or flagged. Only fitting needs them."""
+    record = _consecutive(take(year, year["day"] <= until) for year in _moving_years(store, []))
+    flags = height_flags(record["day"], record["values"])
+    record["values"][is_flagged(record["day"], flags)] = np.nan
     coords = {"day": record["day"].astype("datetime64[ns]")}
     return xr.DataArray(
         record["values"], coords | dict(zip(GRID, (LATITUDES, LONGITUDES), strict=True))
@@ -41,19 +52,29 @@ def load_heights(store: Objects, until: np.datetime64) -> xr.DataArray:
 
 
 def load_analysis(store: Objects, definition: Definition) -> Inputs:
-    """Inputs with the analysis alone, which is all that verification needs."""
+    """Inputs with the screened analysis alone, which is all that verification needs."""
 
     def reduced(year: Arrays) -> Arrays:
         fields = year["values"], year["day"]
         values = np.column_stack([definition.reduce(*fields), definition.mean_height(*fields)])
         return year | {"values": values}
 
-    record = _consecutive(map(reduced, _moving_years(store)))
+    repeated: list[Flag] = []
+    record = _consecutive(map(reduced, _moving_years(store, repeated)))
     days, values = record["day"], record["values"]
     mean_height = xr.DataArray(values[:, REDUCED], {"day": days.astype("datetime64[ns]")})
-    return Inputs(
-        definition, days, values[:, :REDUCED], record["preliminary"], mean_height=mean_height
+    inputs = Inputs(
+        definition,
+        days,
+        values[:, :REDUCED],
+        record["preliminary"],
+        mean_height=mean_height,
+        screening=Screening(analysis=tuple(repeated)),
     )
+    inputs = without_spoiled_analyses(inputs)
+    for flag in inputs.screening.analysis:
+        log.warning("%s %s", flag.describe("The analysis"), flag.remedy)
+    return inputs
 
 
 def load_inputs(
@@ -65,7 +86,9 @@ def load_inputs(
     until: date = date.max,
     run_offsets: dict[str, int] | None = None,
 ) -> Inputs:
-    """All that the settings name. `starts` or `until` leave out needless ensemble files.
+    """All that the settings name, screened except for the runs' dates, which depend on the start.
+
+    `starts` or `until` leave out needless ensemble files.
 
     Args:
         run_offsets: Those of the release that will forecast `starts`. By default, the settings'.
@@ -77,7 +100,25 @@ def load_inputs(
         offsets = set((run_offsets or delays.run_offsets).values())
         deliveries = needed_for(deliveries, [s + timedelta(n) for s in starts for n in offsets])
     runs = assemble_runs(_reduced(store, deliveries, definition))
-    return replace(analysis, drivers=load_drivers(settings, store), runs=runs, delays=delays)
+    inputs = replace(analysis, drivers=load_drivers(settings, store), runs=runs, delays=delays)
+    inputs = without_repeated_members(without_spoiled_drivers(inputs))
+    for name, flags in inputs.screening.drivers.items():
+        for flag in flags:
+            log.warning("%s %s", flag.describe(f"drivers.{name}"), flag.remedy)
+    _log_runs(inputs.screening.runs)
+    return inputs
+
+
+def with_true_dates(inputs: Inputs, delays: Delays, starts: Sequence[date] | None = None) -> Inputs:
+    """As `without_misdated_runs`, with a warning for each."""
+    screened = without_misdated_runs(inputs, delays, starts)
+    _log_runs(screened.screening.runs[len(inputs.screening.runs) :])
+    return screened
+
+
+def _log_runs(flags: Iterable[tuple[str, Flag]]) -> None:
+    for model, flag in flags:
+        log.warning("%s %s", describe_run(flag, model), flag.remedy)
 
 
 def _reduced(
@@ -100,31 +141,16 @@ def load_drivers(settings: Settings, store: Objects) -> dict[str, xr.DataArray]:
     return drivers
 
 
-def _moving_years(store: Objects) -> Iterator[Arrays]:
-    """Each year's heights, less the days that only repeat the day before.
-
-    Intake refuses such days within a file, but they can also arrive one file at a time.
-    """
-    years = (year for year in archived_years(store, "height") if len(year["day"]))
-    before, year = None, next(years, None)
-    while year:
-        after = next(years, None)
+def _moving_years(store: Objects, flags: list[Flag]) -> Iterator[Arrays]:
+    """Each year's heights, less the days that only repeat the day before, which `flags` gets."""
+    before = empty_year("height")
+    for year in archived_years(store, "height"):
         # A run of repeats may cross the turn of the year.
-        ends = [(before, slice(-2, None)), (year, slice(None)), (after, slice(1))]
-        days, heights = (
-            np.concatenate([part[name][rows] for part, rows in ends if part])
-            for name in ("day", "values")
-        )
-        stuck = stuck_days(days, heights)[np.isin(days, year["day"])]
-        if stuck.any():
-            log.warning(
-                "The analysis only repeats the day before on %d day(s) from %s, so they are left "
-                "out. Deliver those days again.",
-                stuck.sum(),
-                year["day"][stuck][0],
-            )
-        yield take(year, ~stuck) if stuck.any() else year
-        before, year = year, after
+        days, heights = (np.concatenate([before[n][-2:], year[n]]) for n in ("day", "values"))
+        found = repeated_field_flags(days, heights)
+        flags += found
+        yield take(year, ~is_flagged(year["day"], found)) if found else year
+        before = year
 
 
 def _archived_wind(store: Objects) -> xr.DataArray | None:

@@ -17,7 +17,7 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.bulletin import schema
 from tasks.bulletin.change import change_since
-from tasks.bulletin.degraded import degraded_reasons, ensemble_notes
+from tasks.bulletin.degraded import degraded_reasons, ensemble_notes, quality_notes
 from tasks.bulletin.drivers import mjo_track, published_drivers, unused_driver_notes
 from tasks.bulletin.ensembles import EnsembleUse
 from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
@@ -76,7 +76,7 @@ def compose(
     lacks_ensemble = any(ensemble.learned and not ensemble.trusted for ensemble in ensembles)
     lacks_analysis = inputs.screening.rewritten_analysis or not present(case, "analysis").all()
     as_scored = not (lacks_analysis or lacks_ensemble)
-    degraded = degraded_reasons(case, ensembles, release, settings, inputs.screening)
+    degraded = degraded_reasons(case, ensembles, release, settings, inputs)
     first = next((ensemble for ensemble in ensembles if ensemble.is_first), None)
     methods = available_methods(models_of(case))
     titles = {name: m.title or name for name, m in methods.items() if name in table["method"]}
@@ -88,6 +88,7 @@ def compose(
         kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
         degraded=degraded,
         notes=ensemble_notes(ensembles)
+        + quality_notes(case, release, inputs.screening)
         + unused_driver_notes(case, inputs)
         + [
             f'"{titles[name]}" had too few similar past days and gives climatology.'

@@ -6,11 +6,13 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import DAY, as_days
-from postproc.cases.delays import MAX_ANALYSIS_AGE
-from postproc.cases.drivers import MAX_DEPARTURE, drivers_of, drivers_out_of_range
-from postproc.cases.inputs import Screening
-from postproc.cases.table import of_model, present
+from postproc.cases.delays import MAX_ANALYSIS_AGE, first_usable_start
+from postproc.cases.drivers import drivers_of
+from postproc.cases.inputs import Inputs, Screening
+from postproc.cases.table import WINDOWS, models_of, of_model, present
 from postproc.names import DRIVER_NAMES
+from postproc.quality.flags import Check, Flag, limited_to
+from postproc.quality.runs import describe_run
 from tasks.archive.driver_places import driver_places
 from tasks.base.settings import Settings
 from tasks.bulletin.ensembles import EnsembleUse
@@ -36,10 +38,14 @@ def degraded_reasons(
     ensembles: Sequence[EnsembleUse],
     release: Release,
     settings: Settings,
-    screening: Screening,
+    inputs: Inputs,
 ) -> list[str]:
     """A sentence for each input that the forecast lacked, or could not rely on."""
-    reasons = [*_analysis_reasons(case), *_screening_reasons(case, release, screening)]
+    screening = inputs.screening
+    if reasons := list(_analysis_reasons(case)):
+        reasons = _flagged_analyses(case, screening) + reasons
+    reasons += _rewritten_reasons(screening)
+    reasons += _flagged_runs(case, release, screening, refused=True)
     for ensemble in ensembles:
         if (why := ensemble.why_unweighted()) and why not in ensemble_notes(ensembles):
             reasons.append(why)
@@ -49,19 +55,21 @@ def degraded_reasons(
         for name in release.model.fitted
         if name not in release.model.methods
     ]
-    out_of_range = drivers_out_of_range(case)
-    reasons += [
-        f"The {_title(driver)} is over {MAX_DEPARTURE} standard deviations from its mean, as if in "
-        "another unit, so the forecast does without it."
-        for driver in out_of_range
-    ]
+    flagged = {name: _newest_flags(name, case, release, inputs) for name in drivers_of(case)}
+    reasons += [f.describe(f"The {_title(name)}") for name in flagged for f in flagged[name]]
     expected = {*driver_places(settings), *release.manifest.drivers}
-    expected -= {*screening.rewritten_drivers, *out_of_range}
+    expected -= {*screening.rewritten_drivers, *(name for name in flagged if flagged[name])}
     return reasons + [
         f"The {_title(driver)} is missing or stale, so the forecast does without it."
         for driver in drivers_of(case)
         if driver in expected and not present(case, driver).all()
     ]
+
+
+def quality_notes(case: xr.Dataset, release: Release, screening: Screening) -> list[str]:
+    """What quality control left out, where the forecast had enough without it."""
+    analyses = [] if any(_analysis_reasons(case)) else _flagged_analyses(case, screening)
+    return analyses + _flagged_runs(case, release, screening, refused=False)
 
 
 def _title(driver: str) -> str:
@@ -70,7 +78,7 @@ def _title(driver: str) -> str:
     return f"driver {driver}"
 
 
-def _screening_reasons(case: xr.Dataset, release: Release, screening: Screening) -> Iterator[str]:
+def _rewritten_reasons(screening: Screening) -> Iterator[str]:
     if screening.rewritten_analysis:
         yield (
             "The analysis record has changed since the release was trained on it, so the forecast "
@@ -81,16 +89,47 @@ def _screening_reasons(case: xr.Dataset, release: Release, screening: Screening)
             f"Past values of the {_title(driver)} have changed since the release was trained on "
             "them, so the forecast does without it until the next training."
         )
-    delays = release.model.basis.delays
-    for model, start in screening.misdated_runs:
+
+
+def _flagged_analyses(case: xr.Dataset, screening: Screening) -> list[str]:
+    """Why days are left out, of those that the case looks back on."""
+    last_day = as_days(case["start"])[0] + int(case["state_lead"]) * DAY
+    first_day = last_day - max(WINDOWS) * DAY
+    flags = limited_to(screening.analysis, lambda days: (days > first_day) & (days <= last_day))
+    return [flag.describe("The analysis") for flag in flags]
+
+
+def _newest_flags(name: str, case: xr.Dataset, release: Release, inputs: Inputs) -> list[Flag]:
+    """The flags of a driver's values that the case would have held, had they been sound."""
+    if name not in inputs.drivers or not (flags := inputs.screening.drivers.get(name)):
+        return []
+    series, basis, start = inputs.drivers[name], release.model.basis, as_days(case["start"])[0]
+
+    def usable(days: np.ndarray) -> np.ndarray:
+        dated = xr.DataArray(np.zeros(len(days)), {"day": days}, attrs=series.attrs)
+        return (
+            first_usable_start(name, dated, basis.protocol, basis.delays.drivers.get(name)) <= start
+        )
+
+    sound = as_days(series["day"])
+    newest = sound[usable(sound)].max(initial=np.datetime64("0001-01-01"))
+    return limited_to(flags, lambda days: usable(days) & (days > newest))
+
+
+def _flagged_runs(
+    case: xr.Dataset, release: Release, screening: Screening, *, refused: bool
+) -> list[str]:
+    """Of the runs that would have served the case, those that are refused, or else thinned."""
+    delays, sentences = release.model.basis.delays, []
+    for model, flag in screening.runs:
+        start = flag.days[0]
         age = (as_days(case["start"])[0] - start) / DAY + delays.run_offsets.get(model, 0)
-        runs = of_model(case, model)
-        has_newer_run = "run_start" in runs and (runs["run_start"] > start).any()
-        if 0 <= age <= delays.max_run_age and not has_newer_run:
-            yield (
-                f"The ensemble run dated {start} begins too far from the analysis to be from that "
-                "day, so it is refused."
-            )
+        if 0 <= age <= delays.max_run_age and refused == (flag.check is not Check.MEMBERS):
+            runs = of_model(case, model)
+            if not ("run_start" in runs and (runs["run_start"] > start).any()):
+                subject = model if len(models_of(case)) > 1 else "ensemble"
+                sentences.append(describe_run(flag, subject))
+    return sentences
 
 
 def _analysis_reasons(case: xr.Dataset) -> Iterator[str]:

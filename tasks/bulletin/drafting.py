@@ -16,6 +16,7 @@ from postproc.impacts.periods import RegimeOutlook, regime_outlooks
 from postproc.model.forecast import forecast, plume
 from postproc.trajectories.paths import Trajectories
 from tasks.archive.fresh import as_known_at_issue, first_filled_day, read_fresh
+from tasks.archive.loading import with_true_dates
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.change import bulletin_before
@@ -54,7 +55,7 @@ def draft_bulletin(
     """One start's draft, without impacts. Nothing is written."""
     paths = load_paths(release, inputs)
     fresh = read_fresh(store, start)
-    inputs = as_known_at_issue(inputs, fresh)
+    inputs = with_true_dates(as_known_at_issue(inputs, fresh), release.model.basis.delays, [start])
     starts = as_days([start])
     last_day = release.model.basis.delays.last_analysis_day(starts)[0]
     states = advance_state(store, release, inputs, last_day)

@@ -21,6 +21,7 @@ from postproc.trajectories.generation import PathModel
 from postproc.trajectories.paths import Trajectories
 from tasks.archive.delays import known_at, source_delays
 from tasks.archive.fresh import as_known_at_issue, read_fresh, starts_with_fresh_days
+from tasks.archive.loading import with_true_dates
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.drafting import Forecaster
@@ -141,6 +142,7 @@ def _batches(
     for alone, group in groupby(starts, lambda start: start if start in with_fresh_days else None):
         known = as_known_at_issue(inputs, read_fresh(store, alone)) if alone else inputs
         together = list(group)
+        known = with_true_dates(known, model.basis.delays, together)
         for first in range(0, len(together), STARTS_AT_A_TIME):
             some = together[first : first + STARTS_AT_A_TIME]
             cases = build_cases(known, as_days(some), model.basis)

@@ -10,12 +10,12 @@ import numpy as np
 import xarray as xr
 
 from postproc.errors import InputError
+from postproc.quality.fields import impossible_height
 from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
 from postproc.regimes.regrid import box_window, circle_window
 from tasks.readers.containers import read_any
 from tasks.readers.grib import read_grib
 from tasks.readers.netcdf import read_dataset
-from tasks.readers.plausibility import check_heights, describe_field
 from tasks.readers.slabs import Names, NoSuchField, Slab, Wanted, naming
 from tasks.readers.units import metres_a_second_per_unit, metres_per_unit
 
@@ -98,7 +98,9 @@ def heights_on_grid(slab: Slab) -> tuple[np.ndarray, np.ndarray]:
     """
     means = slab.window.box_mean(slab.values)
     factors = metres_per_unit(slab.units, means)
-    check_heights(slab, factors, means * factors)
+    step = slab.window.rows.degrees[1] - slab.window.rows.degrees[0]
+    if fault := impossible_height(slab.values, factors, means * factors, step):
+        raise InputError(f"{_describe_field(slab, fault[0])} {fault[1]}")
     heights = slab.window.interpolate(slab.values) * factors[:, None, None]
     return heights.astype(np.float32), means * factors
 
@@ -109,10 +111,18 @@ def zonal_mean_winds(slab: Slab) -> np.ndarray:
     fastest = abs(winds).max(axis=(1, 2))
     if fastest.max() > FASTEST_WIND:
         raise InputError(
-            f"{describe_field(slab, fastest.argmax())} is not a plausible wind: it reaches "
+            f"{_describe_field(slab, int(fastest.argmax()))} is not a plausible wind: it reaches "
             f"{fastest.max():.6g} m/s. Check its units, and declare any fill value."
         )
     return slab.window.interpolate(winds).mean(axis=(1, 2))
+
+
+def _describe_field(slab: Slab, position: int) -> str:
+    label = slab.labels[position]
+    text = f"the field of {np.datetime_as_string(label['start'], unit='m')}"
+    if label["is_forecast"]:
+        text += f" +{label['lead_hours']} h, member {label['member']},"
+    return text
 
 
 def _complete_slabs(

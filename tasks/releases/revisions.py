@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import DAY, as_days
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError
+from postproc.quality.record import revision_size
 from tasks.archive.catalogue import read_catalogue
 from tasks.archive.deliveries import delivery_file
 from tasks.archive.drivers import read_driver_file
@@ -49,12 +51,8 @@ def revision_sizes(store: Objects, release: str, inputs: Inputs) -> dict[str, fl
     """
     trained, sizes = _trained_values(store, release), {}
     for name, days, values in _series(inputs):
-        if not (old := unnest(name, trained)) or old["values"].shape[1:] != values.shape[1:]:
-            continue
-        _, old_rows, rows = np.intersect1d(old["day"], days, return_indices=True)
-        change = values[rows] - old["values"][old_rows]
-        if np.isfinite(change).any() and (spread := np.nanvar(old["values"], axis=0).mean()):
-            sizes[name] = float(np.sqrt(np.nanmean(change**2) / spread))
+        if old := unnest(name, trained):
+            sizes[name] = revision_size(old["day"], old["values"], days, values)
     return sizes
 
 
@@ -62,6 +60,17 @@ def rewritten_inputs(store: Objects, release: str, inputs: Inputs) -> list[str]:
     """The names in `revision_sizes` whose values a release can no longer be served with."""
     sizes = revision_sizes(store, release, inputs)
     return [name for name, size in sizes.items() if size > REWRITTEN]
+
+
+def earlier_values(store: Objects, release: str, inputs: Inputs) -> dict[str, xr.DataArray]:
+    """By driver, the values that a release was trained on from before the series now begins."""
+    trained, earlier = _trained_values(store, release), {}
+    for name, series in inputs.drivers.items():
+        old = unnest(name, trained)
+        if old and len(series) and (rows := old["day"] < as_days(series["day"])[0]).any():
+            days = {"day": old["day"][rows].astype("datetime64[ns]")}
+            earlier[name] = xr.DataArray(old["values"][rows], days, series.dims)
+    return earlier
 
 
 def _series(inputs: Inputs) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

@@ -4,9 +4,8 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
-from postproc.cases.delays import Delays
 from postproc.cases.inputs import Inputs
-from postproc.cases.misdated import misdated_runs
+from postproc.cases.screening import without_spoiled_drivers
 from postproc.errors import InputError
 from tasks.archive.delays import source_delays
 from tasks.archive.loading import load_analysis, load_drivers
@@ -15,7 +14,7 @@ from tasks.base.store.formats import fault_of
 from tasks.base.store.objects import Objects
 from tasks.releases.definition import patterns_have_changed
 from tasks.releases.index import ReleaseEntry, read_releases
-from tasks.releases.revisions import ANALYSIS, rewritten_inputs
+from tasks.releases.revisions import ANALYSIS, earlier_values, rewritten_inputs
 from tasks.releases.stored import Release, load_release, release_keys
 
 PATTERNS_CHANGED = "the regime patterns have changed"
@@ -26,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def screened(settings: Settings, store: Objects, release: Release, inputs: Inputs) -> Inputs:
-    """The inputs less misdated runs and rewritten drivers, which `screening` then names."""
+    """The inputs less the drivers that are unlike the release's, which `screening` then names."""
     rewritten = rewritten_inputs(store, release.id, inputs)
     changes = [_describe(name) for name in rewritten]
     for current in read_releases(store).promoted()[-1:]:
@@ -36,7 +35,8 @@ def screened(settings: Settings, store: Objects, release: Release, inputs: Input
         changes.append(DELAYS_CHANGED)
     for change in changes:
         log.warning("Since release %s was trained, %s. Run `regimecast train`.", release.id, change)
-    inputs = without_misdated_runs(inputs, release.model.basis.delays)
+    # A driver's new file may be too short to be its own record.
+    inputs = without_spoiled_drivers(inputs, earlier_values(store, release.id, inputs))
     drivers = tuple(name for name in rewritten if name != ANALYSIS)
     return replace(
         inputs,
@@ -44,24 +44,6 @@ def screened(settings: Settings, store: Objects, release: Release, inputs: Input
         screening=replace(
             inputs.screening, rewritten_drivers=drivers, rewritten_analysis=ANALYSIS in rewritten
         ),
-    )
-
-
-def without_misdated_runs(inputs: Inputs, delays: Delays) -> Inputs:
-    """The inputs less the real-time runs that do not fit the analysis at their start."""
-    misdated = misdated_runs(inputs, delays)
-    for run in misdated:
-        log.warning(
-            "The %s run dated %s is refused: it begins too far from the analysis to be from that "
-            "day. Check its date, and deliver the right run.",
-            run.model,
-            run.start,
-        )
-    named = tuple((run.model, run.start) for run in misdated)
-    return replace(
-        inputs,
-        runs=tuple(run for run in inputs.runs if run not in misdated),
-        screening=replace(inputs.screening, misdated_runs=named),
     )
 
 

@@ -18,7 +18,7 @@ from postproc.studies.release_windows import learn_windows
 from postproc.trajectories.maps import fit_height_regression
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.delays import source_delays
-from tasks.archive.loading import load_analysis, load_heights, load_inputs
+from tasks.archive.loading import load_analysis, load_heights, load_inputs, with_true_dates
 from tasks.archive.reach import newest_start
 from tasks.base import clock
 from tasks.base.progress import track
@@ -30,7 +30,7 @@ from tasks.releases.manifest import describe_training
 from tasks.releases.out_of_fold import out_of_fold_arrays, save_out_of_fold
 from tasks.releases.paths import path_arrays
 from tasks.releases.revisions import ANALYSIS, final_values, revision_sizes, save_final_values
-from tasks.releases.screening import changes_since, without_misdated_runs
+from tasks.releases.screening import changes_since
 from tasks.releases.stored import Manifest, Release, load_errors, save_release
 
 # A larger RMS change in the index, in standard deviations, can move the errors by the 0.5% that
@@ -67,7 +67,7 @@ def causal_inputs(
                 f"drivers.{name}.delay_days = {delay} is too short: each of ROMI's values is made "
                 f"from the next {ROMI_LOOK_AHEAD} days too. Remove it."
             )
-    return _without_quick_gefs(settings, without_misdated_runs(inputs, inputs.delays))
+    return _without_quick_gefs(settings, with_true_dates(inputs, inputs.delays))
 
 
 def _without_quick_gefs(settings: Settings, inputs: Inputs) -> Inputs:

@@ -227,8 +227,8 @@ def test_a_stale_analysis_leaves_out_the_methods_that_need_it(real_record):
 def test_a_driver_that_has_stopped_or_not_begun_degrades_the_bulletin(real_record, tmp_path, year):
     days = (date(year, 1, 1) + timedelta(n) for n in range(300))
     rows = "".join(f"{day},{day.day / 30}\n" for day in days)
-    (tmp_path / "spv.csv").write_text(f"date,value\n{rows}")
-    bulletin = drafted(deploy(tmp_path, real_settings(spv="spv.csv")), START)
+    (tmp_path / "other.csv").write_text(f"date,value\n{rows}")
+    bulletin = drafted(deploy(tmp_path, real_settings(spv="other.csv")), START)
     (reason,) = bulletin.degraded
     assert "spv" in reason
     assert "spv_climatology" not in bulletin.weeks[1].methods

@@ -69,7 +69,7 @@ def test_a_training_takes_a_rewritten_driver_back_and_is_owed_once(real_record, 
 
 def test_routine_revisions_of_a_driver_pass(real_record, tmp_path):
     def revised(wind):
-        wind.loc["2009-05":] += 5
+        wind.loc["2009-05":] += 0.4
         return wind.round(1)
 
     service = with_vortex(tmp_path, revised)

@@ -1,6 +1,5 @@
 """Runs that were delivered under the wrong start: refused if that shows, or else forgotten."""
 
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -8,18 +7,13 @@ import pytest
 import xarray as xr
 
 from flows.preview import preview_bulletin
-from postproc.calendar import DAY
-from postproc.cases.delays import Delays
-from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
-from postproc.cases.misdated import misdated_runs
 from postproc.errors import InputError
 from tasks.archive.forgetting import forget
-from tasks.archive.loading import load_analysis, load_heights
-from tasks.releases.index import read_releases
-from tasks.releases.stored import load_definition
+from tasks.archive.inspection import field_table
+from tasks.bulletin.hindcast import hindcast
 from tests.cycle.published import drafted
 from tests.shared_data import shared
-from tests.worlds import copy_of, deploy, real_settings, snapshot
+from tests.worlds import deploy, real_settings, snapshot
 
 START = date(2010, 7, 5)
 TABLE = '[[ensemble]]\nname = "{0}"\nsource = "files"\nfiles = ["{0}/*.nc"]\n'
@@ -30,7 +24,7 @@ def with_models(folder, *names):
     return deploy(folder, settings + "".join(map(TABLE.format, names)))
 
 
-def deliver(path, runs):
+def deliver(path, runs, change=lambda values: values):
     """Write two-member runs that are the record itself, from each true start, under each date."""
     with xr.open_dataset(shared("record/z500.nc")) as record:
         paths = [record["z"].sel(valid_time=slice(day, None))[:40].load() for day in runs.values()]
@@ -45,7 +39,7 @@ def deliver(path, runs):
         "longitude": paths[0]["longitude"].values,
     }
     path.parent.mkdir(exist_ok=True)
-    xr.DataArray(values, coords, name="z", attrs={"units": "m**2 s**-2"}).to_netcdf(path)
+    xr.DataArray(change(values), coords, name="z", attrs={"units": "m**2 s**-2"}).to_netcdf(path)
 
 
 def run_in_use(service):
@@ -64,45 +58,37 @@ def test_a_run_from_another_season_is_refused_and_the_bulletin_says_so(real_reco
     service = with_models(tmp_path, "ours")
     deliver(tmp_path / "ours/run.nc", {START: "2010-01-04"})
     bulletin = drafted(service, START)
-    assert bulletin.ensemble is None and "dated 2010-07-05 begins too far" in bulletin.degraded[0]
+    assert (
+        bulletin.ensemble is None
+        and "2010-07-05 is refused: it begins too far" in bulletin.degraded[0]
+    )
     deliver(tmp_path / "ours/run.nc", {START: str(START)})
     assert run_in_use(service) == START
 
 
-@pytest.fixture(scope="module")
-def record(real_record_folder, tmp_path_factory):
-    store = copy_of(real_record_folder, tmp_path_factory.mktemp("record")).store
-    definition = load_definition(store, read_releases(store).current().definition)
-    return load_analysis(store, definition), load_heights(store, np.datetime64("2013")).values
+def test_runs_that_are_a_week_old_or_repeat_themselves(real_record, tmp_path, caplog):
+    service, path = with_models(tmp_path, "ours"), tmp_path / "ours/run.nc"
 
+    def bulletin_with(true_start, change):
+        deliver(path, {START: true_start}, change)
+        return drafted(service, START)
 
-@pytest.mark.parametrize(
-    ("analysis_delay", "days_wrong", "bias", "low", "high"),
-    [
-        pytest.param(4, 0, 0, 0, 0, id="true-runs-pass"),
-        pytest.param(0, 0, 0, 0, 0, id="also-beside-their-own-analysis"),
-        pytest.param(0, 0, 100, 0, 0, id="also-with-a-bias-that-their-reforecasts-share"),
-        pytest.param(4, 182, 0, 0.6, 1, id="the-opposite-season"),
-        pytest.param(0, 365, 0, 0.7, 1, id="another-year-beside-a-fresh-analysis"),
-    ],
-)
-def test_the_share_of_runs_that_is_refused(record, analysis_delay, days_wrong, bias, low, high):
-    inputs, heights = record
+    old = bulletin_with("2010-06-28", lambda values: values)
+    assert old.ensemble is None and "fit the analysis of 2010-06-28" in old.degraded[0]
+    (batch,) = hindcast(service.settings, service.store, [START])
+    assert not batch.cases.sizes["run"]
 
-    def run(row, reforecast):
-        values = np.full((1, RUN_LEADS, VORTEX + 1), np.nan, dtype=np.float32)
-        field = heights[[row - days_wrong * (not reforecast)]] + bias
-        values[0, 0, :VORTEX] = inputs.definition.reduce(field, inputs.days[[row]])
-        return Run(inputs.days[0] + row * DAY, values, "any", reforecast)
-
-    forecasts = [run(row, False) for row in range(8000, 11000, 11)]
-    reforecasts = [run(row, True) for row in range(7000, 7365, 30)]
-    inputs = replace(inputs, runs=(*reforecasts, *forecasts))
-    assert low <= len(misdated_runs(inputs, Delays(analysis_delay))) / len(forecasts) <= high
+    still = bulletin_with(str(START), lambda values: values[:, :, [0] * 40])
+    assert still.ensemble is None and "is refused: its fields stay the same" in still.degraded[0]
+    copies = bulletin_with(str(START), lambda values: values[:, [0, 0]])
+    assert copies.ensemble is None and "counts as one member" in copies.notes[0]
+    caplog.clear()
+    assert len(field_table(service.settings, path, "height", True)) == 80
+    assert "counts as one member" in caplog.text
 
 
 def test_a_forgotten_run_stays_out_until_it_is_restored(real_record, tmp_path, offline_cli):
-    service, wrong = with_models(tmp_path, "ours"), {START: "2010-06-28"}
+    service, wrong = with_models(tmp_path, "ours"), {START: "2010-07-02"}
     deliver(tmp_path / "ours/runs.nc", wrong)
     assert run_in_use(service) == START
     assert "is out of use" in offline_cli("forget", "--start", START).succeeded().out
@@ -115,7 +101,7 @@ def test_a_forgotten_run_stays_out_until_it_is_restored(real_record, tmp_path, o
 
 def test_the_right_run_serves_when_it_follows_a_forgotten_one(real_record, tmp_path):
     service = with_models(tmp_path, "ours")
-    deliver(tmp_path / "ours/run.nc", {START: "2010-06-28"})
+    deliver(tmp_path / "ours/run.nc", {START: "2010-07-02"})
     run_in_use(service)
     forget(service.settings, service.store, START)
     deliver(tmp_path / "ours/run.nc", {START: str(START)})

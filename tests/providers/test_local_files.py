@@ -194,7 +194,7 @@ def test_a_field_that_is_delivered_day_after_day_is_left_out(tmp_path, definitio
     for day, shift in enumerate([5, 0, 0, 0, 0, 9]):
         archive_day(store, tmp_path, "files", np.datetime64("2019-12-29") + day, shift)
     known = np.isfinite(load_analysis(store, definition).analysis[:, 0])
-    assert known.tolist() == [True, True, False, False, False, True]
+    assert known.tolist() == [True, True, True, False, False, True]
     assert "only repeats the day before" in caplog.text
 
 

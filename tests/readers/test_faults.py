@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.analyses import archived_years
 from tasks.sources import read_local_sources
@@ -115,15 +114,13 @@ def test_a_change_of_hour_drops_no_day(inspect, tmp_path):
     assert len(rows(inspect("z500", path))) == 4
 
 
-def test_a_repeated_field_is_refused(inspect, tmp_path):
+def test_a_repeated_field_is_printed_with_a_note(inspect, tmp_path):
     def record(offsets):
         return fields(tmp_path, np.arange(5), offsets, units="days since 2024-01-01")
 
-    assert len(rows(inspect("z500", record([1, 2, 2, 4, 5])))) == 5
-    inspect("z500", path := record([1, 2, 2, 2, 5])).refused("2024-01-02 is repeated")
-    service = deploy(tmp_path, FILES.format(path))
-    with pytest.raises(InputError, match="2024-01-02 is repeated"):
-        read_local_sources(service.settings, service.store)
+    assert "left out" not in inspect("z500", record([1, 2, 2, 4, 5])).err
+    stuck = inspect("z500", record([1, 2, 2, 2, 5]))
+    assert len(rows(stuck)) == 5 and "left out on 2024-01-04: it only repeats" in stuck.err
 
 
 def test_a_day_stored_upside_down_is_refused(inspect, tmp_path):

@@ -126,7 +126,9 @@ def test_it_reaches_the_forecast_and_the_bulletin(small_world, tmp_path):
     (folder / "snow.csv").write_text(table(foresight["day"].values, foresight.values))
     fill_and_train(service, SMALL_WORLD_UNTIL)
     recent = foresight["day"] > np.datetime64("2024-12-20")
-    high, low = (bulletin_with(foresight.where(~recent, value)) for value in (380.0, 220.0))
+    # It gets there over a week, since quality control leaves out a jump.
+    share = (recent.cumsum() / 7).clip(max=1)
+    high, low = (bulletin_with((1 - share) * foresight + share * value) for value in (380.0, 220.0))
     driver = high.drivers["Siberian snow"]
     assert (driver.day, driver.value) == (date(2024, 12, 27), 380.0)
     assert driver.anomaly > 1 and high.driver_classes["Siberian snow"].state == "high"

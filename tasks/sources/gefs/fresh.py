@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
+from typing import get_args
 
 import numpy as np
 
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import ServiceError
+from postproc.quality.analyses import disagreement
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Variable
 from tasks.archive.fresh import FreshDays, read_fresh, write_fresh
@@ -27,8 +29,6 @@ ERA5_DELAY = timedelta(6)
 MAX_FILLED_DAYS = 60
 # The mean difference from ERA5 is taken over the newest days that both have.
 OVERLAP_DAYS, MIN_OVERLAP_DAYS = 30, 10
-# Two analyses of one day differ by a few metres, and two days by about 50. Likewise in m/s.
-MAX_DIFFERENCE: dict[Variable, float] = {"height": 25.0, "wind": 8.0}
 # The last try of a live run begins at the deadline, and may first wait for other sources.
 LAST_TRY = timedelta(hours=2)
 TITLE = "Fresh analyses from GEFS"
@@ -79,7 +79,7 @@ class FreshAnalysis(Source):
         earlier = read_fresh(self.store, start) or {}
         fresh: FreshDays = {}
         faults = []
-        for variable in MAX_DIFFERENCE:
+        for variable in get_args(Variable):
             # A start that was missed gets the ERA5 that there was at its issue time.
             era5 = _era5(self.store, variable, last_day - ERA5_DELAY if is_replay else last_day)
             if variable == "height" and not era5:
@@ -143,11 +143,10 @@ class _StepZero:
                 f"and {MIN_OVERLAP_DAYS} are needed to measure their difference."
             )
         differences = np.array([values - era5[day] for day, values in both.items()])
-        if (size := np.sqrt(np.mean(differences**2))) > MAX_DIFFERENCE[variable]:
+        if cause := disagreement(variable, differences):
             raise ServiceError(
-                f"GEFS's step 0 was not used: its {variable} differs from ERA5's by {size:.0f} on "
-                f"the same days, where under {MAX_DIFFERENCE[variable]:g} is expected. Check "
-                "providers.gefs_urls and providers.gefs_path."
+                f"GEFS's step 0 was not used: {cause}. Check providers.gefs_urls and "
+                "providers.gefs_path."
             )
         return differences.mean(axis=0)
 
