@@ -116,7 +116,7 @@ def continue_series(old: Arrays, new: Arrays) -> Arrays:
     strays = find_strays(strays, version, lambda days: on_days(record, days), newest)
     both = join([new, record])
     both = take(both, np.unique(both["day"], return_index=True)[1])
-    blank = np.isnan(both["values"].reshape(len(both["day"]), -1)).any(axis=1)
+    blank = np.isnan(both["values"].reshape(len(both["day"]), -1).sum(axis=1))
     return take(both, ~blank) | nest("strays", strays)
 
 

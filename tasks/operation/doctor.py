@@ -15,6 +15,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.series import impacts_in_use, read_series
 from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
+from tasks.readers.slabs import naming
 from tasks.releases.binding import bind_ensembles
 from tasks.releases.index import read_releases
 from tasks.releases.screening import changes_since
@@ -62,10 +63,14 @@ def _store(settings: Settings, store: Objects) -> str:
 
 def _impacts(settings: Settings, store: Objects) -> str:
     today, all_series = clock.now().date(), read_series(settings, store)
+    notes: list[str] = []
     for series in all_series:
-        series.until(today)
-    if late := [note for series in all_series if (note := series.lateness(today))]:
-        raise Undecided(" ".join(late))
+        checked = series.until(today)
+        with naming(series.impact.file):
+            checked.require_known_level()
+        notes += filter(None, [series.lateness(today), *checked.notes()])
+    if notes:
+        raise Undecided(" ".join(notes))
     return "they can be read, and are up to date."
 
 

@@ -41,7 +41,12 @@ class SeriesFile:
                 self._tables = Tables(text_of(content))
 
     def series(
-        self, column: str | None = None, *, timezone: str | None = None, decimal: str | None = None
+        self,
+        column: str | None = None,
+        *,
+        timezone: str | None = None,
+        decimal: str | None = None,
+        blanks: list[np.datetime64] | None = None,
     ) -> pd.Series:
         """The values by day, sorted and without the missing ones. Hours are averaged to days.
 
@@ -49,33 +54,42 @@ class SeriesFile:
             column: Needed only where there are several columns of numbers and none is `value`.
             timezone: The zone whose days are meant.
             decimal: The decimal mark, where the file does not settle it.
+            blanks: Collects the days that the file lists without a value.
         """
+        blanks = [] if blanks is None else blanks
         with naming_table(self._label):
             if self._tables is None:
                 opening = open_zarr if is_zarr(self._path) else open_netcdf
                 with opening(self._path) as dataset:
-                    return _daily(*_from_netcdf(dataset, column), timezone)
+                    return _daily(*_from_netcdf(dataset, column), timezone, blanks)
             table = self._tables.holding(column)
             name = table.find(column or "value")
             if name is None and column:
                 raise InputError(f"it has no column {column!r}. Choose from {list(table.cells)}.")
             name = name or table.only_numeric_column("Name the column to use.")
             values = table.written_numbers(name, decimal).rename(name)
-            return _daily(table.stamps, values, timezone or table.timezone)
+            return _daily(table.stamps, values, timezone or table.timezone, blanks)
 
 
-def _daily(stamps: pd.DataFrame, values: pd.Series, timezone: str | None) -> pd.Series:
+def _daily(
+    stamps: pd.DataFrame, values: pd.Series, timezone: str | None, blanks: list[np.datetime64]
+) -> pd.Series:
     values = values.mask(~np.isfinite(values) | values.round(2).isin(CERTAIN_CODES))
     known = without_missing_codes(values)
     if is_sub_daily(stamps):
         known = known.fillna(_prices_like_codes(values, known))
-        return daily_means(stamps, known, timezone).rename_axis("day").rename("value")
+        means = daily_means(stamps, known, timezone)
+        days = stamps["time"][known.isna()].dt.normalize().drop_duplicates()
+        # A file of the newest hours begins in the middle of a day, and does not withdraw it.
+        blanks.extend(days[~days.isin(means.index) & (days > means.index[0])].to_numpy())
+        return means.rename_axis("day").rename("value")
     if not PRICE_NAME.search(str(values.name)):
         known = known.mask(known.round(3).isin((-99.9, -99.99)))
     days = days_of(stamps, timezone)
     steps = days.drop_duplicates().sort_values().diff().dropna()
     if len(steps) > 1 and steps.min().days >= 7:
         raise not_daily(f"its dates are {steps.min().days} days apart or more")
+    blanks.extend(days[known.isna()].dropna().to_numpy())
     return by_day(days, known.to_frame("value"))["value"]
 
 

@@ -208,6 +208,44 @@ def test_a_file_that_turns_to_fahrenheit_is_neither_verified_nor_forecast(servic
     assert outcomes["England"].tercile == "below" and not faults
 
 
+def test_a_wild_day_is_missing_and_takes_its_outcome_with_it(service, england):
+    wild = england.mask(england.index.isin(pd.to_datetime(["2010-02-13", "2010-03-04"])), 85)
+    service.write(england.drop(pd.Timestamp("2010-02-13")))
+    without = service.issue()
+    assert list(service.verify()[0]) == ["England"]
+    service.write(wild)
+    bulletin = service.draft().bulletin
+    assert bulletin.impact_periods == without.impact_periods
+    assert "England is left out on 2010-02-13: it jumps" in bulletin.notes[-1]
+    outcomes, faults = service.verify()
+    assert outcomes == {} and "2 days, 2010-02-13 to 2010-03-04" in faults
+
+
+def test_a_lasting_drop_is_forecast_once_it_is_declared(service):
+    table = {"name": "Load", "file": shared("../faults/awkward-series.csv"), "column": "step_down"}
+    service.name(table)
+    bulletin = service.draft(date(2010, 6, 14)).bulletin
+    assert not bulletin.impacts and "add 2010-06-01 to the series' `breaks`" in bulletin.notes[-1]
+    text = (service.folder / "regimecast.toml").read_text() + "breaks = [2010-06-01]\n"
+    service.settings = deploy(service.folder, text).settings
+    week_3 = service.draft(date(2010, 6, 14)).bulletin.impact_periods[1]
+    # At its old level, such a week has about 920.
+    assert 720 < week_3.quantiles["q05"] < week_3.quantiles["q95"] < 850
+
+
+def test_a_file_of_the_newest_days_continues_the_series(service, england):
+    whole = service.draft().bulletin.impact_periods
+    service.write(england[:"2010-02-08"])
+    service.issue(date(2010, 2, 11))
+    newest = england["2010-02-04":"2010-02-13"]
+    service.write(newest.rename({pd.Timestamp("2010-02-13"): pd.Timestamp("2001-02-13")}))
+    verify_impacts(service.settings, service.store, LATER)
+    service.write(newest)
+    assert service.draft().bulletin.impact_periods == whole
+    service.write(newest.mask(newest.index > "2010-02-06"))
+    assert service.draft().bulletin.impact_series[0].known_until == date(2010, 2, 6)
+
+
 def test_a_series_that_stops_says_so(service, england):
     service.write(england[:"2010-01-20"])
     bulletin = service.issue()

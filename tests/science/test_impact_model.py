@@ -12,7 +12,6 @@ from scipy.special import ndtr
 from postproc.errors import InsufficientData
 from postproc.impacts import evidence
 from postproc.impacts.anomalies import period_mean
-from postproc.impacts.changes import disagreement, scale_break
 from postproc.impacts.model import ImpactModel
 from postproc.impacts.normal import Normal
 from postproc.impacts.periods import regime_outlooks
@@ -187,24 +186,6 @@ def test_a_periods_mean_needs_every_day():
     assert period_mean(series, date(2020, 1, 1), date(2020, 1, 3)) == 3
     assert period_mean(series, date(2020, 1, 2), date(2020, 1, 5)) is None
     assert period_mean(series, date(2020, 1, 5), date(2020, 1, 6)) is None
-
-
-@pytest.mark.parametrize("days", [1, 10, 400])
-@pytest.mark.parametrize(
-    ("name", "factor", "offset"),
-    [("temperature", 1.8, 32), ("temperature", 1, 273.15), ("wind", 1000, 0), ("demand", 1e-3, 0)],
-)
-def test_a_change_of_unit_is_found_on_its_first_day(name, factor, offset, days):
-    series = SERIES[name].copy()
-    series.iloc[-days:] = factor * series.iloc[-days:] + offset
-    assert scale_break(series) == DAYS[-days]
-    assert disagreement(SERIES[name], factor * SERIES[name] + offset) > 1
-
-
-@pytest.mark.parametrize("name", SERIES)
-def test_weather_and_growth_are_no_change_of_unit(name):
-    assert scale_break(SERIES[name]) is None
-    assert scale_break(SERIES[name] * np.exp(YEARS / 5)) is None
 
 
 def test_a_year_has_no_part_in_the_spread_that_it_is_scored_with(monkeypatch):

@@ -136,6 +136,6 @@ def test_it_reaches_the_forecast_and_the_bulletin(small_world, tmp_path):
     assert shares[0] > shares[1] + 0.2
 
     service = deploy(folder, f'{settings}soil = "snow.csv"\n')
-    stale = bulletin_with(foresight.where(recent == 0, drop=True))
+    stale = bulletin_with(foresight.where(recent == 0))
     assert any("Siberian snow" in reason for reason in stale.degraded)
     assert any("soil is not used" in note for note in stale.notes)

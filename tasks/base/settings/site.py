@@ -2,6 +2,7 @@
 
 import unicodedata
 import zoneinfo
+from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
@@ -60,6 +61,8 @@ class ImpactSettings(Section):
     # What the lowest and the highest third of weeks are called, such as "cold" and "warm".
     low: Label = "low"
     high: Label = "high"
+    # The days on which the level really did change: each is the first at its new level.
+    breaks: tuple[date, ...] = ()
 
     @field_validator("file")
     @classmethod

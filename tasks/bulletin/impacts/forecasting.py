@@ -14,6 +14,7 @@ from postproc.errors import InputError, InsufficientData
 from postproc.impacts.model import ImpactModel
 from postproc.impacts.periods import RegimeOutlook
 from postproc.names import MAIN_WEEK
+from postproc.quality.series_breaks import at_newest_level
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin import impact_schema as schema
@@ -100,7 +101,9 @@ class ImpactForecaster:
     ) -> ImpactForecasts:
         impact = series.impact
         due = start - timedelta(impact.delay_days)
-        known = series.until(due)
+        checked = series.until(due)
+        checked.require_known_level()
+        known = at_newest_level(checked.sound, impact.breaks)
         all_known = min(due, as_date(regimes.delays.last_analysis_day(start)))
         fit = self._fit(series.id, known, regimes, all_known.replace(day=1) - timedelta(1))
         newest = known.index[-1].date()
@@ -120,7 +123,7 @@ class ImpactForecaster:
             part.periods.append(published_period(impact, start, period, forecast))
             if period.name == f"week{MAIN_WEEK}":
                 part.main_week.append(published_week(part.periods[-1], forecast, fit.last_day))
-        notes = [series.lateness(start)]
+        notes = [series.lateness(start), *checked.notes()]
         if reasons:
             first_reason = next(iter(reasons.values()))
             if not part.periods:

@@ -52,9 +52,12 @@ class ImpactHindcast:
 
 
 def _sound_values(series: Series) -> pd.Series:
-    """All its values, or none if they cannot be trusted as outcomes."""
+    """The values that can be trusted as outcomes."""
     try:
-        return series.until(date.max)
+        checked = series.until(date.max)
     except InputError as error:
         log.warning("%s has no outcomes. %s", series.impact.name, error)
         return series.values[:0]
+    for flag in checked.flags:
+        log.warning("%s Those days give no outcome.", flag.describe(checked.name))
+    return checked.sound

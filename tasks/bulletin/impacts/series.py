@@ -1,12 +1,12 @@
 """The impact series in use, and their values.
 
-The store keeps a copy of each series. It saves reading a file that has not changed, and shows when
-a file has come to hold another quantity.
+The store keeps a copy of each series. It has the days that have left the file, saves reading a file
+that has not changed, and shows when a file has come to hold another quantity.
 """
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cache, lru_cache
 from importlib.metadata import version
@@ -18,8 +18,11 @@ import pandas as pd
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
-from postproc.impacts.changes import disagreement, scale_break
 from postproc.impacts.model import RECORD_DAYS
+from postproc.quality.flags import Check, Flag, is_flagged
+from postproc.quality.series import disagreement, series_flags
+from tasks.archive.local_paths import file_digest
+from tasks.archive.strays import continue_series, with_blanks
 from tasks.base.settings import Settings
 from tasks.base.settings.site import ImpactSettings
 from tasks.base.store.formats import encode_arrays, read_arrays
@@ -31,6 +34,8 @@ from tasks.readers.series import SeriesFile
 MAX_REVISION = 0.1
 # A series is out of date once it is so many days older than its `delay_days` allow.
 GRACE_DAYS = 7
+# Days that are left out are mentioned for so long.
+NOTED_FOR = np.timedelta64(366, "D")
 REMEDY = "Restore the file or, if the change is meant, give the series another `name` or `unit`."
 
 
@@ -39,40 +44,65 @@ def _no_values() -> pd.Series:
 
 
 @dataclass(frozen=True, eq=False)
+class Checked:
+    """A series up to a day, after quality control."""
+
+    name: str
+    values: pd.Series  # by day; NaN on a day that is left out
+    flags: list[Flag]
+
+    @property
+    def sound(self) -> pd.Series:
+        return self.values.dropna()
+
+    def require_known_level(self) -> None:
+        """Raise if the series has jumped and stayed there, so that nobody knows its unit."""
+        for flag in (flag for flag in self.flags if flag.check == Check.STEP):
+            raise InputError(f"{flag.cause}. {flag.remedy}")
+
+    def notes(self) -> list[str]:
+        """A sentence on what each test has left out of the newest year, with its remedy."""
+        recent = (
+            replace(flag, days=flag.days[flag.days > as_days(self.values.index[-1]) - NOTED_FOR])
+            for flag in self.flags
+        )
+        return [f"{flag.describe(self.name)} {flag.remedy}" for flag in recent if len(flag.days)]
+
+
+@dataclass(frozen=True, eq=False)
 class Series:
     impact: ImpactSettings
-    values: pd.Series = field(default_factory=_no_values)  # by day, as the file has them now
-    accepted: pd.Series = field(default_factory=_no_values)  # the store's copy
+    values: pd.Series = field(default_factory=_no_values)  # by day: the copy, updated from the file
     fault: str | None = None  # why the file cannot be read
-    # Of the file and the software that read it; None if the store's copy needs no update.
-    digest: str | None = None
+    # If the file has changed: the copy that is to be stored, and the old one on the file's days.
+    new_copy: Arrays | None = None
+    replaced: pd.Series = field(default_factory=_no_values)
 
     @property
     def id(self) -> str:
         return series_id(self.impact)
 
-    def until(self, last_day: date) -> pd.Series:
+    def until(self, last_day: date) -> Checked:
         """The values up to a day. No later value has a say in whether they are sound.
 
         Raises:
             InputError: If the file cannot be read, or no longer holds the quantity that it did.
         """
+        self.require_same_quantity(last_day)
+        return self._checked(_until(self.values, last_day))
+
+    def require_same_quantity(self, last_day: date = date.max) -> None:
         if self.fault:
             raise InputError(self.fault)
-        values, accepted = (
-            s[as_days(s.index) <= np.datetime64(last_day)] for s in (self.values, self.accepted)
-        )
-        if (change := disagreement(accepted, values)) > MAX_REVISION:
+        before = _until(self.replaced, last_day)
+        # To mend days that were left out is no change of quantity, however many they are.
+        if disagreement(before, self.values) > MAX_REVISION and (
+            (change := disagreement(self._checked(before).sound, self.values)) > MAX_REVISION
+        ):
             raise InputError(
                 f"{self.impact.file}: its past values have changed by {change:.1f} standard "
                 f"deviations, as they would in another unit. {REMEDY}"
             )
-        if day := scale_break(values.combine_first(accepted).iloc[-RECORD_DAYS:]):
-            raise InputError(
-                f"{self.impact.file}: from {day.date()} its values lie outside all earlier ones, "
-                f"as they would in another unit. {REMEDY}"
-            )
-        return values
 
     def lateness(self, day: date) -> str | None:
         """A sentence that says so, if by this day the series has stopped."""
@@ -82,6 +112,12 @@ class Series:
             newest = known.index[-1].date()
             return f"{self.impact.name} is out of date: its newest value is of {newest}."
         return None
+
+    def _checked(self, values: pd.Series) -> Checked:
+        flags = series_flags(values.iloc[-RECORD_DAYS:], self.impact.breaks)
+        return Checked(
+            self.impact.name, values.mask(is_flagged(as_days(values.index), flags)), flags
+        )
 
 
 def impacts_in_use(settings: Settings) -> tuple[ImpactSettings, ...]:
@@ -108,35 +144,39 @@ def read_series(settings: Settings, store: Objects) -> list[Series]:
     digest_of, parse, found = cache(_digest), lru_cache(1)(_parse), {}
     for impact in sorted(impacts, key=lambda impact: impact.file):
         copy, digest = read_arrays(store, _key(series_id(impact))), digest_of(impact.file)
-        accepted = _copied_values(copy)
         if copy and copy["digest"].item() == digest:
-            found[impact] = Series(impact, accepted[copy["in_file"]], accepted)
+            found[impact] = Series(impact, _copied_values(copy))
             continue
         try:
-            file = parse(impact.file)
-            values = file.series(impact.column, timezone=impact.timezone, decimal=impact.decimal)
-            found[impact] = Series(impact, _by_day(values.index, values), accepted, digest=digest)
+            found[impact] = _updated(impact, parse(impact.file), copy or {}, str(digest))
         except InputError as error:
             found[impact] = Series(impact, fault=str(error))
     return [found[impact] for impact in impacts]
 
 
+def _updated(impact: ImpactSettings, file: SeriesFile, copy: Arrays, digest: str) -> Series:
+    blanks: list[np.datetime64] = []
+    values = file.series(
+        impact.column, timezone=impact.timezone, decimal=impact.decimal, blanks=blanks
+    )
+    new = {"day": as_days(values.index), "values": values.to_numpy(float)}
+    old = copy | {"values": copy["value"]} if copy else {}
+    new_copy = continue_series(old, with_blanks(new, as_days(blanks)))
+    new_copy |= {"value": new_copy.pop("values"), "digest": np.array(digest)}
+    before = _copied_values(copy)
+    replaced = before[np.isin(as_days(before.index), new["day"])]
+    return Series(impact, _copied_values(new_copy), new_copy=new_copy, replaced=replaced)
+
+
 def save_copies(store: Objects, all_series: list[Series]) -> None:
-    """Keep the values of each series that has changed and is sound."""
-    for series in (series for series in all_series if series.digest):
-        try:
-            values = series.until(date.max)
-        except InputError:
-            continue
-        # Days that have left the file stay, so that a short file is still compared with the past.
-        copy = values.combine_first(series.accepted)
-        arrays = {
-            "day": as_days(copy.index),
-            "value": copy.to_numpy(),
-            "in_file": copy.index.isin(values.index),
-            "digest": np.array(series.digest),
-        }
-        store.write(_key(series.id), encode_arrays(arrays))
+    """Keep the values of each series that has changed, and is still the same quantity."""
+    for series in all_series:
+        if series.new_copy:
+            try:
+                series.require_same_quantity()
+            except InputError:
+                continue
+            store.write(_key(series.id), encode_arrays(series.new_copy))
 
 
 def read_copy(store: Objects, identifier: str) -> pd.Series:
@@ -149,17 +189,17 @@ def _key(identifier: str) -> str:
 
 
 def _copied_values(copy: Arrays | None) -> pd.Series:
-    return _by_day(copy["day"], copy["value"]) if copy else _no_values()
+    return pd.Series(copy["value"], pd.DatetimeIndex(copy["day"])) if copy else _no_values()
 
 
-def _by_day(days: pd.Index | np.ndarray, values: pd.Series | np.ndarray) -> pd.Series:
-    return pd.Series(np.asarray(values, float), pd.DatetimeIndex(as_days(days)))
+def _until(values: pd.Series, last_day: date) -> pd.Series:
+    return values[as_days(values.index) <= np.datetime64(last_day)]
 
 
 def _digest(path: str) -> str | None:
     """None for a file that cannot be opened, which the reader then reports."""
-    with suppress(OSError), Path(path).open("rb") as file:
-        return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {version('regimecast')}"
+    with suppress(OSError):
+        return f"{file_digest(Path(path))} {version('regimecast')}"
     return None
 
 

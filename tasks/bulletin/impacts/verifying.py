@@ -15,8 +15,8 @@ import pandas as pd
 
 from postproc.errors import InputError
 from postproc.impacts.anomalies import period_mean
-from postproc.impacts.changes import could_be_normal, disagreement
 from postproc.impacts.terciles import tercile
+from postproc.quality.series import could_be_normal, disagreement
 from postproc.trajectories.paths import LAST_LEAD
 from tasks.base import clock
 from tasks.base.settings import Settings
@@ -98,11 +98,12 @@ class _SoundSeries:
         for series in all_series:
             name = series.impact.name
             try:
-                self._by_id[series.id] = self._by_name[name] = series.until(last_day)
+                checked = series.until(last_day)
             except InputError as error:
                 self.faults.append(f"The outcomes of {name} have to wait. {error}")
             else:
-                self.faults += filter(None, [series.lateness(last_day)])
+                self._by_id[series.id] = self._by_name[name] = checked.values
+                self.faults += filter(None, [series.lateness(last_day), *checked.notes()])
         self._table = pd.DataFrame(self._by_id)
 
     def digest(self, listing: Listing) -> str:
@@ -183,10 +184,15 @@ def _outcome(
     values: pd.Series | None,
     old: AnyOutcome | None,
 ) -> AnyOutcome | None:
-    """The period's outcome. An old one stands while the series lacks any of its days."""
+    """The period's outcome. An old one stands while the series lacks any of its days.
+
+    There is none if quality control has left one out.
+    """
     mean = None if values is None else period_mean(values, forecast.first_day, forecast.last_day)
     if mean is None or (old and old.mean == mean):
         return old
+    if np.isnan(mean):
+        return None
     now = clock.now().replace(microsecond=0)
     limits = np.array([forecast.lower_limit, forecast.upper_limit])
     return kind.model_validate(
