@@ -14,6 +14,7 @@ from postproc.quality.analyses import height_flags, repeated_field_flags
 from postproc.quality.drivers import driver_flags
 from postproc.quality.flags import Flag, is_flagged
 from postproc.quality.runs import describe_run, member_flags
+from postproc.quality.series import series_flags
 from tasks.archive.catalogue import Variable
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,11 @@ log = logging.getLogger(__name__)
 def note_driver(label: str, name: str, series: xr.DataArray) -> None:
     """Warn of the values that a forecast would do without."""
     _warn(label, f"drivers.{name}", driver_flags(name, series))
+
+
+def note_series(label: str, series: pd.Series) -> None:
+    """Warn of the days of an impact series that would count as missing."""
+    _warn(label, "The series", series_flags(series))
 
 
 class AnalysisNotes:

@@ -15,7 +15,7 @@ from tasks.archive.catalogue import Delivery, Variable
 from tasks.archive.daily import daily_analyses, daily_forecasts
 from tasks.archive.decoding import batches, join, take
 from tasks.archive.drivers import read_driver_file
-from tasks.archive.file_quality import AnalysisNotes, note_driver, note_runs
+from tasks.archive.file_quality import AnalysisNotes, note_driver, note_runs, note_series
 from tasks.base.settings import Settings
 from tasks.base.settings.site import known_timezone
 from tasks.readers.series import SeriesFile
@@ -61,6 +61,7 @@ def series_table(
     except ValueError as error:
         raise InputError(f"--timezone: {error}.") from None
     series = SeriesFile(path, str(path)).series(column, timezone=timezone, decimal=decimal)
+    note_series(str(path), series)
     return pd.DataFrame({"date": series.index.strftime("%Y-%m-%d"), "value": series.to_numpy()})
 
 

@@ -129,3 +129,9 @@ def test_a_day_stored_upside_down_is_refused(inspect, tmp_path):
     heights[1] = heights.values[1, ::-1].copy()
     heights.to_netcdf(path)
     inspect("z500", path).refused("2024-01-02", "upside down")
+
+
+def test_zeros_for_gaps_are_printed_with_a_note(inspect):
+    outcome = inspect("series", "load-zeros-for-gaps.csv")
+    assert (rows(outcome)["value"] == 0).sum() == 5
+    assert "left out on 5 days, 2009-12-08 to 2010-01-02: it is zero" in outcome.err
