@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
-from prefect import Flow, flow_engine
+from prefect import Flow
 from prefect.client.schemas.objects import FlowRun, State
-from prefect.concurrency._leases import maintain_concurrency_lease
 from prefect.utilities.timeout import timeout
 
 from flows import orchestration
@@ -102,13 +100,3 @@ def report_crash(flow: Flow, flow_run: FlowRun, state: State) -> None:
         f"UTC crashed. {state.message}"
     )
     alerts.alert_crash(flow.name, flow_run.id, message)
-
-
-def _lease_that_may_lapse(*arguments: Any, **keywords: Any) -> Any:
-    keywords["raise_on_lease_renewal_failure"] = False
-    return maintain_concurrency_lease(*arguments, **keywords)
-
-
-# Prefect ends a run whose lease on its slot is lost, as in a restart of the server, and has no
-# setting for that. The store is safe against two runs at once, so ours warn and carry on.
-flow_engine.maintain_concurrency_lease = _lease_that_may_lapse

@@ -1,5 +1,6 @@
 """Find or start the Prefect server that a command reports to."""
 
+import atexit
 import logging
 import os
 import socket
@@ -53,9 +54,10 @@ def run_flow(
 @contextmanager
 def any_server() -> Iterator[None]:
     """Within this, flows report to the server at hand, or else to a temporary one."""
-    with existing_server() as url, ExitStack() as stack:
-        if url is None:
-            stack.enter_context(_temporary_server())
+    with (
+        existing_server() as url,
+        temporary_settings({PREFECT_API_URL: url or _start_temporary_server()}),
+    ):
         yield
 
 
@@ -66,7 +68,7 @@ def existing_server() -> Iterator[str | None]:
         require_server()
         yield url
     elif _address_file().exists() and _is_healthy(served := _address_file().read_text()):
-        with _reporting_to(served):
+        with temporary_settings({PREFECT_API_URL: served}):
             yield served
     else:
         yield None
@@ -112,12 +114,14 @@ def full_server(port: int) -> Iterator[None]:
     defaults = {
         # The page asks the address that it came from, whichever port or tunnel that is.
         "PREFECT_SERVER_UI_API_URL": "/api",
+        # Prefect ends a run whose lease on its slot is lost, so leases must outlive a restart.
         "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
             "prefect.server.concurrency.lease_storage.filesystem"
         ),
     }
     command = ["-m", "prefect", "server", "start", "--host", LOOPBACK, "--port", str(port)]
-    with _started(command, port, defaults) as url:
+    url = _start(command, port, defaults)
+    with temporary_settings({PREFECT_API_URL: url}):
         _address_file().write_text(url)
         try:
             yield
@@ -125,8 +129,7 @@ def full_server(port: int) -> Iterator[None]:
             _address_file().unlink(missing_ok=True)
 
 
-@contextmanager
-def _temporary_server() -> Iterator[None]:
+def _start_temporary_server() -> str:
     if not get_current_settings().server.ephemeral.enabled:
         raise InputError(
             "This command needs a Prefect server, and PREFECT_SERVER_EPHEMERAL_ENABLED forbids a "
@@ -135,69 +138,50 @@ def _temporary_server() -> Iterator[None]:
     with socket.create_server((LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]
     command = ["-c", TEMPORARY_SERVER, LOOPBACK, str(port)]
-    with _started(command, port, {"PREFECT_SERVER_UI_ENABLED": "false"}):
-        yield
+    return _start(command, port, {"PREFECT_SERVER_UI_ENABLED": "false"})
 
 
-@contextmanager
-def _started(arguments: list[str], port: int, defaults: dict[str, str]) -> Iterator[str]:
-    """Run a server in another Python, and report to it once it answers. Yields its address."""
+def _start(arguments: list[str], port: int, defaults: dict[str, str]) -> str:
+    """Run a server in another Python until this one ends. Returns its address once it answers."""
     url, settings = f"http://{LOOPBACK}:{port}/api", get_current_settings()
     seconds = settings.server.ephemeral.startup_timeout_seconds
-    with (
-        TemporaryFile("a+", errors="replace") as output,
-        subprocess.Popen(
+    with TemporaryFile("a+", errors="replace") as output:
+        server = subprocess.Popen(
             [sys.executable, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=output,
             env=defaults | dict(os.environ),
-        ) as server,
-    ):
-        try:
-            deadline = time.monotonic() + seconds
-            # This takes seconds, which would otherwise be spent waiting.
-            import_module("prefect.flow_engine")
-            while not _is_healthy(url):
-                if server.poll() is not None:
-                    output.seek(0)
-                    raise ServiceError(
-                        f"The Prefect server did not start: {_last_error(output.read())} Check "
-                        f"its records in {settings.home} (PREFECT_HOME), or set PREFECT_API_URL "
-                        "to a server that runs."
-                    )
-                if time.monotonic() > deadline:
-                    raise ServiceError(
-                        f"The Prefect server did not start within {seconds} seconds. Try again "
-                        "when this machine is less busy, set PREFECT_API_URL to a server that "
-                        "runs, or raise PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS."
-                    )
-                time.sleep(0.1)
-            with _reporting_to(url):
-                yield url
-        finally:
-            server.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                server.wait(20)
-            server.kill()
+        )
+        # Prefect sends its last logs and task runs as Python ends, before `atexit` has its turn.
+        atexit.register(_stop, server)
+        deadline = time.monotonic() + seconds
+        # This takes seconds, which would otherwise be spent waiting.
+        import_module("prefect.flow_engine")
+        while not _is_healthy(url):
+            if server.poll() is not None:
+                output.seek(0)
+                raise ServiceError(
+                    f"The Prefect server did not start: {_last_error(output.read())} Check its "
+                    f"records in {settings.home} (PREFECT_HOME), or set PREFECT_API_URL to a "
+                    "server that runs."
+                )
+            if time.monotonic() > deadline:
+                _stop(server)
+                raise ServiceError(
+                    f"The Prefect server did not start within {seconds} seconds. Try again when "
+                    "this machine is less busy, set PREFECT_API_URL to a server that runs, or "
+                    "raise PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS."
+                )
+            time.sleep(0.1)
+    return url
 
 
-@contextmanager
-def _reporting_to(url: str) -> Iterator[None]:
-    with temporary_settings({PREFECT_API_URL: url}):
-        try:
-            yield
-        finally:
-            drain_prefect_queues()
-
-
-def drain_prefect_queues() -> None:
-    """Logs and task runs are sent in the background. Call this before their server stops."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all(timeout=30)
-    EventsWorker.drain_all(timeout=30)
+def _stop(server: "subprocess.Popen[bytes]") -> None:
+    server.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        server.wait(20)
+    server.kill()
 
 
 def _is_healthy(url: str) -> bool:

@@ -91,10 +91,17 @@ def prefect_server_at(port, home):
         yield url
 
 
+def drain_prefect_queues():
+    """Logs and task runs are sent in the background. Call this before their server stops."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all(timeout=30)
+    EventsWorker.drain_all(timeout=30)
+
+
 @pytest.fixture(scope="session")
 def prefect_address(tmp_path_factory):
-    from flows.servers import drain_prefect_queues
-
     with prefect_server_at(free_port(), tmp_path_factory.mktemp("prefect")) as url:
         yield url
         drain_prefect_queues()

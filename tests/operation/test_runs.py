@@ -17,7 +17,6 @@ from prefect.states import Pending
 from flows.deployments import FLOWS, begin, deployments
 from flows.issue import issue_flow
 from flows.runs import current_run, show_result, show_table
-from flows.servers import drain_prefect_queues
 from flows.service import Service
 from tasks.bulletin.withdrawal import withdraw
 from tasks.operation.retraining import Circumstances, note_training
@@ -26,7 +25,7 @@ from tasks.releases.stored import load_manifest
 from tasks.releases.training import Candidate
 from tasks.site import update_site
 from tasks.sources import top_up
-from tests.commands import free_port, prefect_server_at, wait_until
+from tests.commands import drain_prefect_queues, free_port, prefect_server_at, wait_until
 from tests.operation.world import HOUR, STARTS, issue_time
 
 
@@ -183,11 +182,13 @@ def test_a_paused_job_is_not_started_is_listed_and_stays_paused(
 
 
 @pytest.mark.slow
-def test_a_run_outlives_a_restart_of_a_server_that_forgets_its_lease(
-    world, tmp_path, monkeypatch, caplog
+def test_a_run_outlives_a_restart_of_a_server_that_keeps_leases_on_disk(
+    world, tmp_path, monkeypatch
 ):
     # Prefect renews a lease every 225 seconds.
     monkeypatch.setattr("prefect.concurrency._leases._RENEWAL_FRACTION", 0.003)
+    on_disk = "prefect.server.concurrency.lease_storage.filesystem"
+    monkeypatch.setenv("PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE", on_disk)
     port, home = free_port(), tmp_path / "prefect"
     with (
         ExitStack() as server,
@@ -197,7 +198,9 @@ def test_a_run_outlives_a_restart_of_a_server_that_forgets_its_lease(
         def restart(*arguments):
             server.close()
             server.enter_context(prefect_server_at(port, home))
-            wait_until(lambda: "lease renewal failed" in caplog.text)
+            (lease,) = home.glob("concurrency_leases/*-*.json")
+            before = lease.stat().st_mtime
+            wait_until(lambda: lease.stat().st_mtime > before)
             return []
 
         server.enter_context(prefect_server_at(port, home))

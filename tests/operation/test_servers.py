@@ -23,7 +23,7 @@ def only_error(outcome):
 
 
 def test_work_that_publishes_nothing_starts_no_server(world, offline_cli):
-    with patch("flows.servers._started", side_effect=AssertionError):
+    with patch("flows.servers._start", side_effect=AssertionError):
         assert "up to date" in offline_cli("bootstrap").succeeded().out
         assert "is promoted" in offline_cli("train").succeeded().out
 
