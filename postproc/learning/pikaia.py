@@ -9,7 +9,6 @@ References:
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -17,9 +16,7 @@ from numpy.random import Generator
 
 GENERATIONAL, REPLACE_RANDOM, REPLACE_WORST = 1, 2, 3
 
-# Nothing here allocates, so numba need not count references to arrays at every call.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_operator = njit(forceinline=True, **_OPTIONS)
+_operator = njit(forceinline=True, error_model="numpy")
 
 
 @_operator
@@ -85,7 +82,7 @@ def mutate(
             genes[gene] += (_below(rng, 10) - genes[gene] // place % 10) * place
 
 
-@njit(fastmath={"reassoc", "contract"}, **_OPTIONS)
+@njit(fastmath={"reassoc", "contract"}, error_model="numpy")
 def fitness_of(genes: np.ndarray, gram: np.ndarray, weights: np.ndarray) -> float:
     """``1 / (RMSE + 1e-12)`` of the normalised blend; ``weights`` is scratch space."""
     count = len(genes)
@@ -197,7 +194,7 @@ def adapt_rate(rate: float, spread: float, lowest: float, highest: float) -> flo
     return rate
 
 
-@njit(cache=True, nogil=True, **_OPTIONS)
+@njit(cache=True, nogil=True, error_model="numpy")
 def evolve(
     rng: Generator,
     gram: np.ndarray,
