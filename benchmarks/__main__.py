@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-AGAINST_PEERS = ("network", "genetic", "grib", "gefs")
+AGAINST_PEERS = ("network", "genetic", "grib", "gefs", "era5")
 OTHERS = (
     "commands",
     "evaluate",

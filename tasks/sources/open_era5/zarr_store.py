@@ -1,6 +1,6 @@
 """As much of Zarr format 2 as the ERA5 copies use. Anything else is refused, not guessed at.
 
-The zarr library reads whole chunks, which here would be 20 to 100 times the bytes.
+The zarr library reads whole chunks, which here are over 20 times the bytes: see benchmarks/era5.py.
 """
 
 from math import prod
