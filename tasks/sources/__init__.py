@@ -6,7 +6,9 @@
     open_era5/    ERA5 from WeatherBench 2 and ARCO, with no account
     gefs/         NOAA's ensemble, and its step 0 for the days that ERA5 lacks
     buckets/      the byte-range client that those two share
+    era5.py       the days that ecmwf/ or open_era5/ has yet to fetch
     drivers.py    driver indices from the web
+    web.py        the download of one table
     patterns.py   the official regime patterns
 
 To add a provider, subclass `source.Source` in a new module and list it in `SOURCES`. Bootstraps,

@@ -54,8 +54,8 @@ def as_the_provider_holds(live, orders):
     return {order.set_date: fields(order, True) + fields(order, False) for order in orders}
 
 
-def any_is_put_off(service, orders):
-    return any(map(OrderBook(service.settings, service.store).is_put_off, orders))
+def any_is_deferred(service, orders):
+    return any(map(OrderBook(service.settings, service.store).is_deferred, orders))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_queue_that_stays_full_is_reported_and_puts_nothing_off(live, small, s
     service = small(reforecast_years=2, job_hours=0.2)
     live.ecds.queue_limit = 0
     (fault,) = fetched(service, sets).faults
-    assert "queue at ECDS stays full" in fault and not any_is_put_off(service, sets)
+    assert "queue at ECDS stays full" in fault and not any_is_deferred(service, sets)
 
 
 def test_a_preview_puts_off_no_set_that_did_not_come(live, service, monkeypatch):
@@ -118,9 +118,9 @@ def test_a_preview_puts_off_no_set_that_did_not_come(live, service, monkeypatch)
     live.ecds.script("job", "MARS returned no data", FOR_EVER)
     with topped_up_for_preview(service.settings, service.store, [START]):
         assert live.ecds.submitted
-    assert not any_is_put_off(service, [old_set])
+    assert not any_is_deferred(service, [old_set])
     top_up(service.settings, service.store, [START])
-    assert any_is_put_off(service, [old_set])
+    assert any_is_deferred(service, [old_set])
 
 
 @pytest.mark.parametrize("detail", ["level_value has an invalid value", NO_COMBINATION])
@@ -129,7 +129,7 @@ def test_an_invalid_request_is_not_taken_for_missing_data(live, service, sets, d
     shortfall = fetched(service, sets[:1])
     (fault,) = shortfall.faults
     assert "does not take the request" in fault and detail in fault
-    assert not shortfall.absent and not any_is_put_off(service, sets)
+    assert not shortfall.absent and not any_is_deferred(service, sets)
 
 
 def test_fields_of_another_area_do_not_fill_an_order(service, monkeypatch):

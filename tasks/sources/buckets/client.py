@@ -4,7 +4,6 @@ import re
 import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from importlib.metadata import version
 from typing import Self
 
 import httpx
@@ -18,7 +17,7 @@ from tenacity import (
 
 from postproc.errors import ServiceError
 from tasks.base import clock
-from tasks.sources.drivers import without_secrets
+from tasks.sources.web import HEADERS, may_pass, without_secrets
 
 # The largest object that is ever read whole is a chunk of ARCO, at most 154 MB.
 MAX_REPLY_BYTES = 200 * 10**6
@@ -60,7 +59,6 @@ class Client:
         self.bytes_received = 0
         self._tries, self._silence_seconds = tries, silence_seconds
         self._tls = httpx.create_ssl_context()
-        self._headers = {"User-Agent": f"regimecast/{version('regimecast')}"}
         self._lock, self._thread = threading.Lock(), threading.local()
         self._sessions: list[httpx.Client] = []
         self._answered: set[str] = set()
@@ -149,7 +147,7 @@ class Client:
         if not hasattr(self._thread, "session"):
             self._thread.session = httpx.Client(
                 verify=self._tls,
-                headers=self._headers,
+                headers=HEADERS,
                 timeout=self._silence_seconds,
                 follow_redirects=True,
             )
@@ -159,10 +157,10 @@ class Client:
 
 def _fault(url: str, status: int) -> Exception:
     if status == httpx.codes.NOT_FOUND:
-        return NotInBucket(without_secrets(url))
+        return NotInBucket(f"{without_secrets(url)} is not there")
     if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
         return WrongReply("the range lies past the end of the file")
-    if status >= 500 or status in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.REQUEST_TIMEOUT):
+    if may_pass(status):
         return _PassingFault(f"HTTP {status}")
     return Unreachable(
         f"{without_secrets(url)} was refused (HTTP {status}). If it has moved, give its new "

@@ -1,4 +1,4 @@
-"""What the public buckets were found to lack, so that it neither holds up nor slows each run."""
+"""Fields that the public buckets lack. They are asked for again weekly, not at every run."""
 
 from collections.abc import Collection
 from datetime import date, timedelta

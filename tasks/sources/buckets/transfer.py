@@ -12,7 +12,7 @@ from tasks.sources.buckets.client import Client
 
 Result = TypeVar("Result")
 REPORT_SECONDS = 5.0
-# Jobs begun ahead of the one awaited, for each connection. They are what a kill loses.
+# Jobs begun ahead of the one awaited, for each connection. An interruption loses these.
 JOBS_AHEAD = 2
 
 log = logging.getLogger(__name__)

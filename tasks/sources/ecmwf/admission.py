@@ -35,7 +35,7 @@ def admit(settings: Settings, store: Objects, book: OrderBook, order: Order) -> 
                     shutil.copyfileobj(part, whole)
         is_new = arrivals.examine(path, delivery) is not None
     if delivery.preliminary or not is_new:
-        book.put_off(order)
+        book.defer_retry(order)
     book.forget(names)
     known = cycles_seen(d for d in arrivals.catalogue.deliveries if d.source in ("ecds", "mars"))
     for cycle in delivery.cycles:

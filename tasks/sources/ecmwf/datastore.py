@@ -97,14 +97,14 @@ class DataStore(Provider):
     def submit(self, request: Request) -> str:
         order, form = request[0], datastore_request(request)
         dataset, is_run = DATASETS[order.kind], order.kind != "analysis"
-        # A job for a start that is half published would queue in vain.
+        # Check first that the start is wholly published, or the job would queue and then fail.
         if is_run and order.is_young and self._lacks_fields(dataset, form):
             raise faults.Absent(f"{self.title} has not published it yet")
         try:
             with self._translated(dataset):
                 return self._client.retrieve(dataset, form).request_id
         except faults.InvalidRequest as fault:
-            # The stores answer alike for a date that they lack and for a wrong value.
+            # The same error stands for a date that is absent and for an invalid value.
             if is_run and "valid combination" in str(fault) and self._lacks_fields(dataset, form):
                 raise faults.Absent(f"{self.title} does not hold it") from None
             raise
@@ -187,7 +187,7 @@ class DataStore(Provider):
     def _lacks_fields(self, dataset: str, form: dict[str, Any]) -> bool:
         """Whether the store knows these fields, and says that it lacks some for these dates."""
         selection = {k: v for k, v in form.items() if k not in (*FIELD_KEYS, "data_format", "area")}
-        # With no clear answer here, nothing is taken to be lacking.
+        # If the answer is unclear, assume that the data are there.
         with suppress(InputError, ServiceError), self._translated(dataset):
             ask = self._client.client.apply_constraints
             on_these_dates = ask(dataset, selection | {"variable": form["variable"]})

@@ -18,7 +18,7 @@ from tasks.sources.ecmwf.orders import Order, Request, group_requests
 
 KEY = "archive/jobs.json"
 ARRIVING = "archive/arriving/"
-PUT_OFF_FOR = timedelta(7)
+RETRY_AFTER = timedelta(7)
 FORGOTTEN_AFTER = timedelta(45)
 LEASE = timedelta(minutes=10)
 
@@ -54,9 +54,9 @@ class Entries(Record):
 
     jobs: dict[str, QueuedJob] = {}
     too_large: dict[str, datetime] = {}
-    # Their control and perturbed members did not come in one request.
+    # Orders whose control and perturbed members must be asked for separately.
     members_apart: dict[str, datetime] = {}
-    # Not there, or still preliminary, when last asked for.
+    # Deferred orders: they were absent or still preliminary when they were last asked for.
     put_off: dict[str, datetime] = {}
 
 
@@ -111,9 +111,9 @@ class OrderBook:
     def has_begun(self, order: Order) -> bool:
         return any(self.job(piece) for piece in self.pieces(order))
 
-    def is_put_off(self, order: Order) -> bool:
+    def is_deferred(self, order: Order) -> bool:
         asked_at = self._entries.put_off.get(order.name)
-        return asked_at is not None and clock.now() < asked_at + PUT_OFF_FOR
+        return asked_at is not None and clock.now() < asked_at + RETRY_AFTER
 
     def is_leased_to_another(self, job: QueuedJob) -> bool:
         return job.lease is not None and job.lease.run != self._run and not job.lease.has_lapsed
@@ -164,12 +164,12 @@ class OrderBook:
     def note_members_apart(self, piece: Order) -> None:
         self._edit(lambda entries: entries.members_apart.update({piece.name: clock.now()}))
 
-    def put_off(self, order: Order) -> None:
+    def defer_retry(self, order: Order) -> None:
         self._edit(lambda entries: entries.put_off.update({order.name: clock.now()}))
 
     @contextmanager
-    def putting_nothing_off(self) -> Iterator[None]:
-        """Whatever is put off within the block is due again when it ends."""
+    def without_deferring(self) -> Iterator[None]:
+        """Whatever is deferred within the block is due again when it ends."""
         before = self._entries.put_off
         try:
             yield
@@ -187,7 +187,7 @@ class OrderBook:
             self._edit(lambda entries: [entries.jobs.pop(name, None) for name in names])
 
     def forget_old(self) -> None:
-        """Drop the entries that nothing came back for, such as those of a start given up."""
+        """Drop old entries that no run has dealt with, such as the jobs of a skipped start."""
         limit = clock.now() - FORGOTTEN_AFTER
         self.forget(name for name, job in self._entries.jobs.items() if job.submitted_at < limit)
 

@@ -5,14 +5,12 @@ from datetime import date, timedelta
 
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
-from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Variable
 from tasks.archive.deliveries import held_deliveries
-from tasks.archive.driver_places import driver_places
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.sources.ecmwf.calendars import days_between, has_forecast, reforecast_sets
+from tasks.sources.ecmwf.calendars import has_forecast, reforecast_sets
 from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import (
     Order,
@@ -21,13 +19,14 @@ from tasks.sources.ecmwf.orders import (
     forecast_order,
     reforecast_order,
 )
+from tasks.sources.era5 import lacking_days, wanted_variables
 
 VARIABLES: tuple[Variable, ...] = ("height", "wind")
 # ERA5 adds the day five days back at about 12 UTC, and makes a month final two or three months on.
 ANALYSIS_LAG = timedelta(days=5, hours=12)
 FINAL_AFTER = timedelta(60)
 YEAR = timedelta(365)
-# Sets this far apart have different weather, so three of them say more than three neighbours.
+# Prefer sets this far apart: their weather differs, so they give a better estimate of the bias.
 SET_SPACING = timedelta(6)
 # About two sets appear between one start and the next.
 SETS_A_CYCLE = 3
@@ -51,16 +50,12 @@ class OrderPlanner:
             return [], []
         first = max(since, date(self._providers.first_year, 1, 1))
         settled = (clock.now().date() - FINAL_AFTER).replace(day=1)
-        with_wind = driver_places(self._settings).get("spv", "") is None
         missing, replacements = [], []
-        for variable in VARIABLES[: 1 + with_wind]:
-            lacking, preliminary = set(days_between(first, self.newest_analysis)), []
-            for year in archived_years(self._store, variable, first.year):
-                lacking -= set(year["day"][year["hour"] == 0].tolist())
-                preliminary += year["day"][year["preliminary"]].tolist()
+        for variable in wanted_variables(self._settings):
+            lacking, preliminary = lacking_days(self._store, variable, first, self.newest_analysis)
             missing += analysis_orders(variable, lacking)
             replacements += analysis_orders(variable, (d for d in preliminary if d < settled))
-        return missing, [order for order in replacements if not self.book.is_put_off(order)]
+        return missing, [order for order in replacements if not self.book.is_deferred(order)]
 
     def forecasts(self, starts: Sequence[date]) -> list[Order]:
         """Orders for those of these starts' runs that the archive lacks."""
@@ -68,7 +63,7 @@ class OrderPlanner:
         orders = (forecast_order(self._providers, v, start) for start in starts for v in VARIABLES)
         return [order for order in orders if order.name not in self._archived]
 
-    def least_sets(self, starts: Sequence[date]) -> list[Order]:
+    def minimum_reforecast_sets(self, starts: Sequence[date]) -> list[Order]:
         """The heights of just enough published sets to correct each of these starts."""
         chosen: dict[date, Order] = {}
         for start in filter(has_forecast, starts):
@@ -78,7 +73,7 @@ class OrderPlanner:
             while options and len(have) < MIN_SETS:
                 ranks = {
                     day: (
-                        self.book.is_put_off(window[day]),
+                        self.book.is_deferred(window[day]),
                         not self.book.has_begun(window[day]),
                         any(abs(day - other) < SET_SPACING for other in have),
                         abs(day - start),
@@ -97,7 +92,7 @@ class OrderPlanner:
         lacking = [
             orders
             for day in nearest
-            if (orders := [o for o in self._lacking([day]) if not self.book.is_put_off(o)])
+            if (orders := [o for o in self._lacking([day]) if not self.book.is_deferred(o)])
         ]
         lacking.sort(key=lambda orders: not any(map(self.book.has_begun, orders)))
         published = [orders for orders in lacking if not orders[0].is_young][:SETS_A_CYCLE]
@@ -110,7 +105,7 @@ class OrderPlanner:
         window = sorted(self._window(start), key=lambda day: abs(day - start))
         first, last = (start + timedelta(days) for days in BIAS_WINDOW)
         earlier = self._sets(last - YEAR + timedelta(1), first - timedelta(1))
-        return sorted(self._lacking(window + earlier), key=self.book.is_put_off)
+        return sorted(self._lacking(window + earlier), key=self.book.is_deferred)
 
     def _window(self, start: date) -> list[date]:
         first, last = (start + timedelta(days) for days in BIAS_WINDOW)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tasks.sources.ecmwf.orders import Request
 
-# Above the largest single order even if it came for the whole globe.
+# No order is this large, even if the provider ignores its area and sends the whole globe.
 MAX_REPLY_BYTES = 2 * 10**9
 
 

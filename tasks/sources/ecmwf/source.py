@@ -12,12 +12,12 @@ from tasks.archive.analyses import last_archived_day
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.settings.providers import ProviderSettings
-from tasks.sources.ecmwf.contact import open_provider
 from tasks.sources.ecmwf.datastore import DataStore
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import SETS_IN_A_REQUEST, Order
 from tasks.sources.ecmwf.plans import YEAR, OrderPlanner
+from tasks.sources.ecmwf.queues import open_provider
 from tasks.sources.ecmwf.replies import LATEST_ANALYSIS
 from tasks.sources.ecmwf.trials import check_order, trial_orders
 from tasks.sources.source import RECENT, Check, Download, Source
@@ -77,7 +77,7 @@ class Ecmwf(Source):
         planner = OrderPlanner(self.settings, self.store)
         missing, replacements = planner.analyses()
         starts = [planner.newest_start]
-        needed = missing + planner.forecasts(starts) + planner.least_sets(starts)
+        needed = missing + planner.forecasts(starts) + planner.minimum_reforecast_sets(starts)
         rest = [] if quick else replacements + planner.year_of_sets()
         return needed, list(dict.fromkeys(needed + rest))
 
@@ -97,7 +97,7 @@ class Ecmwf(Source):
         planner = OrderPlanner(self.settings, self.store)
         settled = clock.now().date() - RECENT
         return not any(
-            (order.set_date or order.days[0]) < settled and not planner.book.is_put_off(order)
+            (order.set_date or order.days[0]) < settled and not planner.book.is_deferred(order)
             for order in planner.analyses()[0] + ([] if quick else planner.year_of_sets())
         )
 
@@ -107,7 +107,7 @@ class Ecmwf(Source):
         missing, replacements = planner.analyses(planner.newest_analysis - YEAR)
         last_needed = max(starts) - timedelta(ANALYSIS_DELAY) if starts else date.max
         analyses = [order for order in missing if order.days[0] <= last_needed]
-        needed = analyses + planner.forecasts(starts) + planner.least_sets(starts)
+        needed = analyses + planner.forecasts(starts) + planner.minimum_reforecast_sets(starts)
         wait = timedelta(minutes=settings.providers.wait_minutes)
         replay = any(start < planner.newest_start for start in starts)
         shortfall = fetch(settings, store, needed, wait * max(len(starts), 1), hurried=not replay)
@@ -120,7 +120,7 @@ class Ecmwf(Source):
             due = min(last_needed, planner.newest_analysis)
             if (last := last_archived_day(store)) is not None and as_date(last) < due:
                 faults.append(f"ERA5 is late: it ends on {last}, and {due} is due.")
-        # More jobs would only queue in front of those that the bulletin is waiting for.
+        # Order nothing optional while the bulletin still waits: it would compete for the queue.
         if shortfall.refusals or (faults and starts):
             return faults
 
@@ -133,7 +133,7 @@ class Ecmwf(Source):
         return faults + later.refusals + later.faults + gaps
 
     def top_up_without_deferring(self, starts: Sequence[date]) -> list[str]:
-        with OrderBook(self.settings, self.store).putting_nothing_off():
+        with OrderBook(self.settings, self.store).without_deferring():
             return self.top_up(starts)
 
     def checks(self, wait: timedelta) -> dict[str, Check]:

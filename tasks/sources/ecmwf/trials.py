@@ -12,9 +12,9 @@ from postproc.errors import ServiceError
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.sources.ecmwf.calendars import reforecast_sets
-from tasks.sources.ecmwf.contact import open_provider
 from tasks.sources.ecmwf.faults import Outage
 from tasks.sources.ecmwf.orders import Order, forecast_order, reforecast_order
+from tasks.sources.ecmwf.queues import open_provider
 from tasks.sources.ecmwf.replies import extract_piece
 from tasks.sources.source import Undecided
 

@@ -20,7 +20,7 @@ from tasks.sources.gefs.plans import Piece
 
 # Week 3 and the index's filter reach this lead. A member that lacks more days up to it is no use.
 LAST_NEEDED_LEAD, MAX_MISSING_DAYS = 31, 3
-# This many empty pieces in a row are no hole in the bucket: we have misunderstood it.
+# Stop after this many empty pieces in a row: the address or the layout is probably wrong.
 MAX_EMPTY_PIECES = 8
 REFORECASTS = "GEFS reforecasts from NOAA"
 
@@ -63,7 +63,7 @@ def fetch_reforecasts(
     has_any = ("gefs", "reforecast") in {
         (d.source, d.kind) for d in read_catalogue(store).deliveries
     }
-    # They count as gaps only once something else arrives, since a wrong address looks the same.
+    # Record gaps only after something has arrived: with a wrong address, all would be missing.
     left_out: dict[str, str] = {}
     empty_pieces = 0
     with closing(fetch_pieces(store, fetcher, REFORECASTS, pieces, connections)) as archived:

@@ -94,9 +94,7 @@ class FieldFetcher:
             except _NotListed as fault:
                 reasons.append(str(fault))
             except (NotInBucket, WrongReply) as fault:
-                reasons.append(
-                    f"{fault} is not there" if type(fault) is NotInBucket else str(fault)
-                )
+                reasons.append(str(fault))
                 may_hold_it = url == urls[0] or type(fault) is WrongReply
                 if self._walk and read is _read_index and may_hold_it:
                     attempts.append((walk_messages, url))

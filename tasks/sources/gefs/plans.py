@@ -23,9 +23,9 @@ from tasks.sources.gefs.layout import (
 )
 from tasks.sources.source import Download
 
-# A piece is what a kill can lose: at most 83 MB.
+# Each piece is archived by itself, so an interrupted run loses at most one: 83 MB.
 MEMBERS_IN_PIECE = 11
-# The bias of a start is uncertain through the few years of weather, hardly through its members.
+# More years improve the estimate of the bias, and more members hardly do, so few are fetched.
 BIAS_MEMBERS = 3
 
 

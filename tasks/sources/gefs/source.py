@@ -25,7 +25,7 @@ from tasks.sources.gefs.layout import (
 from tasks.sources.gefs.plans import GefsPlanner, Piece, download
 from tasks.sources.source import Check, Download, Source, Undecided
 
-# Days 16 to 35 arrive in batches of 7 or 8 members. Fewer than this missing are gaps that stay.
+# Days 16 to 35 arrive in batches of 7 or 8 members. If fewer are missing, they will not come.
 SMALLEST_BATCH = 4
 # A member that has any of these leads has been run past day 16.
 LATE_LEADS = (LAST_LEAD, LAST_LEAD - 1, 20)

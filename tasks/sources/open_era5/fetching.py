@@ -20,7 +20,7 @@ from tasks.sources.open_era5.joined import JoinedCopies
 from tasks.sources.open_era5.plans import SUBJECTS, downloads, gap_name
 from tasks.sources.source import RECENT
 
-# This many bad days in a row suggest that we have misunderstood a copy, so fetching stops.
+# Stop after this many bad days in a row: the address or the layout is probably wrong.
 MAX_BAD_DAYS = 10
 # Whole chunks cost up to 80 times the plan. Past twice the plan and this, fetching stops.
 SPARE_BYTES = 2 * 10**9

@@ -12,9 +12,9 @@ from postproc.regimes.grid import cell_areas
 from tasks.archive.catalogue import Variable
 from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.buckets.client import Client, NotInBucket, WrongReply
-from tasks.sources.drivers import without_secrets
 from tasks.sources.open_era5.copies import Era5Copy
 from tasks.sources.open_era5.plans import WEATHERBENCH_DAYS, is_in_weatherbench
+from tasks.sources.web import without_secrets
 
 SEAM_DAYS = [WEATHERBENCH_DAYS[1] - timedelta(back) for back in range(1, 10)]
 # The root mean square difference allowed, in metres. Six hours of weather make about 20.
@@ -46,9 +46,7 @@ class JoinedCopies:
         for copy in (*copies, self.arco):
             try:
                 return copy.field(variable, day)
-            except NotInBucket as absent:
-                reason = f"{absent} is not there"
-            except WrongReply as fault:
+            except (NotInBucket, WrongReply) as fault:
                 reason = str(fault)
         return reason
 
@@ -79,8 +77,7 @@ class JoinedCopies:
             yield
         except (NotInBucket, WrongReply) as fault:
             url = without_secrets(getattr(self._providers, setting))
-            cause = f"{fault} is not there" if isinstance(fault, NotInBucket) else fault
             raise ServiceError(
-                f"The copy of ERA5 at {url} cannot be used: {cause}. Check providers.{setting}, "
+                f"The copy of ERA5 at {url} cannot be used: {fault}. Check providers.{setting}, "
                 'or set analysis.source = "era5".'
             ) from None

@@ -2,13 +2,13 @@
 
 from datetime import date, timedelta
 
-from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Variable
 from tasks.base import clock
 from tasks.base.store.objects import Objects
+from tasks.sources.era5 import lacking_days
 from tasks.sources.source import Download
 
-# Plans contact nobody, so they go by these. Fetching goes by what the stores state.
+# `--plan` works offline, so it assumes these dates. Fetching uses the dates that the copies state.
 WEATHERBENCH_DAYS = date(1959, 1, 1), date(2023, 1, 10)
 ARCO_DELAY = timedelta(6)
 FINAL_AFTER = timedelta(90)
@@ -26,10 +26,8 @@ def days_to_fetch(
     store: Objects, variable: Variable, first: date, last: date, last_final: date, gaps: set[str]
 ) -> list[date]:
     """The days in a span that are missing, or are preliminary though final by now, in order."""
-    days = {first + timedelta(number) for number in range((last - first).days + 1)}
-    for year in archived_years(store, variable, first.year):
-        outdated = year["preliminary"] & (year["day"] <= last_final)
-        days -= set(year["day"][(year["hour"] == 0) & ~outdated].tolist())
+    days, preliminary = lacking_days(store, variable, first, last)
+    days |= {day for day in preliminary if first <= day <= min(last, last_final)}
     return sorted(day for day in days if gap_name(variable, day) not in gaps)
 
 

@@ -7,12 +7,12 @@ from datetime import date, timedelta
 from postproc.errors import ServiceError
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.catalogue import Variable
-from tasks.archive.driver_places import driver_places
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.sources.buckets.client import Client, impatient_client
 from tasks.sources.buckets.gaps import known_gaps
+from tasks.sources.era5 import wanted_variables
 from tasks.sources.open_era5 import plans
 from tasks.sources.open_era5.fetching import fetch_days
 from tasks.sources.open_era5.joined import SEAM_DAYS, JoinedCopies
@@ -75,8 +75,7 @@ class OpenEra5(Source):
         return date(self.settings.providers.first_year, 1, 1)
 
     def _variables(self, *, with_wind: bool) -> list[Variable]:
-        is_driver = driver_places(self.settings).get("spv", "") is None
-        return ["height", "wind"] if with_wind and is_driver else ["height"]
+        return wanted_variables(self.settings) if with_wind else ["height"]
 
     def _fetch(self, variables: list[Variable], first: date, gaps: set[str]) -> list[str]:
         faults, connections = [], self.settings.providers.connections

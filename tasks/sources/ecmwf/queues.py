@@ -11,7 +11,7 @@ from tasks.sources.ecmwf.orders import SETS_IN_A_REQUEST
 from tasks.sources.ecmwf.provider import Provider
 
 # A service that has not answered once is more likely out of reach than briefly down.
-FIRST_CONTACT_TRIES = 4
+TRIES_FOR_SILENT_HOST = 4
 LONGEST_PAUSE_SECONDS = 300
 FULL_QUEUE_PAUSES = (timedelta(minutes=1), timedelta(minutes=15))
 
@@ -26,13 +26,13 @@ def open_provider(settings: Settings, source: str) -> Provider:
     return DataStore("CDS", providers.cds_url)
 
 
-class Contact:
-    """One run's dealings with one provider."""
+class ProviderQueue:
+    """A provider's queue, with the pauses and limits that its answers in this run call for."""
 
     def __init__(self, settings: Settings, source: str) -> None:
         self.provider = open_provider(settings, source)
         self.sets_in_a_request = SETS_IN_A_REQUEST
-        self.lost_orders = 0  # in a row
+        self.failed_in_a_row = 0  # orders
         self._limits = settings.providers
         self._room = self._limits.jobs
         self._has_answered = False
@@ -52,7 +52,7 @@ class Contact:
         self._has_answered, self._failures = True, []
 
     def note_finished_job(self) -> None:
-        """A full queue may have been full of others' jobs, so the room grows back."""
+        """Allow one more job again: the queue may have been full only of other programs' jobs."""
         self._room = min(self._room + 1, self._limits.jobs)
         self._full_since, self._submit_at = None, clock.now()
 
@@ -72,4 +72,4 @@ class Contact:
         if pause > left.total_seconds():
             return False
         self._resume_at = now + timedelta(seconds=pause)
-        return self._has_answered or len(self._failures) < FIRST_CONTACT_TRIES
+        return self._has_answered or len(self._failures) < TRIES_FOR_SILENT_HOST
