@@ -50,6 +50,7 @@ def provider_index(text: str) -> Index | None:
         _seasonal_nino,
         _singapore_wind,
         _year_rows,
+        _month_rows,
         _day_rows,
     )
     return next((index for reader in readers if (index := reader(text))), None)
@@ -184,6 +185,17 @@ def _year_rows(text: str) -> Index | None:
         name = known[1].lower()
         cadence = "seasonal" if name in ("oni", "roni", "mei") else cadence
     return Index(days, values, name, subject, cadence)
+
+
+def _month_rows(text: str) -> Index | None:
+    """CPC's monthly files: year, month and value, with no row of column names to go by."""
+    first = rf"{YEAR}[ \t]+\d\d?[ \t]+-?\d*\.\d+[ \t]*$"
+    found = re.search(f"^{first}", text[:3000], re.M)
+    if not found or re.search(r"^\W*(year|yr|yyyy)\s", text[: found.start()], re.I | re.M):
+        return None
+    cells = _cells(text, first, _exactly(3), until=r"(?!\s*[12]\d*\b)")
+    days = dates(cells[0] + "-" + cells[1].str.zfill(2))
+    return Index(days, _single(cells[2]), "monthly", subject_of(text[: found.start()]), "monthly")
 
 
 def _day_rows(text: str) -> Index | None:

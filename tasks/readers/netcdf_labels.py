@@ -96,7 +96,7 @@ def _start_and_lead(
     start, lead = _find(field, STARTS, names.start), _find(field, LEADS, names.lead)
     valid = _find(field, VALID_TIMES)
     time = _find(field, TIMES, taken=(start, lead, valid))
-    if lead is None and time is not None and _hours_per_unit(field[time].attrs.get("units")):
+    if lead is None and time is not None and hours_per_unit(field[time].attrs.get("units")):
         # GraphCast and GenCast call the lead `time`, and the valid time `datetime`.
         lead, time = time, _find(field, TIMES, taken=(start, time, valid))
     if lead not in field.coords and valid is not None:
@@ -184,7 +184,7 @@ def _meant_leads(dataset: xr.Dataset, lead: xr.DataArray, hours: xr.Variable) ->
 def _hours(lead: xr.DataArray) -> xr.Variable:
     in_name = re.search("day|hour", str(lead.name).lower())
     unit = str(lead.attrs.get("units", in_name[0] if in_name else "")).strip().lower()
-    factor = _hours_per_unit(unit)
+    factor = hours_per_unit(unit)
     if factor is None or lead.dtype.kind not in "iuf":
         raise InputError(
             f"the lead {lead.name!r} has {f'units {unit!r}' if unit else 'no units'}. "
@@ -193,7 +193,8 @@ def _hours(lead: xr.DataArray) -> xr.Variable:
     return _whole_hours(xr.Variable(lead.dims, lead.values.astype(float) * factor), lead.name)
 
 
-def _hours_per_unit(units: object) -> float | None:
+def hours_per_unit(units: object) -> float | None:
+    """None for units that are no duration."""
     unit = str(units).strip().lower()
     return HOURS_BY_UNIT.get("second" if unit == "s" else unit.removesuffix("s"))
 

@@ -341,8 +341,9 @@ def test_relative_weekly_nino_is_an_index_of_its_own():
         read_driver("enso", content.replace(b"2026 ", b"2026 0.0"), "file")
 
 
-def test_a_monthly_table_of_anomalies():
-    index = read_driver("enso", b"  YR  MTH  ANOM\n2026   9  1.25\n2026  10 -0.50\n", "file")
+@pytest.mark.parametrize("header", [b"  YR  MTH  ANOM\n", b""])
+def test_a_monthly_table_of_anomalies(header):
+    index = read_driver("enso", header + b"2026   9  1.25\n2026  10 -0.50\n", "file")
     assert (list(index), index.attrs["cadence"]) == ([1.25, -0.5], "monthly")
 
 

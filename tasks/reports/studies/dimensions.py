@@ -8,7 +8,7 @@ import xarray as xr
 from postproc.errors import InputError
 from postproc.regimes.grid import GRID
 from tasks.readers.netcdf_file import AXES, grid_dimensions
-from tasks.readers.netcdf_labels import HOURS_BY_UNIT, LEADS, MEMBERS, STARTS, TIMES, VALID_TIMES
+from tasks.readers.netcdf_labels import LEADS, MEMBERS, STARTS, TIMES, VALID_TIMES, hours_per_unit
 from tasks.reports.studies.choices import UserFiles
 
 USUAL = {
@@ -67,9 +67,8 @@ def observed_field(file: xr.Dataset, names: UserFiles, forecast: Hashable) -> xr
 
 def lead_days(lead: xr.DataArray) -> np.ndarray | None:
     """The leads in days, or None if they are not stated in days or a shorter unit."""
-    unit = str(lead.attrs.get("units", "")).strip().lower().removesuffix("s")
-    if unit in HOURS_BY_UNIT and lead.dtype.kind in "iuf":
-        return np.round(lead.values.astype(float) * HOURS_BY_UNIT[unit] / 24, 6)
+    if (hours := hours_per_unit(lead.attrs.get("units"))) and lead.dtype.kind in "iuf":
+        return np.round(lead.values.astype(float) * hours / 24, 6)
     return None
 
 

@@ -1,10 +1,8 @@
 """The NAO and PNA indices of a user's sea-level pressure hindcast."""
 
-import re
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from postproc.errors import InputError
@@ -17,8 +15,6 @@ from tasks.readers.text import read_limited, text_of
 from tasks.reports.studies.choices import UserFiles
 from tasks.reports.studies.user_files import observations
 
-# NOAA CPC's monthly file: year, month and value, with no header.
-CPC_MONTH = re.compile(r"^ *(\d{4}) +(\d{1,2}) +(-?\d*\.\d+) *$", re.MULTILINE)
 LARGEST = 9
 MIN_DAYS = 25
 
@@ -48,9 +44,7 @@ def read_pna(path: Path) -> xr.DataArray:
     """Monthly means of a published index, from CPC's monthly or daily file or a plain table."""
     with naming(str(path)):
         text = text_of(read_limited(path))
-        if rows := CPC_MONTH.findall(text):
-            series = pd.Series({pd.Timestamp(int(y), int(m), 1): float(v) for y, m, v in rows})
-        elif index := provider_index(text):
+        if index := provider_index(text):
             series = index.values.iloc[:, 0].set_axis(index.days)
         else:
             table = read_table(text)
