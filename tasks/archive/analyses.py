@@ -90,10 +90,10 @@ class ExaminedAnalysis:
             in_year = misdated[misdated.astype("datetime64[Y]") == np.datetime64(year)]
             _edit_year(store, variable, year, partial(undo, strays=earlier, misdated=in_year))
         archived = partial(_rows_on, variable, partial(_stored_year, store, variable))
-        if strays := find_strays(earlier, version, archived, last_archived_day(store, variable)):
+        strays = find_strays(earlier, version, archived, last_archived_day(store, variable))
+        # Emptied and not deleted, since the service's bucket policy lets it delete next to nothing.
+        if strays or earlier:
             store.write(key, encode_arrays(strays))
-        elif earlier:
-            store.delete(key)
 
     def _delivered(self, variable: Variable, days: np.ndarray) -> Arrays:
         return with_blanks(_rows_on(variable, partial(self._year, variable), days), days)

@@ -10,38 +10,17 @@ from tasks.archive import catalogue
 from tasks.archive.deliveries import lost_deliveries
 from tasks.archive.local_paths import file_digest
 from tasks.archive.repair import merged_keys
-from tasks.base.store.formats import fault_of
+from tasks.base.store import kinds
+from tasks.base.store.formats import JUDGED_TYPES, fault_of
+from tasks.base.store.kinds import is_disposable, kind_of
 from tasks.base.store.objects import Damaged, Objects
-from tasks.base.store.remedies import is_disposable
-from tasks.bulletin.observed import OBSERVED
-from tasks.bulletin.published import (
-    INDEX,
-    LATEST,
-    ROOT,
-    TRAJECTORIES,
-    bulletin_key,
-    members_key,
-    read_index,
-    read_trajectories,
-)
+from tasks.bulletin.published import members_key, read_index, read_trajectories
 from tasks.bulletin.schema import Bulletin, Listing
-from tasks.releases import index as releases
+from tasks.releases.index import read_releases
 from tasks.releases.stored import release_keys
 from tasks.site import damaged_files
 from tasks.sources.source import Undecided
 
-# Where objects can be judged by their contents alone.
-PREFIXES = (
-    "archive/",
-    "definitions/",
-    "impacts/",
-    "members/",
-    "operation/",
-    "releases/",
-    "site/",
-    "state/",
-    f"{ROOT}/bulletins/",
-)
 # A full archive is too large to read in a check. Each delivery is also hashed before it is used.
 HASHED_BYTES = 500 * 10**6
 READERS = 8
@@ -67,8 +46,10 @@ def check_objects(store: Objects) -> str:
 
 def find_damage(store: Objects) -> dict[str, str]:
     """By key, a message that names the object and gives its remedy."""
-    present = {key for prefix in PREFIXES for key in store.keys(prefix)}
-    keys = {key for key in present if key.endswith((".json", ".npz"))}
+    judged = [kind for kind in kinds.KINDS if kind.suffix in JUDGED_TYPES and not kind.is_bulky]
+    folders = {kind.pattern.split("/")[0] for kind in judged}
+    present = {key for folder in folders for key in store.keys(f"{folder}/")}
+    keys = {key for key in present if kind_of(key) in judged}
     lists: tuple[Callable[[Objects, set[str]], Iterator[str]], ...]
     lists = (_published_keys, _release_keys, _archive_keys)
     for expected in lists:
@@ -80,8 +61,6 @@ def find_damage(store: Objects) -> dict[str, str]:
         listings = read_index(store).bulletins
         for found in pool.map(partial(_path_faults, store, present), listings):
             faults |= found
-    if any(listing.verified_weeks and listing.has_trajectories for listing in listings):
-        faults[OBSERVED] = _table_fault(store, OBSERVED)
     with suppress(Damaged):
         faults |= _delivery_faults(store)
     for key in damaged_files(store):
@@ -91,49 +70,45 @@ def find_damage(store: Objects) -> dict[str, str]:
 
 def _path_faults(store: Objects, present: set[str], listing: Listing) -> dict[str, str]:
     """The faults of a bulletin's trajectories, and its ensemble's members if they are lost."""
-    faults, key = {}, bulletin_key(listing.start, TRAJECTORIES)
+    faults, key = {}, kinds.TRAJECTORIES.key(start=listing.start)
     try:
         if listing.has_trajectories and read_trajectories(store, listing.start) is None:
             raise store.missing(key)
     except Damaged as fault:
         faults[key] = str(fault)
     with suppress(Damaged):
-        content = store.read(key := bulletin_key(listing.start)) or b""
+        content = store.read(key := kinds.BULLETIN.key(start=listing.start)) or b""
         members = members_key(listing.start, content)
         if Bulletin.decode(content, key).ensemble and members not in present:
             faults[members] = str(store.missing(members))
     return faults
 
 
-def _table_fault(store: Objects, key: str) -> str | None:
-    if (content := store.read(key)) is None:
-        return str(store.missing(key))
-    return None if content.endswith(b"\n") else str(Damaged.at(key))
-
-
 def _published_keys(store: Objects, present: set[str]) -> Iterator[str]:
     if listings := read_index(store).bulletins:
-        yield from (INDEX, LATEST)
+        yield from (kinds.INDEX.key(), kinds.LATEST.key())
     for listing in listings:
-        yield bulletin_key(listing.start)
-        yield f"definitions/{listing.index_definition}.npz"
+        yield kinds.BULLETIN.key(start=listing.start)
+        yield kinds.DEFINITION.key(definition=listing.index_definition)
         if listing.verified_weeks or listing.verified_impacts:
-            yield bulletin_key(listing.start, "verification.json")
+            yield kinds.VERIFICATION.key(start=listing.start)
+        if listing.verified_weeks and listing.has_trajectories:
+            yield kinds.OBSERVED.key()
         if listing.withdrawn:
-            yield bulletin_key(listing.start, "withdrawal.json")
+            yield kinds.WITHDRAWAL.key(start=listing.start)
 
 
 def _release_keys(store: Objects, present: set[str]) -> Iterator[str]:
-    if any(key.endswith("/manifest.json") for key in present):
-        yield releases.KEY
-    for release in releases.read_releases(store).promoted():
+    if any(map(kinds.MANIFEST.fields, present)):
+        yield kinds.RELEASES.key()
+    for release in read_releases(store).promoted():
         yield from release_keys(release.id, release.definition)
-        yield f"releases/{release.id}/errors.npz"
+        yield kinds.ERRORS.key(release=release.id)
 
 
 def _archive_keys(store: Objects, present: set[str]) -> Iterator[str]:
-    if any(key.startswith("archive/height/") for key in present):
-        yield catalogue.KEY
+    if kinds.ANALYSIS_YEAR in map(kind_of, present):
+        yield kinds.CATALOGUE.key()
     yield from merged_keys(catalogue.read_catalogue(store))
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from flows.issue import issue_flow
 from postproc.errors import InputError
+from tasks.base.store.kinds import KINDS, kind_of
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.published import INDEX, LATEST
 from tests.operation.world import STARTS
@@ -29,6 +30,7 @@ def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tm
         (True, 1),
         (False, 2),
     }
+    assert all(kind_of(key) in KINDS for key in world.store.keys(""))
     assert {"archive", "members", "public", "releases", "state"} < {
         key.split("/")[0] for key in versions
     }

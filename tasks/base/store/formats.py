@@ -14,11 +14,13 @@ from pydantic import BaseModel
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
+from tasks.base.store.kinds import is_disposable
 from tasks.base.store.objects import Damaged, Objects
-from tasks.base.store.remedies import is_disposable
 
 # Of private objects. Published JSON has a version of its own. docs/storage.md lists the changes.
 FORMAT_VERSION = 2
+# The types of object that `is_intact` can judge.
+JUDGED_TYPES = (".npz", ".json", ".csv")
 DECODING_ERRORS = (
     ValueError,
     LookupError,
@@ -149,17 +151,19 @@ def require_arrays(store: Objects, key: str) -> Arrays:
 
 
 def fault_of(store: Objects, key: str) -> str | None:
-    """Why a JSON or `.npz` object cannot be read, with its remedy, or None if it can."""
+    """Why an object cannot be read, with its remedy, or None if it can."""
     if (content := store.read(key)) is None:
         return str(store.missing(key))
     return None if is_intact(content, key) else str(Damaged.at(key))
 
 
 def is_intact(content: bytes, key: str) -> bool:
-    """Whether a `.npz` passes its checksums, or JSON parses. Other formats are not judged."""
+    """Whether a `.npz` passes its checksums, JSON parses or a table ends in a newline."""
     with suppress(*DECODING_ERRORS):
         if key.endswith(".npz"):
             return ZipFile(io.BytesIO(content)).testzip() is None
+        if key.endswith(".csv"):
+            return content.endswith(b"\n")
         return not key.endswith(".json") or isinstance(json.loads(content), dict)
     return False
 

@@ -1,7 +1,8 @@
 """How a web server presents a stored object."""
 
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+
+from tasks.base.store.kinds import kind_of
 
 # Listed here because `mimetypes` answers differently from machine to machine.
 CONTENT_TYPES = {
@@ -15,13 +16,11 @@ CONTENT_TYPES = {
     ".svg": "image/svg+xml",
     ".xml": "application/xml",
 }
-# The other files beside a bulletin gain its verification or withdrawal.
-NEVER_CHANGED = ("bulletin.json", "trajectories.nc")
 
 
 def headers(key: str) -> dict[str, str]:
     """An object's content type and caching rule, as arguments for boto3."""
-    lasting = any(fnmatchcase(key, f"public/*/bulletins/*/{name}") for name in NEVER_CHANGED)
+    lasting = kind_of(key).never_changes
     return {
         "ContentType": CONTENT_TYPES.get(PurePosixPath(key).suffix, "application/octet-stream"),
         "CacheControl": "public, max-age=31536000, immutable" if lasting else "no-cache",

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from postproc.errors import InputError, ServiceError
-from tasks.base.store.remedies import remedy_for
+from tasks.base.store.kinds import kind_of
 
 # From an object's content, or None if it is absent, to its new content, or None to leave it.
 Change = Callable[[bytes | None], bytes | None]
@@ -21,7 +21,7 @@ class Damaged(InputError):
 
     @classmethod
     def at(cls, key: str) -> "Damaged":
-        return cls(f"{key} in the store is damaged. {remedy_for(key)}")
+        return cls(f"{key} in the store is damaged. {kind_of(key).remedy}")
 
 
 class Objects(ABC):
@@ -65,4 +65,4 @@ class Objects(ABC):
         """Where a person finds the object."""
 
     def missing(self, key: str) -> Damaged:
-        return Damaged(f"{self.location(key)} is missing. {remedy_for(key)}")
+        return Damaged(f"{self.location(key)} is missing. {kind_of(key).remedy}")

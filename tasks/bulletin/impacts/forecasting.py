@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from postproc.arrays import fingerprint
 from postproc.calendar import as_date, as_days
 from postproc.errors import InputError, InsufficientData
 from postproc.impacts.model import ImpactModel
 from postproc.impacts.periods import RegimeOutlook
 from postproc.names import MAIN_WEEK
 from postproc.quality.series_breaks import at_newest_level
-from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.derived import digest, read_derived, write_derived
+from tasks.base.store.kinds import SERIES_FIT
 from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin import impact_schema as schema
 from tasks.bulletin.impacts.parts import published_period, published_week
@@ -51,7 +51,7 @@ class ImpactForecasts:
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    digest: str  # of all that the model was given
+    inputs: str  # a digest of all that the model was given
     last_day: date
     model: ImpactModel
 
@@ -93,8 +93,8 @@ class ImpactForecaster:
         save_copies(self._store, self._unsaved_series)
         self._unsaved_series = []
         for identifier, fit in self._fits.items():
-            arrays = fit.model.to_arrays() | {"digest": np.array(fit.digest)}
-            self._store.write(_key(identifier), encode_arrays(arrays))
+            key = SERIES_FIT.key(series=identifier)
+            write_derived(self._store, key, fit.model.to_arrays(), fit.inputs)
 
     def _forecast(
         self, series: Series, start: date, regimes: RegimeHistory, periods: list[RegimeOutlook]
@@ -141,12 +141,11 @@ class ImpactForecaster:
         """The model of the values up to `last_day`, fitted only if nobody has done so."""
         past = known[: pd.Timestamp(last_day)]
         index, regimes_digest = regimes.until(last_day)
-        digest = regimes_digest + fingerprint({"day": as_days(past.index), "value": past.values})
-        if identifier not in self._fits or self._fits[identifier].digest != digest:
-            stored = read_arrays(self._store, _key(identifier))
-            fitted = stored if stored and stored["digest"].item() == digest else None
+        inputs = digest(regimes_digest, as_days(past.index), past.to_numpy())
+        if identifier not in self._fits or self._fits[identifier].inputs != inputs:
+            fitted = read_derived(self._store, SERIES_FIT.key(series=identifier), inputs)
             model = ImpactModel(past, index, regimes.departures, fitted)
-            self._fits[identifier] = _Fit(digest, past.index[-1].date(), model)
+            self._fits[identifier] = _Fit(inputs, past.index[-1].date(), model)
         return self._fits[identifier]
 
 
@@ -158,7 +157,3 @@ def _left_out(series: Series, reason: str) -> ImpactForecasts:
     return ImpactForecasts(
         series=[schema.ImpactSeries(name=impact.name, id=series.id, known_until=None, note=note)]
     )
-
-
-def _key(identifier: str) -> str:
-    return f"impacts/fits/{identifier}.npz"

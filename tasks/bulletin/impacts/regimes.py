@@ -8,9 +8,9 @@ from importlib.metadata import version
 import numpy as np
 import xarray as xr
 
-from postproc.arrays import fingerprint
 from postproc.cases.delays import Delays
 from postproc.cases.inputs import Inputs
+from tasks.base.store.derived import digest
 from tasks.base.store.objects import Damaged, Objects
 from tasks.releases.out_of_fold import load_out_of_fold
 from tasks.releases.stored import Release
@@ -45,10 +45,8 @@ class RegimeHistory:
     def _until(self, last_day: date) -> tuple[xr.DataArray, str]:
         """The index as it was known on a day, and a digest of all that a fit takes from here."""
         index = self._inputs.until(np.datetime64(last_day)).index
-        used = {"index": index.values, "software": np.array(version("regimecast"))}
-        if self.departures is not None:
-            used["departures"] = self.departures.values
-        return index, fingerprint(used)
+        departures = "none" if self.departures is None else self.departures.values
+        return index, digest(index.values, departures, version("regimecast"))
 
 
 def release_history(store: Objects, release: Release, inputs: Inputs) -> RegimeHistory:

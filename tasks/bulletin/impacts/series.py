@@ -5,7 +5,6 @@ that has not changed, and shows when a file has come to hold another quantity.
 """
 
 import hashlib
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cache, lru_cache
@@ -25,7 +24,9 @@ from tasks.archive.local_paths import file_digest
 from tasks.archive.strays import continue_series, with_blanks
 from tasks.base.settings import Settings
 from tasks.base.settings.site import ImpactSettings
-from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.derived import digest, read_derived, write_derived
+from tasks.base.store.formats import read_arrays
+from tasks.base.store.kinds import SERIES
 from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.simulated import SIMULATED_IMPACTS, simulated_series
 from tasks.readers.series import SeriesFile
@@ -74,7 +75,8 @@ class Series:
     impact: ImpactSettings
     values: pd.Series = field(default_factory=_no_values)  # by day: the copy, updated from the file
     fault: str | None = None  # why the file cannot be read
-    # If the file has changed: the copy that is to be stored, and the old one on the file's days.
+    # If the file has changed: its digest, the copy to be stored, and the old one on its days.
+    inputs: str = ""
     new_copy: Arrays | None = None
     replaced: pd.Series = field(default_factory=_no_values)
 
@@ -141,20 +143,21 @@ def read_series(settings: Settings, store: Objects) -> list[Series]:
     impacts = impacts_in_use(settings)
     if impacts is SIMULATED_IMPACTS:
         return [Series(i, simulated_series(settings.simulation, i)) for i in impacts]
-    digest_of, parse, found = cache(_digest), lru_cache(1)(_parse), {}
+    inputs_of, parse, found = cache(_inputs), lru_cache(1)(_parse), {}
     for impact in sorted(impacts, key=lambda impact: impact.file):
-        copy, digest = read_arrays(store, _key(series_id(impact))), digest_of(impact.file)
-        if copy and copy["digest"].item() == digest:
+        key, inputs = SERIES.key(series=series_id(impact)), inputs_of(impact.file)
+        if copy := read_derived(store, key, inputs):
             found[impact] = Series(impact, _copied_values(copy))
             continue
+        old = read_arrays(store, key) or {}
         try:
-            found[impact] = _updated(impact, parse(impact.file), copy or {}, str(digest))
+            found[impact] = _updated(impact, parse(impact.file), old, inputs)
         except InputError as error:
             found[impact] = Series(impact, fault=str(error))
     return [found[impact] for impact in impacts]
 
 
-def _updated(impact: ImpactSettings, file: SeriesFile, copy: Arrays, digest: str) -> Series:
+def _updated(impact: ImpactSettings, file: SeriesFile, copy: Arrays, inputs: str) -> Series:
     blanks: list[np.datetime64] = []
     values = file.series(
         impact.column, timezone=impact.timezone, decimal=impact.decimal, blanks=blanks
@@ -162,10 +165,12 @@ def _updated(impact: ImpactSettings, file: SeriesFile, copy: Arrays, digest: str
     new = {"day": as_days(values.index), "values": values.to_numpy(float)}
     old = copy | {"values": copy["value"]} if copy else {}
     new_copy = continue_series(old, with_blanks(new, as_days(blanks)))
-    new_copy |= {"value": new_copy.pop("values"), "digest": np.array(digest)}
+    new_copy["value"] = new_copy.pop("values")
     before = _copied_values(copy)
     replaced = before[np.isin(as_days(before.index), new["day"])]
-    return Series(impact, _copied_values(new_copy), new_copy=new_copy, replaced=replaced)
+    return Series(
+        impact, _copied_values(new_copy), inputs=inputs, new_copy=new_copy, replaced=replaced
+    )
 
 
 def save_copies(store: Objects, all_series: list[Series]) -> None:
@@ -176,16 +181,12 @@ def save_copies(store: Objects, all_series: list[Series]) -> None:
                 series.require_same_quantity()
             except InputError:
                 continue
-            store.write(_key(series.id), encode_arrays(series.new_copy))
+            write_derived(store, SERIES.key(series=series.id), series.new_copy, series.inputs)
 
 
 def read_copy(store: Objects, identifier: str) -> pd.Series:
     """The values that the series with this id last had; empty if the store has no copy."""
-    return _copied_values(read_arrays(store, _key(identifier)))
-
-
-def _key(identifier: str) -> str:
-    return f"impacts/series/{identifier}.npz"
+    return _copied_values(read_arrays(store, SERIES.key(series=identifier)))
 
 
 def _copied_values(copy: Arrays | None) -> pd.Series:
@@ -196,11 +197,11 @@ def _until(values: pd.Series, last_day: date) -> pd.Series:
     return values[as_days(values.index) <= np.datetime64(last_day)]
 
 
-def _digest(path: str) -> str | None:
-    """None for a file that cannot be opened, which the reader then reports."""
-    with suppress(OSError):
-        return f"{file_digest(Path(path))} {version('regimecast')}"
-    return None
+def _inputs(path: str) -> str:
+    try:
+        return digest(file_digest(Path(path)), version("regimecast"))
+    except OSError:
+        return "unreadable"  # the reader says why
 
 
 def _parse(path: str) -> SeriesFile:

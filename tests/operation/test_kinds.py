@@ -1,0 +1,61 @@
+"""The declarations of stored objects, and the helper that rebuilds what is derived."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tasks.base.store import kinds
+from tasks.base.store.derived import derive, digest
+from tasks.base.store.folder import Folder
+from tasks.base.store.formats import read_arrays
+from tasks.base.store.objects import Damaged
+
+
+def test_the_docs_table_is_current():
+    rows = [
+        f"| `{kind.pattern}` | {kind.holds} | {kind.life} |"
+        + (" |" if kind.remedy.startswith("Nothing") else f" {kind.remedy} |")
+        for kind in kinds.KINDS
+    ]
+    docs = (Path(__file__).parents[2] / "docs/storage.md").read_text()
+    table = docs.split("| Life |")[1].split("\n\n")[0].splitlines()[2:]
+    assert table == rows, "The rows of docs/storage.md should be:\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize("kind", kinds.KINDS, ids=lambda kind: kind.pattern)
+def test_no_kind_hides_another(kind):
+    assert kinds.kind_of(kind.pattern.replace("{", "").replace("}", "")) is kind
+
+
+def test_keys_are_made_and_taken_apart():
+    assert kinds.ANALYSIS_YEAR.key(variable="wind", year=2010) == "archive/wind/2010.npz"
+    assert kinds.ANALYSIS_YEAR.folder(variable="wind") == "archive/wind/"
+    assert kinds.ANALYSIS_YEAR.folder() == "archive/"
+    assert kinds.MANIFEST.fields("releases/a-1/manifest.json") == {"release": "a-1"}
+    assert kinds.MANIFEST.fields("releases/index.json") is None
+
+
+def test_damage_is_passed_over_only_in_what_is_disposable(tmp_path):
+    store = Folder(tmp_path)
+    for key in ("impacts/fits/a.npz", "archive/drivers/nao.npz", "mine.npz"):
+        store.write(key, b"cut")
+    assert read_arrays(store, "impacts/fits/a.npz") is None
+    for key, remedy in (("archive/drivers/nao.npz", "bootstrap"), ("mine.npz", "backup")):
+        with pytest.raises(Damaged, match=remedy):
+            read_arrays(store, key)
+
+
+def test_a_derived_object_is_built_again_only_when_it_must_be(tmp_path):
+    store, key, builds = Folder(tmp_path), "impacts/fits/a.npz", iter(range(9))
+
+    def derived(*inputs):
+        return derive(store, key, lambda: {"n": np.array(next(builds))}, digest(*inputs))
+
+    assert derived("a", np.ones(2)) == derived("a", np.ones(2)) == {"n": 0}
+    assert derived("a", np.zeros(2)) == {"n": 1}
+    assert (derived("ab", "c"), derived("a", "bc")) == ({"n": 2}, {"n": 3})
+    store.write(key, b"cut")
+    assert derived("a", "bc") == {"n": 4}
+    store.delete(key)
+    assert derived("a", "bc") == {"n": 5}
