@@ -100,8 +100,19 @@ def _warn_if_degraded(bulletin: Bulletin) -> None:
         alerts.warn(message, "degraded", bulletin.start)
 
 
-_forecast = step(
-    "forecast", lambda forecaster, start: forecaster.draft(start), task_run_name="forecast {start}"
+def _forecast(forecaster: Forecaster, start: date) -> Draft:
+    return _draft(forecaster, start, _update_state(forecaster, start))
+
+
+_update_state = step(
+    "update the regime state",
+    lambda forecaster, start: forecaster.regime_state(start),
+    task_run_name="update the regime state {start}",
+)
+_draft = step(
+    "forecast",
+    lambda forecaster, start, state: forecaster.draft(start, state),
+    task_run_name="forecast {start}",
 )
 _publish = step(
     "publish",

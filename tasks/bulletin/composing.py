@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import unnest
-from postproc.calendar import DAY, SEASONS, as_days, values_on
+from postproc.calendar import SEASONS, as_days, values_on
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import models_of, of_first_model, present
 from postproc.methods import available_methods
@@ -22,7 +22,7 @@ from tasks.bulletin.drivers import mjo_track, published_drivers, unused_driver_n
 from tasks.bulletin.ensembles import EnsembleUse
 from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
 from tasks.bulletin.parts import DECIMALS, by_regime
-from tasks.bulletin.state import last_analysed_day
+from tasks.bulletin.state import RegimeState
 from tasks.bulletin.wording import outlook
 from tasks.releases.stored import Release
 
@@ -44,7 +44,7 @@ def compose(
     table: xr.Dataset,
     ensembles: list[EnsembleUse],
     *,
-    states: np.ndarray,
+    state: RegimeState,
     earlier: schema.Bulletin | None,
     filled_from: date | None,
 ) -> schema.Bulletin:
@@ -52,20 +52,15 @@ def compose(
 
     Args:
         table: The case's forecast.
-        states: The Bayesian state on the days up to the last analysis.
         earlier: The bulletin to report the change from.
         filled_from: The first day on which GEFS's step 0 stands in for the analysis.
     """
     start = as_days(case["start"])[0].item()
     now = clock.now().replace(microsecond=0)
     next_due = settings.schedule.issue_time(settings.schedule.next_start(start))
-    last_day = last_analysed_day(
-        inputs, np.datetime64(start) - release.model.basis.delays.analysis * DAY
-    )
-    days = last_day - np.arange(len(states))[::-1] * DAY
     history = [
-        schema.State(day=day.item(), probability=by_regime(state))
-        for day, state in zip(days, states, strict=True)
+        schema.State(day=day.item(), probability=by_regime(probability))
+        for day, probability in zip(state.days, state.history, strict=True)
     ]
     drivers = published_drivers(case, inputs)
     origin = release.definition.origin
@@ -103,7 +98,7 @@ def compose(
         ),
         state=history[-1],
         state_history=history,
-        observed=_observed(inputs, days),
+        observed=_observed(inputs, state.days),
         drivers=drivers,
         driver_classes=driver_classes(unnest("windows", release.extras), case),
         mjo_track=mjo_track(inputs, drivers["mjo"].day) if "mjo" in drivers else [],

@@ -29,7 +29,7 @@ from tasks.bulletin.impacts.series import read_series
 from tasks.bulletin.maps import height_maps
 from tasks.bulletin.publishing import Members
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.state import PendingCheckpoint, advance_state, last_analysed_day
+from tasks.bulletin.state import RegimeState, regime_state
 from tasks.bulletin.views import with_views
 from tasks.releases.binding import load_release_inputs
 from tasks.releases.index import read_releases
@@ -46,27 +46,26 @@ class Draft:
     trajectories: Trajectories | None
     outlooks: list[RegimeOutlook]  # what the impacts are forecast from
     awaited: list[str]  # the inputs that are due and have not come
-    checkpoint: PendingCheckpoint
 
 
 def draft_bulletin(
-    settings: Settings, store: Objects, release: Release, inputs: Inputs, start: date
+    settings: Settings,
+    store: Objects,
+    release: Release,
+    inputs: Inputs,
+    start: date,
+    state: RegimeState | None = None,
 ) -> Draft:
-    """One start's draft, without impacts. Nothing is written."""
+    """One start's draft, without impacts. Nothing is written. `state` saves working it out."""
     paths = load_paths(release, inputs)
     fresh = read_fresh(store, start)
     inputs = with_true_dates(as_known_at_issue(inputs, fresh), release.model.basis.delays, [start])
     starts = as_days([start])
     last_day = release.model.basis.delays.last_analysis_day(starts)[0]
-    states = advance_state(store, release, inputs, last_day)
-    checkpoint = PendingCheckpoint.of(release, inputs, last_day, states)
-    case = build_cases(inputs, starts, release.model.basis, states=states[-1:])
+    state = state or regime_state(release.model.basis, inputs, last_day)
+    case = build_cases(inputs, starts, release.model.basis, states=state.carried_forward[None])
     table = forecast(release.model, case)
     trajectories = paths.trajectories(case, table) if paths else None
-
-    if (analysed := last_analysed_day(inputs, last_day)) < last_day:
-        # The forecast carries the state over the missing days. Readers get the last known one.
-        states = advance_state(store, release, inputs, analysed)
     ensembles = ensemble_uses(settings, store, release, case, table)
     bulletin = compose(
         settings,
@@ -75,7 +74,7 @@ def draft_bulletin(
         case,
         table,
         ensembles,
-        states=states,
+        state=state,
         earlier=bulletin_before(store, start, release.definition.id),
         filled_from=first_filled_day(fresh, last_day.item()),
     )
@@ -85,7 +84,6 @@ def draft_bulletin(
         trajectories=trajectories,
         outlooks=regime_outlooks(start, table["forecast"].isel(start=0), trajectories),
         awaited=awaited(case, ensembles),
-        checkpoint=checkpoint,
     )
 
 
@@ -112,15 +110,24 @@ class Forecaster:
         self._serving = {start: releases.serving(start).id for start in starts}
         self._loaded: tuple[Release, Inputs] | None = None
 
-    def draft(self, start: date, *, preview: bool = False) -> Draft:
+    def regime_state(self, start: date) -> RegimeState:
+        """The Bayesian state, updated with the analyses known at the start's issue time."""
+        release, inputs = self.load(start)
+        basis, known = (
+            release.model.basis,
+            as_known_at_issue(inputs, read_fresh(self._store, start)),
+        )
+        return regime_state(basis, known, basis.delays.last_analysis_day([start])[0])
+
+    def draft(
+        self, start: date, state: RegimeState | None = None, *, preview: bool = False
+    ) -> Draft:
         """The start's draft, with its impacts.
 
-        Unless it is a preview, the regime state and the impacts' fits are saved for the next start.
+        Unless it is a preview, the impacts' fits are saved for the next start.
         """
         release, inputs = self.load(start)
-        draft = draft_bulletin(self._settings, self._store, release, inputs, start)
-        if not preview:
-            draft.checkpoint.save(self._store)
+        draft = draft_bulletin(self._settings, self._store, release, inputs, start, state)
         if self._impacts.all_series:
             regimes = release_history(self._store, release, inputs)
             impacts = self._impacts.forecast(start, regimes, draft.outlooks)

@@ -125,11 +125,11 @@ def test_a_driver_is_still_known_after_its_file_has_moved(service, tmp_path):
 
 
 def test_doctor_names_each_object_with_its_remedy_and_mends_nothing(service, offline_cli):
-    service.store.write("state/any/checkpoint.json", b"{")
+    service.store.write("operation/watch.json", b"{")
     assert "note   stored objects: 1 lost" in offline_cli("doctor").succeeded().out
     service.store.delete(YEAR)
     out = offline_cli("doctor").refused("1 check(s) failed").out
-    assert f"{YEAR} is missing. `regimecast bootstrap`" in out and "checkpoint.json" in out
+    assert f"{YEAR} is missing. `regimecast bootstrap`" in out and "watch.json" in out
     assert service.store.read(YEAR) is None
 
 

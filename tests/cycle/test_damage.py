@@ -82,10 +82,9 @@ def test_a_lost_bulletin_is_named_and_neither_replaced_nor_in_the_way(service, t
     assert publish(store, drafted(service, FIRST), None)
 
 
-def test_cut_checkpoints_and_a_cut_bulletin_before_change_no_number(service):
+def test_a_cut_bulletin_before_changes_no_number(service):
     whole = drafted(service, date(2010, 1, 14))
-    for key in (*service.store.keys("state/"), f"public/v1/bulletins/{NEWEST}/bulletin.json"):
-        lose(service.store, key, "cut")
+    lose(service.store, f"public/v1/bulletins/{NEWEST}/bulletin.json", "cut")
     again = drafted(service, date(2010, 1, 14))
     assert (again.weeks, again.state_history) == (whole.weeks, whole.state_history)
 

@@ -40,7 +40,7 @@ def test_after_an_interruption_at_any_write_the_next_run_ends_the_same(
         issue_flow.fn()
     expected = snapshot(tmp_path / "store" / "public")
     written = " ".join(key for key, _ in interrupted)
-    for kind in ("archive/", "state/", "members/", "/bulletin.json", "verification.json", LATEST):
+    for kind in ("archive/", "members/", "/bulletin.json", "verification.json", LATEST):
         assert kind in written
 
     for key, service in interrupted:

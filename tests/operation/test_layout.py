@@ -53,7 +53,7 @@ def test_what_is_said_to_be_rebuilt_comes_back_the_same(world, run, offline_cli,
     public, bulletin = snapshot(tmp_path / "store" / "public"), forecast()
     for key in world.store.keys(""):
         drawn = key.startswith("public/") and not key.endswith(PUBLISHED_ONCE)
-        if drawn or key.startswith(("derived/", "state/", "site/")):
+        if drawn or key.startswith(("derived/", "site/")):
             world.store.delete(key)
     assert world.store.read(INDEX) is None
 

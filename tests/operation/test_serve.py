@@ -67,7 +67,8 @@ def test_it_publishes_verifies_and_survives_a_crash_with_no_help(served):
     assert reader.verified(STARTS[1]) == {2, 3}
 
     tasks = served.ask("task_runs/filter", flow_runs={"id": {"any_": [issued["id"]]}})
-    assert {f"forecast {STARTS[1]}", f"publish {STARTS[1]}"} <= {t["name"] for t in tasks}
+    steps = ("update the regime state", "forecast", "publish")
+    assert {f"{step} {STARTS[1]}" for step in steps} <= {t["name"] for t in tasks}
     artifacts = {artifact["key"] for artifact in served.ask("artifacts/filter")}
     assert artifacts == {f"regimecast-{k}" for k in ("headline", "inputs", "scores", "status")}
     # It finds the server with no PREFECT_API_URL.
