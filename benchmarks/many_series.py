@@ -15,10 +15,9 @@ from scipy.signal import lfilter
 
 from flows.service import Service
 from tasks.bulletin.drafting import Forecaster
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.publishing import publish
-from tasks.bulletin.verifying import verify
 from tasks.site import update_site
+from tasks.verification.verify import verify
 from tests.worlds import copy_of, deploy, fill_and_train, real_settings
 
 SERIES, LIMIT_SECONDS = 50, 10
@@ -33,9 +32,8 @@ def _cycle(service: Service, start: date) -> float:
     settings, store, began = service.settings, service.store, time.process_time()
     draft = Forecaster(settings, store, [start]).draft(start)
     publish(store, draft.bulletin, draft.members)
-    verified = verify(store, start - timedelta(4))
-    changed, faults = verify_impacts(settings, store, start - timedelta(4), verified)
-    faults += update_site(settings, store, [start, *verified, *changed])
+    verified, faults = verify(settings, store, start - timedelta(4))
+    faults += update_site(settings, store, [start, *verified])
     if faults or len(draft.bulletin.impacts) != len(settings.impacts):
         raise RuntimeError(f"The cycle is incomplete: {faults} {draft.bulletin.notes}")
     return time.process_time() - began

@@ -2,7 +2,7 @@
 
 A cycle drafts and publishes one start, verifies earlier ones and updates the site. The same cycle
 runs after nine bulletins, and after those nine and copies of a verified one moved into the past.
-As in `issue`, final outcomes are not checked again: `verify` does that, with a read for each.
+As in `issue`, lost verifications are not looked for: `verify` does that, with a read for each.
 """
 
 import json
@@ -13,16 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flows.service import Service
-from postproc.trajectories.paths import LAST_LEAD
 from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import INDEX, bulletin_key, read_index
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.schema import Listing
-from tasks.bulletin.verifying import verify
 from tasks.site import update_site
 from tasks.site.drawing import HISTORY
+from tasks.verification.verify import verify
 from tests.worlds import SMALL_WORLD, SMALL_WORLD_UNTIL, deploy, fill_and_train
 
 MAX_PAGE_KB, MAX_RATIO = 500, 2.0
@@ -56,8 +54,9 @@ def cycle(service: Service, starts: list[date]) -> None:
     forecaster = Forecaster(service.settings, service.store, starts)
     for draft in map(forecaster.draft, starts):
         publish(service.store, draft.bulletin, draft.members)
-    verified = verify(service.store, starts[-1] - timedelta(4), recheck=False)
-    verify_impacts(service.settings, service.store, starts[-1] - timedelta(4))
+    verified = verify(
+        service.settings, service.store, starts[-1] - timedelta(4), recheck=False
+    ).starts
     if faults := update_site(service.settings, service.store, [*starts, *verified]):
         raise RuntimeError(faults)
 
@@ -72,13 +71,8 @@ def add_past_bulletins(service: Service, count: int) -> None:
             content = store.read(bulletin_key(oldest.start, name))
             store.write(bulletin_key(listing.start, name), _moved(content, weeks))
     store.write(INDEX, index.encode())
-
     # In service, earlier cycles would have verified bulletins this old for good.
-    verify_impacts(service.settings, store, STARTS[-2] - timedelta(4))
-    index = read_index(store)
-    for listing in (listing for listing in index.bulletins if listing.start < oldest.start):
-        listing.final_through = listing.start + timedelta(LAST_LEAD)
-    store.write(INDEX, index.encode())
+    verify(service.settings, store, STARTS[-2] - timedelta(4))
     if faults := update_site(service.settings, service.store, []):
         raise RuntimeError(faults)
 

@@ -21,10 +21,10 @@ from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.starts import check_request, named_starts
 from tasks.bulletin.summary import summary
-from tasks.bulletin.verifying import ANALYSIS_LAG
 from tasks.operation import alerts
 from tasks.operation.backlog import gaps
 from tasks.sources import read_local_sources
+from tasks.verification.verify import ANALYSIS_LAG
 
 # How far this machine's clock may be behind the Prefect server's.
 CLOCK_SKEW = timedelta(minutes=5)

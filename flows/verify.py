@@ -10,12 +10,11 @@ from flows.runs import is_deployed, name_run, show_table, warn
 from flows.service import Service
 from flows.steps import step
 from tasks.base import clock
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.repair import repair_published
-from tasks.bulletin.verifying import ANALYSIS_LAG, verify
 from tasks.operation.status import recent_scores, scores_title
 from tasks.site import update_site
 from tasks.sources import top_up
+from tasks.verification.verify import ANALYSIS_LAG, verify
 
 
 @flow(name="verify", on_crashed=[report_crash])
@@ -52,16 +51,14 @@ def verify_and_draw(
     """Verify, draw what has changed, and return the starts whose verification did.
 
     Args:
-        recheck: Also correct final outcomes. That reads every verification, so `issue` does not.
+        recheck: Also look for lost verifications. That reads every one, so `issue` does not.
     """
     verified: list[date] = []
     try:
-        verified = step("verify", verify)(service.store, last_day, recheck=recheck)
-        with_impacts, faults = step("verify the impacts", verify_impacts)(
-            service.settings, service.store, last_day, verified
+        verified, warnings = step("verify", verify)(
+            service.settings, service.store, last_day, recheck=recheck
         )
-        verified = sorted({*verified, *with_impacts})
-        warn("impacts", faults)
+        warn("impacts", warnings)
     finally:
         # A fault in an old bulletin must not keep a new one off the site.
         warn(

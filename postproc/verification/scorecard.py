@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import as_date
 from postproc.verification import intervals
 from postproc.verification.intervals import Estimate
 
+# By start, oldest first: a forecast's score and its reference's.
+Pairs = dict[date, tuple[float, float]]
 RUNNING_POINTS = 40
 # Week-3 probabilities stay near climatology's one in six, so the bins are narrow there.
 BIN_EDGES = (0.0, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
@@ -26,28 +27,20 @@ class ReliabilityBin:
     observed: Estimate
 
 
-def squared_error(forecast: xr.DataArray, observed: xr.DataArray) -> xr.DataArray:
-    """The squared error, averaged over `regime`."""
-    return ((forecast - observed) ** 2).mean("regime", skipna=False)
+def skill(pairs: Pairs) -> Estimate | None:
+    """None if there are no pairs, or the reference made no error."""
+    scores, reference = np.reshape([*pairs.values()], (-1, 2)).T
+    if not reference.sum() > 0:
+        return None
+    starts = {"start": np.array(list(pairs), "datetime64[ns]")}
+    return intervals.skill(xr.DataArray(scores, starts), xr.DataArray(reference, starts))
 
 
-def paired_skill(errors: xr.DataArray, reference: xr.DataArray) -> Estimate | None:
-    """The skill on the starts that have both errors; None if the reference made none there."""
-    errors, reference = _paired(errors, reference)
-    return intervals.skill(errors, reference) if reference.values.sum() > 0 else None
-
-
-def running_skill(errors: xr.DataArray, reference: xr.DataArray) -> dict[date, Estimate]:
+def running_skill(pairs: Pairs) -> dict[date, Estimate]:
     """The skill of all starts up to each of some evenly spread ones, which end with the last."""
-    errors, reference = _paired(errors, reference)
-    counts = np.unique(np.linspace(len(errors), 1, RUNNING_POINTS).round().astype(int))
-    return {
-        as_date(errors["start"].values[count - 1]): intervals.skill(
-            errors[:count], reference[:count]
-        )
-        for count in counts
-        if reference.values[:count].sum() > 0
-    }
+    counts = np.unique(np.linspace(len(pairs), 1, RUNNING_POINTS).round().astype(int))
+    items = list(pairs.items())
+    return {items[n - 1][0]: so_far for n in counts if (so_far := skill(dict(items[:n])))}
 
 
 def reliability(probability: xr.DataArray, happened: xr.DataArray) -> list[ReliabilityBin]:
@@ -89,9 +82,3 @@ def _first_choice(probability: xr.DataArray) -> xr.DataArray:
     probability = probability.transpose("start", "regime")
     regimes = np.eye(probability.sizes["regime"], dtype=bool)
     return probability.copy(data=regimes[probability.values.argmax(axis=1)])
-
-
-def _paired(errors: xr.DataArray, reference: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
-    errors, reference = xr.align(errors, reference, copy=False)
-    both = np.isfinite(errors.values + reference.values)
-    return errors[both], reference[both]

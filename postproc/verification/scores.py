@@ -1,4 +1,4 @@
-"""Contingency tables and reliability.
+"""The scores of a forecast, contingency tables and reliability.
 
 References:
     Section 2.4 of https://arxiv.org/abs/2505.02680
@@ -11,6 +11,22 @@ from postproc.arrays import Arrays
 
 CELLS = ("tp", "fp", "fn", "tn")
 BINS = 10
+
+
+def squared_error(forecast: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Averaged over the last axis, such as the regimes. For probabilities it is the Brier score."""
+    return ((forecast - observed) ** 2).mean(axis=-1, dtype=float)
+
+
+def regime_error(forecast: xr.DataArray, observed: xr.DataArray) -> xr.DataArray:
+    """`squared_error` over `regime`, for arrays with named dimensions."""
+    over = [["regime"], ["regime"]]
+    return xr.apply_ufunc(squared_error, forecast, observed, input_core_dims=over, join="inner")
+
+
+def ranked_probability_score(forecast: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Each case's score, from (..., tercile) probabilities and outcomes of 0 and 1."""
+    return observed.shape[-1] * squared_error(forecast.cumsum(axis=-1), observed.cumsum(axis=-1))
 
 
 def contingency_cells(forecast: np.ndarray, happened: np.ndarray) -> np.ndarray:

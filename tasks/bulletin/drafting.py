@@ -30,7 +30,7 @@ from tasks.bulletin.maps import height_maps
 from tasks.bulletin.publishing import Members
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.state import RegimeState, regime_state
-from tasks.bulletin.views import with_views
+from tasks.bulletin.views.forecasting import with_views
 from tasks.releases.binding import load_release_inputs
 from tasks.releases.index import read_releases
 from tasks.releases.paths import load_paths
@@ -79,7 +79,7 @@ def draft_bulletin(
         filled_from=first_filled_day(fresh, last_day.item()),
     )
     return Draft(
-        bulletin=_with_maps(with_views(bulletin, trajectories), trajectories, release),
+        bulletin=_with_maps(with_views(settings, bulletin, trajectories), trajectories, release),
         members=Members(_raw_members(release, case), trajectories),
         trajectories=trajectories,
         outlooks=regime_outlooks(start, table["forecast"].isel(start=0), trajectories),

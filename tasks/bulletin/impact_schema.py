@@ -1,9 +1,9 @@
 """The impacts' part of the published JSON."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Literal, get_args
 
-from tasks.bulletin.parts import Part, Probability, Regime, Tercile
+from tasks.bulletin.parts import Outcome, Part, Probability, Regime, Tercile
 
 Quantile = Literal["q05", "q25", "q50", "q75", "q95"]
 QUANTILES: tuple[Quantile, ...] = get_args(Quantile)
@@ -70,20 +70,20 @@ class ImpactSeries(Part):
     """Why the series is left out or out of date. It is also in the bulletin's `notes`."""
 
 
-class Outcome(Part):
-    verified_at: datetime
-    revised_at: datetime | None = None
-    """When the outcome last changed, if the series was corrected after it was verified."""
+class TercileOutcome(Outcome):
+    preliminary: bool = False
     mean: float
     """The period's mean, in the series' unit."""
     tercile: Tercile
+    scores: dict[str, float] = {}
+    """The ranked probability score of the `forecast` and of `climatology`."""
 
 
-class ImpactOutcome(Outcome):
+class ImpactOutcome(TercileOutcome):
     name: str
     week: int
 
 
-class ImpactPeriodOutcome(Outcome):
+class ImpactPeriodOutcome(TercileOutcome):
     series: str
     period: str

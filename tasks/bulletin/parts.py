@@ -1,5 +1,6 @@
 """What all published JSON is built from."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
@@ -8,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from postproc.names import REGIMES
 from tasks.base.store.formats import decode_json
 
-DECIMALS = 9
+DECIMALS, INDEX_DECIMALS = 9, 4
+# A smaller change in the observed index, in standard deviations, is no revision.
+INDEX_ROUNDING = 0.001
 SCHEMA_VERSION = 1
 Regime = Literal["AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL"]
 Kind = Literal["live", "replay", "simulated"]
@@ -24,6 +27,17 @@ def by_regime(values: np.ndarray) -> dict[Any, float]:
 
 class Part(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Outcome(Part):
+    """What became of one target."""
+
+    verified_at: datetime
+    preliminary: bool
+    """Whether it rests on analyses that may still be revised."""
+    revised_at: datetime | None = None
+    """When the outcome was last corrected, because its analyses or its series changed."""
+    scores: dict[str, Any]
 
 
 class Document(Part):

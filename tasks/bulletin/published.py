@@ -13,6 +13,7 @@ from tasks.base.store.formats import read_arrays, undamaged
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.parts import Document
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing, Verification
+from tasks.bulletin.views import VIEWS
 
 ROOT = "public/v1"
 INDEX = f"{ROOT}/index.json"
@@ -129,10 +130,8 @@ def note_verification(listing: Listing, verification: Verification) -> None:
     listing.final_through = max(final_days, default=None)
     listing.verified_impacts = sorted({outcome.name for outcome in impacts})
     listing.verified_impact_periods = len(verification.impact_periods)
-    revisions = [listing.revised_at, *(week.revised_at for week in weeks)]
-    revisions += [outcome.revised_at for outcome in (*impacts, *verification.impact_periods)]
-    for outcomes in (verification.days, verification.periods, verification.spells):
-        revisions += [outcome.revised_at for outcome in outcomes]
+    outcomes = (outcome for view in VIEWS for outcome in view.entries(verification).values())
+    revisions = [listing.revised_at, *(outcome.revised_at for outcome in outcomes)]
     listing.revised_at = max(filter(None, revisions), default=None)
 
 

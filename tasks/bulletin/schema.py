@@ -12,7 +12,7 @@ from tasks.bulletin.impact_schema import (
     ImpactSeries,
 )
 from tasks.bulletin.opportunity import DriverClass, Signal, Window
-from tasks.bulletin.parts import Document, Kind, Part, Probabilities, Probability, Regime
+from tasks.bulletin.parts import Document, Kind, Outcome, Part, Probabilities, Probability, Regime
 from tasks.bulletin.view_schema import (
     Day,
     HeightMaps,
@@ -20,9 +20,9 @@ from tasks.bulletin.view_schema import (
     Period,
     Spell,
     TrajectoryFile,
+    VerifiedChance,
     VerifiedDay,
     VerifiedPeriod,
-    VerifiedSpell,
     VortexDay,
 )
 from tasks.releases.stored import Skill
@@ -148,7 +148,9 @@ class Change(Part):
     """The headline's `share_active` less that."""
 
 
-class Bulletin(Document):
+class Bulletin(Document, extra="allow"):
+    # A view that has no field here is kept under its name all the same.
+
     start: date
     """The day on whose 00 UTC the forecast was initialised."""
     issued_at: datetime
@@ -204,15 +206,10 @@ class Bulletin(Document):
         return next(week for week in self.weeks if week.week == number)
 
 
-class VerifiedWeek(Part):
+class VerifiedWeek(Outcome):
     week: int
     first_day: date
     last_day: date
-    verified_at: datetime
-    revised_at: datetime | None = None
-    """When the outcome was last corrected, because its analyses changed."""
-    preliminary: bool
-    """Whether it rests on analyses that may still be revised."""
     observed: Activity
     index: dict[Regime, list[float]]
     """The observed index on each of the seven days."""
@@ -220,7 +217,7 @@ class VerifiedWeek(Part):
     """By method and quantity, the squared error averaged over the regimes."""
 
 
-class Verification(Document):
+class Verification(Document, extra="allow"):
     start: date
     kind: Kind
     index_definition: str
@@ -230,7 +227,7 @@ class Verification(Document):
     """Leads 0 to 62, as far as they are known. Empty for a bulletin without trajectories."""
     days: list[VerifiedDay] = []
     periods: list[VerifiedPeriod] = []
-    spells: list[VerifiedSpell] = []
+    spells: list[VerifiedChance] = []
     impacts: list[ImpactOutcome] = []
     impact_periods: list[ImpactPeriodOutcome] = []
 

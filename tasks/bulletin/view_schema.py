@@ -1,11 +1,11 @@
 """The published views of the trajectories and members, and their outcomes."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Literal
 
 from postproc.trajectories.periods import PeriodKind
 from tasks.bulletin.impact_schema import Quantile
-from tasks.bulletin.parts import Part, Probabilities, Probability, Regime
+from tasks.bulletin.parts import Outcome, Part, Probabilities, Probability, Regime
 
 Leading = Literal[Regime, "none"]
 ClassicRegime = Literal["NAO+", "NAO-", "BL", "AR"]
@@ -39,16 +39,21 @@ class Period(Part):
     climatology: Probabilities
 
 
-class Spell(Part):
-    """So many days running within the range, on each of which one of the regimes is active."""
+class Chance(Part):
+    """That something happens within these days."""
 
     name: str
-    regimes: list[Regime]
-    days: int
     first_day: date
     last_day: date
     probability: Probability
     climatology: Probability
+
+
+class Spell(Chance):
+    """So many days running within the range, on each of which one of the regimes is active."""
+
+    regimes: list[Regime]
+    days: int
 
 
 class ClassicScore(Part):
@@ -102,35 +107,27 @@ class VortexDay(Part):
     """Of the members' wind at 10 hPa and 60N less the model's own usual wind, in m/s."""
 
 
-class ViewOutcome(Part):
-    verified_at: datetime
-    preliminary: bool
-    """Whether it rests on analyses that may still be revised."""
-    revised_at: datetime | None = None
-    """When the outcome was last corrected, because its analyses changed."""
-
-
-class VerifiedDay(DailyRegimes, ViewOutcome):
+class VerifiedDay(DailyRegimes, Outcome):
     """What happened: 1 for each event that came, and 0 for the others."""
 
     day: date
-    scores: dict[Literal["forecast", "climatology"], float]
-    """The Brier score of `active`, averaged over the regimes."""
+    scores: dict[str, float]
+    """The Brier score of `active`, averaged over the regimes: `forecast` and `climatology`."""
 
 
-class VerifiedPeriod(ViewOutcome):
+class VerifiedPeriod(Outcome):
     period: str
     first_day: date
     last_day: date
     share_active: Probabilities
-    scores: dict[Literal["forecast", "climatology"], float]
-    """The squared error of `share_active`, averaged over the regimes."""
+    scores: dict[str, float]
+    """The squared error of the `forecast` and of `climatology`, averaged over the regimes."""
 
 
-class VerifiedSpell(ViewOutcome):
+class VerifiedChance(Outcome):
     name: str
     first_day: date
     last_day: date
     happened: bool
-    scores: dict[Literal["forecast", "climatology"], float]
-    """The Brier score."""
+    scores: dict[str, float]
+    """The Brier score of the `forecast` and of `climatology`."""

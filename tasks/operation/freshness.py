@@ -15,7 +15,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import SCHEMA_VERSION, Document
 from tasks.bulletin.published import INDEX, LATEST, bulletin_key
 from tasks.bulletin.schema import Bulletin, BulletinIndex
-from tasks.bulletin.verifying import ANALYSIS_LAG
+from tasks.verification.verify import ANALYSIS_LAG
 
 # A degraded bulletin is begun at the deadline, and takes a while.
 BULLETIN_GRACE = timedelta(hours=1)

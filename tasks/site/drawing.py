@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
 from functools import lru_cache
-from importlib.metadata import version
 
 import pandas as pd
 
@@ -17,14 +16,15 @@ from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin.published import FRONT_PAGE, ROOT, bulletin_key, read_bulletin
 from tasks.bulletin.schema import Bulletin, Listing
 from tasks.releases.stored import load_definition
-from tasks.site import impact_table, tables
 from tasks.site.charts.maps import regime_maps
-from tasks.site.issues import MOST_RUNS, Issue, Neighbours
+from tasks.site.editions import MOST_RUNS, Edition, Neighbours
 from tasks.site.netcdf import bulletin_netcdf
 from tasks.site.observed import read_observed
 from tasks.site.pages import Pages
-from tasks.site.record import RECORD, Entry, SiteRecord, digest, page_digest
+from tasks.site.record import RECORD, VERSION, Entry, SiteRecord, digest, page_digest
 from tasks.site.schemas import json_schemas
+from tasks.verification import history as tables
+from tasks.verification import impact_table
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Drawing:
         afresh: bool,
     ) -> None:
         self._store, self._listings, self._faults = store, listings, faults
-        self._look = f"{version('regimecast')} {settings.site.title}"
+        self._look = f"{VERSION} {settings.site.title}"
         record = SiteRecord() if afresh else read_record(store, RECORD, SiteRecord)
         history, impacts = (None if afresh else store.read(key) for key in (HISTORY, IMPACTS))
         # These two are added to, so they must be built anew unless they are as they were left.
@@ -88,10 +88,11 @@ class Drawing:
             self._out_of_date(changed), "Drawing", lambda pair: str(pair[0].start)
         ):
             with attempt(f"The bulletin of {listing.start}", self._faults):
-                issue = Issue.read(self._store, listing, self._observed)
-                rows.append(tables.history_rows(issue))
-                impact_lines[listing.start] = impact_table.impact_lines(issue, self._schedule)
-                self._draw_bulletin(issue, neighbours)
+                edition = Edition.read(self._store, listing, self._observed)
+                published = edition.bulletin, edition.verification, listing.withdrawn
+                rows.append(tables.history_rows(*published))
+                impact_lines[listing.start] = impact_table.impact_lines(*published, self._schedule)
+                self._draw_bulletin(edition, neighbours)
 
         self._update_history(rows)
         self._write_if_changed(IMPACTS, impact_table.merged(self._impacts, impact_lines))
@@ -130,25 +131,25 @@ class Drawing:
         self._put(f"public/guides/{definition.id}.html", guide)
         self._record.guides[definition.id] = self._look
 
-    def _draw_bulletin(self, issue: Issue, neighbours: Neighbours) -> None:
-        start, record = issue.bulletin.start, self._record
-        entry = Entry.of(issue)
+    def _draw_bulletin(self, edition: Edition, neighbours: Neighbours) -> None:
+        start, record = edition.bulletin.start, self._record
+        entry = Entry.of(edition)
         entry.has_page = record.has_page(start)
         record.entries[start] = entry
         # These two hold only the forecast, which never changes.
         if (key := bulletin_key(start, "bulletin.csv")) not in record.files:
-            self._put(key, tables.bulletin_csv(issue.bulletin))
+            self._put(key, tables.bulletin_csv(edition.bulletin))
         if (key := bulletin_key(start, "bulletin.nc")) not in record.files:
-            self._put(key, bulletin_netcdf(issue))
-        self._put(page_key(start), self._bulletin_page(issue, neighbours, front=False))
+            self._put(key, bulletin_netcdf(edition))
+        self._put(page_key(start), self._bulletin_page(edition, neighbours, front=False))
         entry.has_page = True
-        if issue.listing.index_definition in record.guides:
-            entry.digest = page_digest(issue.listing, neighbours)
+        if edition.listing.index_definition in record.guides:
+            entry.digest = page_digest(edition.listing, neighbours)
 
-    def _bulletin_page(self, issue: Issue, neighbours: Neighbours, *, front: bool) -> bytes:
+    def _bulletin_page(self, edition: Edition, neighbours: Neighbours, *, front: bool) -> bytes:
         listings = [*filter(None, [neighbours.previous]), *neighbours.earlier_runs]
         earlier = {b.start: found for b in listings if (found := self._earlier_bulletin(b.start))}
-        return self._pages.bulletin(issue, neighbours, earlier, front=front)
+        return self._pages.bulletin(edition, neighbours, earlier, front=front)
 
     def _read_if_whole(self, start: date) -> Bulletin | None:
         """A damaged bulletin is reported where its own page fails, and must not stop others."""
@@ -184,7 +185,7 @@ class Drawing:
         if self._record.has_page(listings[0].start):
             with attempt("The front page", self._faults):
                 newest, neighbours = (
-                    Issue.read(self._store, listings[0], self._observed),
+                    Edition.read(self._store, listings[0], self._observed),
                     Neighbours.of(listings, 0),
                 )
                 self._put(FRONT_PAGE, self._bulletin_page(newest, neighbours, front=True))

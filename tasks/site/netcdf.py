@@ -8,7 +8,7 @@ import xarray as xr
 from postproc.names import QUANTITIES, REGIMES
 from tasks.bulletin.parts import TERCILES
 from tasks.bulletin.schema import Bulletin
-from tasks.site.issues import Issue
+from tasks.site.editions import Edition
 
 MEANINGS = {
     "mean_active": "probability that the week's mean regime index exceeds 1",
@@ -17,12 +17,12 @@ MEANINGS = {
 }
 
 
-def bulletin_netcdf(issue: Issue) -> bytes:
-    bulletin = issue.bulletin
+def bulletin_netcdf(edition: Edition) -> bytes:
+    bulletin = edition.bulletin
     dataset = _forecast(bulletin).merge(_impacts(bulletin))
-    if issue.members is not None:
-        dataset = dataset.merge(_members(bulletin, issue.members["index"]))
-        dataset["member_index"].attrs["source"] = issue.members["method"].item()
+    if edition.members is not None:
+        dataset = dataset.merge(_members(bulletin, edition.members["index"]))
+        dataset["member_index"].attrs["source"] = edition.members["method"].item()
     dataset.attrs = {
         "Conventions": "CF-1.8",
         "title": f"Euro-Atlantic weather regime forecast from {bulletin.start} ({bulletin.kind})",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from postproc.names import REGIMES
 from tasks.base.store.objects import Objects
-from tasks.bulletin.observed import OBSERVED
+from tasks.verification.observed import OBSERVED
 
 # By index definition and day, each regime's low-passed index.
 ObservedRecord = dict[str, dict[date, list[float]]]

@@ -15,8 +15,9 @@ from postproc.verification import intervals
 from tasks.base.settings.site import SiteSettings
 from tasks.bulletin import wording
 from tasks.bulletin.composing import REGIME_NOTES
+from tasks.bulletin.model_forecasts import ensembles, model_forecasts
 from tasks.bulletin.schema import Bulletin, Listing
-from tasks.site import colours, formatting, glossary, models, phrases
+from tasks.site import colours, formatting, glossary, phrases
 from tasks.site.archive import archive_years, month_summary
 from tasks.site.charts import daily, maps, runs, svg
 from tasks.site.charts.fans import ImpactFan, VortexFan
@@ -24,9 +25,9 @@ from tasks.site.charts.models import ModelDots
 from tasks.site.charts.plumes import Plumes
 from tasks.site.charts.skill import lead_curve, running_curve
 from tasks.site.colours import REGIME_COLOURS
-from tasks.site.issues import Issue, Neighbours
+from tasks.site.editions import Edition, Neighbours
 from tasks.site.record import SiteRecord
-from tasks.site.scorecard import scorecards
+from tasks.verification.scorecard import scorecards
 
 FEED_ENTRIES = 30
 
@@ -41,28 +42,33 @@ class Pages:
         return self._render("notice.html")
 
     def bulletin(
-        self, issue: Issue, neighbours: Neighbours, earlier: dict[date, Bulletin], *, front: bool
+        self,
+        edition: Edition,
+        neighbours: Neighbours,
+        earlier: dict[date, Bulletin],
+        *,
+        front: bool,
     ) -> bytes:
         """`earlier` holds the bulletins of the neighbours that came before, by start."""
-        week = issue.bulletin.week()
+        week = edition.bulletin.week()
         return self._page(
             "bulletin.html",
-            issue.listing,
+            edition.listing,
             root="" if front else "../",
             front=front,
-            issue=issue,
-            bulletin=issue.bulletin,
+            edition=edition,
+            bulletin=edition.bulletin,
             neighbours=neighbours,
             earlier=earlier,
             week=week,
             season=SEASONS[season(week.first_day).item()],
-            plumes=Plumes(issue),
-            seven=daily.seven_regimes(issue.bulletin),
-            four=daily.four_regimes(issue.bulletin),
-            moved=runs.Runs(issue, neighbours, earlier),
-            height_maps=maps.forecast_maps(issue.bulletin),
-            ensembles=models.ensembles(issue.bulletin),
-            model_forecasts=models.model_forecasts(issue.bulletin),
+            plumes=Plumes(edition),
+            seven=daily.seven_regimes(edition.bulletin),
+            four=daily.four_regimes(edition.bulletin),
+            moved=runs.Runs(edition, neighbours, earlier),
+            height_maps=maps.forecast_maps(edition.bulletin),
+            ensembles=ensembles(edition.bulletin),
+            model_forecasts=model_forecasts(edition.bulletin),
         )
 
     def map(self, chart: maps.Map, listing: Listing) -> bytes:
@@ -86,8 +92,8 @@ class Pages:
             yield name, self._page("archive.html", listings[0], years=years, page=name)
 
     def scorecard(self, history: pd.DataFrame, listings: list[Listing]) -> bytes:
-        errors = {start: entry.errors for start, entry in self._record.entries.items()}
-        return self._page("scorecard.html", listings[0], cards=scorecards(history, errors))
+        scores = {start: entry.scores for start, entry in self._record.entries.items()}
+        return self._page("scorecard.html", listings[0], cards=scorecards(history, scores))
 
     def data(self, listings: list[Listing], published: set[str]) -> bytes:
         """`published` holds the path of each file under `public/`."""

@@ -4,12 +4,12 @@ import re
 
 from postproc.names import DRIVERS
 from postproc.verification.intervals import Estimate
+from tasks.bulletin.model_forecasts import ensembles
 from tasks.bulletin.opportunity import Window
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.wording import IN_A_SENTENCE, counted, decimals_apart, percent, signed
 from tasks.site.formatting import amount, listed, sentence
 from tasks.site.glossary import INPUT_NAMES, METHOD_NAMES
-from tasks.site.models import ensembles
 
 
 def input_name(name: str) -> str:

@@ -2,16 +2,18 @@
 
 import hashlib
 from datetime import date, datetime
+from importlib.metadata import version
 
 from pydantic import BaseModel
 
 from tasks.base.store.formats import Record
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Listing, Outlook
-from tasks.site.errors import Errors
-from tasks.site.issues import Issue, Neighbours
+from tasks.site.editions import Edition, Neighbours
+from tasks.verification.start_scores import StartScores
 
 RECORD = "site/ledger.json"
+VERSION = version("regimecast")
 
 
 class Entry(BaseModel):
@@ -25,21 +27,21 @@ class Entry(BaseModel):
     outlook: Outlook
     active_days: dict[Regime, int] | None
     lean_came_true: dict[Regime, bool] = {}
-    errors: Errors = Errors()
+    scores: StartScores = StartScores()
     updated_at: datetime
 
     @classmethod
-    def of(cls, issue: Issue) -> "Entry":
-        week, notice = issue.bulletin.week(), issue.withdrawal
+    def of(cls, edition: Edition) -> "Entry":
+        week, notice = edition.bulletin.week(), edition.withdrawal
         withdrawn_at = notice and (notice.corrected_at or notice.withdrawn_at)
         return cls(
             first_day=week.first_day,
             last_day=week.last_day,
-            outlook=issue.bulletin.outlook,
-            active_days=issue.active_days(),
-            lean_came_true=issue.lean_came_true(),
-            errors=Errors.of(issue),
-            updated_at=withdrawn_at or issue.bulletin.issued_at,
+            outlook=edition.bulletin.outlook,
+            active_days=edition.active_days(),
+            lean_came_true=edition.lean_came_true(),
+            scores=StartScores.of(edition.bulletin, edition.verification),
+            updated_at=withdrawn_at or edition.bulletin.issued_at,
         )
 
 
@@ -72,4 +74,4 @@ def digest(content: bytes) -> str:
 def page_digest(listing: Listing, neighbours: Neighbours) -> str:
     """It changes whenever the bulletin's page must be drawn again."""
     others = [(str(other.start), other.withdrawn is None) for other in neighbours.all()]
-    return digest(f"{listing.model_dump_json()} {others}".encode())
+    return digest(f"{VERSION} {listing.model_dump_json()} {others}".encode())

@@ -15,8 +15,8 @@ from tasks.archive.analyses import archived_years
 from tasks.archive.loading import load_analysis, load_inputs
 from tasks.bulletin.drafting import Forecaster, draft_bulletin
 from tasks.bulletin.publishing import publish
-from tasks.bulletin.verifying import verify
 from tasks.sources import read_local_sources
+from tasks.verification.verify import verify
 from tests.cycle.published import drafted, verified_weeks
 from tests.cycle.records import after, altered_heights
 from tests.worlds import deploy, real_settings, snapshot
@@ -114,7 +114,7 @@ def test_a_week_that_needs_a_missing_day_stays_unverified(real_record, tmp_path)
     altered_heights(tmp_path / "z.nc", gap)
     read_local_sources(service.settings, service.store)
     publish(service.store, drafted(service, START), None)
-    verify(service.store, date.max)
+    verify(service.settings, service.store, date.max)
     assert list(verified_weeks(tmp_path, START)) == [2, 3]
     assert "missing on 1 of" in drafted(service, date(2010, 2, 15)).degraded[0]
 

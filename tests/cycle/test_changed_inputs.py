@@ -14,12 +14,12 @@ from postproc.errors import InputError
 from tasks.base.store.objects import Damaged
 from tasks.bulletin.published import read_index
 from tasks.bulletin.publishing import publish
-from tasks.bulletin.verifying import verify
 from tasks.bulletin.wording import NOT_AS_SCORED
 from tasks.operation.audit import find_damage
 from tasks.operation.retraining import circumstances, note_training, training_owed
 from tasks.releases.index import read_releases
 from tasks.sources import read_local_sources
+from tasks.verification.verify import verify
 from tests.cycle.published import drafted, lose, public, verified_weeks
 from tests.cycle.records import after, altered_heights
 from tests.shared_data import shared
@@ -169,18 +169,18 @@ def test_an_outcome_from_a_bad_analysis_is_corrected_and_dated(real_record, tmp_
         return z.where(~winter, z.copy(data=np.roll(z.values, 365, axis=0)))
 
     publish(real_record.store, drafted(real_record, START), None)
-    verify(real_record.store, date.max)
+    verify(real_record.settings, real_record.store, date.max)
     right = week_3()["observed"]
     real_record.store.delete(f"public/v1/bulletins/{START}/verification.json")
     service = with_files(tmp_path, z500=altered_heights(tmp_path / "bad.nc", bad_winter))
-    verify(service.store, date.max)
+    verify(service.settings, service.store, date.max)
     wrong = week_3()
     with_files(tmp_path)
     assert verify_flow.fn(str(tmp_path / "regimecast.toml")) == [START]
     assert wrong["revised_at"] is None and week_3()["revised_at"]
     assert week_3()["observed"] == right != wrong["observed"]
     assert public(tmp_path, "index.json")["bulletins"][0]["revised_at"] == week_3()["revised_at"]
-    assert verify(service.store, date.max) == []
+    assert verify(service.settings, service.store, date.max).starts == []
 
 
 def test_a_start_far_past_all_data_goes_out_only_if_it_is_scheduled(real_record, offline_cli):

@@ -8,9 +8,9 @@ from tasks.base.store.objects import Damaged
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.publishing import point_to, publish
 from tasks.bulletin.repair import repair_published
-from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.operation.audit import find_damage
+from tasks.verification.verify import verify
 from tests.cycle.published import LOSSES, drafted, lose, public, verified_weeks
 from tests.worlds import built_once, copy_of, snapshot
 
@@ -25,7 +25,7 @@ def published_folder(real_record_folder, tmp_path_factory):
             draft = Forecaster(service.settings, service.store, [start]).draft(start)
             publish(service.store, draft.bulletin, draft.members)
         withdraw(service.store, WITHDRAWN, "A test")
-        verify(service.store, date.max)
+        verify(service.settings, service.store, date.max)
 
     return built_once(tmp_path_factory, "three-bulletins", build)
 
@@ -60,7 +60,7 @@ def test_a_notice_and_a_verification_are_written_again(service, tmp_path, how):
     for name in ("withdrawal.json", "verification.json"):
         lose(service.store, f"public/v1/bulletins/{WITHDRAWN}/{name}", how)
     assert repair_published(service.store) == []
-    assert verify(service.store, date.max) == [WITHDRAWN]
+    assert verify(service.settings, service.store, date.max).starts == [WITHDRAWN]
     assert public(tmp_path, f"bulletins/{WITHDRAWN}/withdrawal.json")["reason"] == "A test"
     assert verified_weeks(tmp_path, WITHDRAWN)[3]["scores"] == scores
 
@@ -74,7 +74,7 @@ def test_a_lost_bulletin_is_named_and_neither_replaced_nor_in_the_way(service, t
     with pytest.raises(Damaged, match="is missing"):
         publish(store, drafted(service, FIRST), None)
     with pytest.raises(Damaged, match="is missing"):
-        verify(store, date.max)
+        verify(service.settings, store, date.max)
     assert not store.keys(f"{folder}/") and verified_weeks(tmp_path, NEWEST)
 
     store.delete("public/v1/index.json")  # The remedy for an operator who has no backup.
@@ -96,6 +96,6 @@ def test_doctor_names_trajectories_and_the_observed_index(service, how):
     for key in (paths, observed):
         lose(service.store, key, how)
     assert set(find_damage(service.store)) == {paths, observed}
-    verify(service.store, date.max)
+    verify(service.settings, service.store, date.max)
     assert service.store.read(observed) == whole
     assert "Restore it from a backup" in find_damage(service.store)[paths]

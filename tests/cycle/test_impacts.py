@@ -15,13 +15,12 @@ from postproc.impacts.normal import Normal
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.impacts.parts import COLUMNS
 from tasks.bulletin.impacts.series import impacts_in_use, read_series
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import bulletin_key, read_index, read_verification
 from tasks.bulletin.publishing import publish
-from tasks.bulletin.verifying import verify
 from tasks.readers.series import SeriesFile
 from tasks.releases.training import Candidate
 from tasks.site import update_site
+from tasks.verification.verify import verify
 from tests.shared_data import shared
 from tests.worlds import deploy, snapshot
 
@@ -63,8 +62,7 @@ class Deployment:
 
     def verify(self, last_day=LATER):
         """The week-3 outcomes by name, and the faults."""
-        verified = verify(self.store, last_day)
-        self.changed, faults = verify_impacts(self.settings, self.store, last_day, verified)
+        self.changed, faults = verify(self.settings, self.store, last_day)
         return {o.name: o for o in read_verification(self.store, START).impacts}, " ".join(faults)
 
     def table(self, name):
@@ -239,7 +237,7 @@ def test_a_file_of_the_newest_days_continues_the_series(service, england):
     service.issue(date(2010, 2, 11))
     newest = england["2010-02-04":"2010-02-13"]
     service.write(newest.rename({pd.Timestamp("2010-02-13"): pd.Timestamp("2001-02-13")}))
-    verify_impacts(service.settings, service.store, LATER)
+    verify(service.settings, service.store, LATER)
     service.write(newest)
     assert service.draft().bulletin.impact_periods == whole
     service.write(newest.mask(newest.index > "2010-02-06"))

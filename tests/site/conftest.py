@@ -6,11 +6,10 @@ from datetime import date
 import pytest
 
 from flows.service import Service
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import bulletin_key
-from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import update_site
+from tasks.verification.verify import verify
 from tests.site.example import REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, issue
 from tests.worlds import built_once, copy_of
 
@@ -24,7 +23,7 @@ def real_public(real_record_folder, tmp_path_factory):
         issue(service, REAL_STARTS[:2])
         withdraw(service.store, REAL_STARTS[1], "Wrong input")
         issue(service, REAL_STARTS[2:])
-        verify(service.store, date(2010, 3, 31))
+        verify(service.settings, service.store, date(2010, 3, 31))
         assert update_site(service.settings, service.store, REAL_STARTS) == []
 
     return built_once(tmp_path_factory, "real-site", build) / "store" / "public"
@@ -54,8 +53,7 @@ def site_folder(small_world_folder, tmp_path_factory):
             settings.write(f"[site]\ntitle = '''{TITLE}'''\n")
         service = Service.open(folder / "regimecast.toml")
         issue(service, STARTS)
-        verify(service.store, date(2025, 2, 14))
-        assert verify_impacts(service.settings, service.store, date(2025, 2, 14))[1] == []
+        assert verify(service.settings, service.store, date(2025, 2, 14)).warnings == []
         withdraw(service.store, WITHDRAWN, REASON)
         assert update_site(service.settings, service.store, STARTS) == []
 

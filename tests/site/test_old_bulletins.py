@@ -3,9 +3,9 @@
 from functools import partial
 
 from postproc.names import REGIMES
-from tasks.bulletin.verifying import verify
 from tasks.site import update_site
 from tasks.sources import read_local_sources
+from tasks.verification.verify import verify
 from tests.site.example import issue, read_json
 from tests.site.reading import TABLES, shows, visit
 from tests.upgrade.version_1 import PREVIEWED, PUBLISHED, build_deployment
@@ -18,7 +18,7 @@ def test_the_first_cycle_after_an_upgrade_redraws_old_bulletins(page, tmp_path_f
     service, public, new = copy_of(old, tmp_path), tmp_path / "store/public", PREVIEWED[1]
     read_local_sources(service.settings, service.store)
     issue(service, [new])
-    verify(service.store, new)
+    verify(service.settings, service.store, new)
     assert update_site(service.settings, service.store, [new]) == []
 
     visit(page, public, PUBLISHED[0])

@@ -1,4 +1,5 @@
 import re
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -6,15 +7,22 @@ import pytest
 
 from tasks.bulletin.published import read_index
 from tasks.bulletin.withdrawal import withdraw
-from tasks.site import tables, update_site
+from tasks.site import update_site
 from tasks.site.pages import Pages
-from tasks.site.record import SiteRecord
-from tasks.site.scorecard import scorecards
+from tasks.site.record import RECORD, SiteRecord
+from tasks.verification.history import read_history
+from tasks.verification.scorecard import scorecards
+from tasks.verification.start_scores import StartScores
 from tests.site.example import DEGRADED, NEWEST, VERIFIED, WITHDRAWN, read_json
 
 
+def entries(public):
+    return SiteRecord.decode((public.parent / RECORD).read_bytes(), RECORD).entries
+
+
 def test_scores_agree_with_the_verification_files_and_count_the_withdrawn(public):
-    (card,) = scorecards(tables.read_history((public / "v1/history.csv").read_bytes()), {})
+    by_start = {start: entry.scores for start, entry in entries(public).items()}
+    (card,) = scorecards(read_history((public / "v1/history.csv").read_bytes()), by_start)
     starts = DEGRADED, VERIFIED, WITHDRAWN
     weeks = [read_json(public, start, "verification.json")["weeks"][1] for start in starts]
     for reference, cases in (("climatology", 3), ("ensemble", 2)):
@@ -35,14 +43,19 @@ def test_scores_agree_with_the_verification_files_and_count_the_withdrawn(public
     assert (card.bulletins, card.verified, card.withdrawn, card.degraded) == (4, 3, 1, 1)
 
 
-def scorecard_page(site, history):
-    pages = Pages(site.settings.site, SiteRecord())
+def scorecard_page(site, history, scores=None):
+    """Each start that `repeated` made has its model's scores, but for these views'."""
+    drawn = entries(site.store.root / "public")
+    own = StartScores(scores=drawn[VERIFIED].scores.scores | (scores or {}))
+    like = drawn[VERIFIED].model_copy(update={"scores": own})
+    record = SiteRecord(entries={date.fromisoformat(day): like for day in history["start"]} | drawn)
+    pages = Pages(site.settings.site, record)
     return pages.scorecard(history, read_index(site.store).bulletins).decode()
 
 
 def repeated(public, count=40):
     """A history of one verified bulletin, issued again each week."""
-    history = tables.read_history((public / "v1/history.csv").read_bytes())
+    history = read_history((public / "v1/history.csv").read_bytes())
     rows = history[history["start"] == str(VERIFIED)]
     days = pd.date_range("2010-01-04", periods=count, freq="7D")
     return pd.concat([rows.assign(start=f"{day:%Y-%m-%d}") for day in days], ignore_index=True)
@@ -61,14 +74,10 @@ def test_weeks_with_no_active_regime_are_neither_hits_nor_misses(site, public):
 
 @pytest.mark.parametrize(("count", "mark"), [(40, "worse"), (3, "worse so far")])
 def test_a_series_that_is_worse_than_climatology_is_marked(site, public, count, mark):
-    history = repeated(public, count)
-    impact = history["quantity"] == "tercile"
-    history.loc[impact, "forecast"] = np.where(history["observed"][impact] == "1.0", "0.0", "0.5")
-    marks = re.findall(
-        r"Simulated [a-z ]+ against climatology <span[^>]*>([a-z ]+)<",
-        scorecard_page(site, history),
+    page = scorecard_page(
+        site, repeated(public, count), {"impacts": {"forecast": {"Wind": (0.9, 0.4)}}}
     )
-    assert marks == [mark, mark]
+    assert re.findall(r"Wind against climatology <span[^>]*>([a-z ]+)<", page) == [mark]
 
 
 def test_withdrawing_an_unverified_bulletin_shows_on_the_scorecard(site):
@@ -79,10 +88,9 @@ def test_withdrawing_an_unverified_bulletin_shows_on_the_scorecard(site):
 
 
 def test_kinds_are_kept_apart_and_each_has_its_own_verdict(site, public):
-    history = tables.read_history((public / "v1/history.csv").read_bytes())
-    perfect = repeated(public).assign(kind="replay", forecast=lambda rows: rows["observed"])
-    mixed = pd.concat([perfect, history.assign(kind="live")])
-    page = scorecard_page(site, mixed)
+    history = read_history((public / "v1/history.csv").read_bytes())
+    mixed = pd.concat([repeated(public).assign(kind="replay"), history.assign(kind="live")])
+    page = scorecard_page(site, mixed, {"weeks": {"blend": {"3": (0, 0.1)}}})
     live, replay = re.split(r'<section id="\w+">', page)[1:]
     assert "Too few cases" in live
     assert "verified for 3 of 4" in live

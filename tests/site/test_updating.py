@@ -10,13 +10,12 @@ from tasks.base.store.folder import Folder
 from tasks.base.store.formats import read_record
 from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.change import bulletin_before
-from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.bulletin.published import FRONT_PAGE, bulletin_key, edit_index, read_bulletin
-from tasks.bulletin.verifying import verify
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import damaged_files, drawing, rebuild_site, update_site
 from tasks.site.pages import Pages
 from tasks.site.record import RECORD, SiteRecord
+from tasks.verification.verify import verify
 from tests.site.example import DEGRADED, NEWEST, STARTS, VERIFIED, WITHDRAWN, linked_files
 from tests.worlds import snapshot
 
@@ -195,8 +194,7 @@ def test_a_slow_run_does_not_leave_its_old_pages_over_a_newer_runs(site, monkeyp
 def test_later_verification_reaches_the_page_and_keeps_the_impact_outcomes(site):
     page = f"public/bulletins/{WITHDRAWN}.html"
     assert b"Not known yet" in site.store.read(page)
-    assert WITHDRAWN in verify(site.store, date(2025, 3, 1))
-    verify_impacts(site.settings, site.store, date(2025, 3, 1))
+    assert WITHDRAWN in verify(site.settings, site.store, date(2025, 3, 1)).starts
     update_site(site.settings, site.store, [])
     assert b"Not known yet" not in site.store.read(page)
     assert site.store.read(page).count(b"The week's mean was") == 2

@@ -16,8 +16,9 @@ from tasks.base.store.formats import encode_arrays, require_arrays
 from tasks.bulletin.drafting import Forecaster, draft_bulletin
 from tasks.bulletin.published import bulletin_key, read_index, read_trajectories, read_verification
 from tasks.bulletin.publishing import publish
-from tasks.bulletin.verifying import verify
 from tasks.releases.index import read_releases
+from tasks.verification import observations
+from tasks.verification.verify import verify
 from tests.trajectories.example import LAST_ANALYSIS, STARTS, classic_agreement, draft, issue
 from tests.worlds import copy_of, snapshot
 
@@ -158,7 +159,7 @@ def test_a_record_with_too_many_gaps_gives_a_bulletin_without_trajectories(real_
     drafted = draft_bulletin(real_record.settings, store, untrained, gappy, JANUARY)
     assert "too many gaps" in drafted.bulletin.notes[-1] and not drafted.bulletin.days
     publish(store, drafted.bulletin, drafted.members)
-    assert verify(store, date(2010, 6, 1)) == [JANUARY]
+    assert verify(real_record.settings, store, date(2010, 6, 1)).starts == [JANUARY]
     assert read_trajectories(store, JANUARY) is None and not read_verification(store, JANUARY).days
 
 
@@ -195,12 +196,17 @@ def test_verification_grows_and_never_shrinks(winter, tmp_path, monkeypatch):
     store, public = winter.store, tmp_path / "store" / "public"
     files, before = snapshot(public), read_verification(store, JANUARY)
     assert (len(before.days), before.spells) == (22, [])
-    assert verify(store, LAST_ANALYSIS) == verify(store, date(2010, 1, 30)) == []
+    assert not any(
+        verify(winter.settings, store, day).starts for day in (LAST_ANALYSIS, date(2010, 1, 30))
+    )
     assert snapshot(public) == files
 
     later = clock.now() + timedelta(1)
     monkeypatch.setattr(clock, "now", lambda: later)
-    assert verify(store, date(2010, 6, 1), recheck=False) == [DECEMBER, JANUARY]
+    assert verify(winter.settings, store, date(2010, 6, 1), recheck=False).starts == [
+        DECEMBER,
+        JANUARY,
+    ]
     after = read_verification(store, JANUARY)
     assert (len(after.observed), len(after.days), len(after.spells)) == (63, 46, 2)
     assert (
@@ -210,9 +216,7 @@ def test_verification_grows_and_never_shrinks(winter, tmp_path, monkeypatch):
 
 
 def test_outcomes_follow_a_preliminary_analysis_that_is_corrected(winter, monkeypatch):
-    from tasks.bulletin import verifying
-
-    store, load = winter.store, verifying.load_analysis
+    store, load = winter.store, observations.load_analysis
 
     def preliminary_and_wrong(*arguments):
         inputs = load(*arguments)
@@ -222,13 +226,13 @@ def test_outcomes_follow_a_preliminary_analysis_that_is_corrected(winter, monkey
 
     store.delete(bulletin_key(JANUARY, "verification.json"))
     with monkeypatch.context() as patch:
-        patch.setattr(verifying, "load_analysis", preliminary_and_wrong)
-        verify(store, date(2010, 6, 1))
+        patch.setattr(observations, "load_analysis", preliminary_and_wrong)
+        verify(winter.settings, store, date(2010, 6, 1))
     first = read_verification(store, JANUARY)
     assert next(day.day for day in first.days if day.preliminary) == date(2010, 1, 22)
     assert first.periods[-1].preliminary and first.spells[0].preliminary
 
-    assert JANUARY in verify(store, date(2010, 6, 1), recheck=False)
+    assert JANUARY in verify(winter.settings, store, date(2010, 6, 1), recheck=False).starts
     final = read_verification(store, JANUARY)
     assert not any(outcome.preliminary for outcome in (*final.days, *final.periods, *final.spells))
     assert final.days[0] == first.days[0]

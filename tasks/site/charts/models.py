@@ -3,10 +3,10 @@
 import numpy as np
 
 from postproc.names import HEADLINE, REGIMES
+from tasks.bulletin.model_forecasts import ModelForecast
 from tasks.bulletin.schema import Week
 from tasks.site.charts.axes import Tick
 from tasks.site.charts.svg import Scale
-from tasks.site.models import ModelForecast
 
 # How far apart the first and last models' dots lie within a row, in per cent of the plot.
 SPREAD = 9

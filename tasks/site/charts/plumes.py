@@ -12,7 +12,7 @@ from tasks.bulletin.wording import signed
 from tasks.site.charts.axes import DayAxis, Tick
 from tasks.site.charts.fans import Fan
 from tasks.site.charts.svg import Scale, line
-from tasks.site.issues import PAST_DAYS, Issue
+from tasks.site.editions import PAST_DAYS, Edition
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -26,18 +26,18 @@ class Plume:
 class Plumes:
     """From the calibrated trajectories, or from the raw members of a bulletin that has none."""
 
-    def __init__(self, issue: Issue) -> None:
-        start = issue.bulletin.start
+    def __init__(self, edition: Edition) -> None:
+        start = edition.bulletin.start
         paths = np.empty((0, LAST_LEAD + 1, len(REGIMES)))
-        if issue.trajectories is not None:
-            paths = issue.trajectories[:, : DAILY_LEADS[-1] + 1]
-        elif issue.members is not None:
-            paths = issue.members["index"][:, : LAST_LEAD + 1]
+        if edition.trajectories is not None:
+            paths = edition.trajectories[:, : DAILY_LEADS[-1] + 1]
+        elif edition.members is not None:
+            paths = edition.members["index"][:, : LAST_LEAD + 1]
         self.members = len(paths)
         self.axis = DayAxis(start - timedelta(PAST_DAYS), start + timedelta(paths.shape[1] - 1))
         days = self.axis.days
         self.observed = {
-            day: issue.observed_index[day] for day in days if day in issue.observed_index
+            day: edition.observed_index[day] for day in days if day in edition.observed_index
         }
         observed = np.array([self.observed.get(day, [np.nan] * len(REGIMES)) for day in days])
         spread = _quantiles(paths)

@@ -14,8 +14,8 @@ from tasks.bulletin.wording import departures
 from tasks.site.charts.axes import DayAxis, Tick
 from tasks.site.charts.svg import box
 from tasks.site.colours import DIVERGING
+from tasks.site.editions import Edition, Neighbours
 from tasks.site.formatting import day
-from tasks.site.issues import Issue, Neighbours
 
 DAYS_BACK = timedelta(13)
 # Between the shades, in points of probability above or below climatology.
@@ -32,17 +32,19 @@ class ChartedRun:
 
 
 class Runs:
-    def __init__(self, issue: Issue, neighbours: Neighbours, earlier: dict[date, Bulletin]) -> None:
-        bulletin, start = issue.bulletin, issue.bulletin.start
+    def __init__(
+        self, edition: Edition, neighbours: Neighbours, earlier: dict[date, Bulletin]
+    ) -> None:
+        bulletin, start = edition.bulletin, edition.bulletin.start
         self.axis = DayAxis(start - DAYS_BACK, start + timedelta(week_leads(WEEKS[-1])[-1]))
         bulletins = earlier | {start: bulletin}
         # Oldest first. Under another definition a run forecast a slightly different thing.
         self.runs = [
             ChartedRun(run.start, bool(run.withdrawn), _daily_chances(bulletins[run.start]))
-            for run in (*reversed(neighbours.earlier_runs), issue.listing)
-            if run.start in bulletins and run.index_definition == issue.listing.index_definition
+            for run in (*reversed(neighbours.earlier_runs), edition.listing)
+            if run.start in bulletins and run.index_definition == edition.listing.index_definition
         ]
-        self.observed = issue.observed_index
+        self.observed = edition.observed_index
         self._height = 100 / (len(self.runs) + 1)
         labels = [day(run.start, year=False) + "*" * run.withdrawn for run in self.runs]
         self.rows: list[Tick] = [
@@ -51,7 +53,7 @@ class Runs:
         ]
         departure = departures(bulletin.week())
         ranked = sorted(departure, key=lambda regime: -abs(departure[regime]))
-        self.first_shown = [*issue.named_regimes, *ranked][0]
+        self.first_shown = [*edition.named_regimes, *ranked][0]
 
     def cells(self, regime: Any) -> dict[str, str]:
         """One regime's chart, as an SVG path for each colour."""

@@ -6,12 +6,13 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
+from postproc.calendar import values_on
 from postproc.cases.inputs import Inputs
 from postproc.names import REGIMES
 from postproc.regimes.lowpass import HALF_WIDTH
 from tasks.base.store.objects import Objects
+from tasks.bulletin.parts import INDEX_DECIMALS
 from tasks.bulletin.published import ROOT
-from tasks.bulletin.view_outcomes import INDEX_DECIMALS, is_preliminary
 
 OBSERVED = f"{ROOT}/observed.csv"
 
@@ -26,6 +27,12 @@ def publish_observed(store: Objects, inputs: Inputs, last_day: date) -> None:
         return None if text == content else text
 
     store.update(OBSERVED, change)
+
+
+def is_preliminary(inputs: Inputs, days: np.ndarray) -> np.ndarray:
+    """For each day, whether any analysis within the filter's reach may still be revised."""
+    reach = days[..., None] + np.arange(-HALF_WIDTH, HALF_WIDTH + 1)
+    return (values_on(inputs.preliminary.astype(float), inputs.days[0], reach) == 1).any(axis=-1)
 
 
 def _table(inputs: Inputs) -> pd.DataFrame:

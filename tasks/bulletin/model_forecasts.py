@@ -11,6 +11,12 @@ class ModelForecast:
     model: str
     calibrated: bool
     method: str
+    model_id: str
+
+    @property
+    def key(self) -> str:
+        """It stays the same when the model is renamed or moved."""
+        return f"{self.model_id} {'calibrated' if self.calibrated else 'raw'}"
 
     @property
     def title(self) -> str:
@@ -26,7 +32,7 @@ def ensembles(bulletin: Bulletin) -> dict[str, Ensemble]:
 def model_forecasts(bulletin: Bulletin) -> list[ModelForecast]:
     """Each model's calibrated and raw forecast, where the bulletin has it for any week."""
     return [
-        ModelForecast(name, calibrated, method)
+        ModelForecast(name, calibrated, method, name)
         for name, ensemble in ensembles(bulletin).items()
         for calibrated, method in ((True, ensemble.calibrated_method), (False, ensemble.method))
         if any(method in week.methods for week in bulletin.weeks)

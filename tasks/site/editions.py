@@ -18,6 +18,7 @@ from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Bulletin, Listing, Verification, VerifiedWeek
 from tasks.bulletin.wording import named_regimes
 from tasks.site.observed import ObservedRecord
+from tasks.verification.start_scores import lean_came_true
 
 # How far back a page compares runs, and how many it shows at most.
 RUNS_REACH, MOST_RUNS = timedelta(21), 6
@@ -27,7 +28,9 @@ REGIME_CODES: tuple[Regime, ...] = get_args(Regime)
 
 
 @dataclass(frozen=True)
-class Issue:
+class Edition:
+    """A bulletin, and all that was published with it and after it."""
+
     listing: Listing
     bulletin: Bulletin
     verification: Verification | None
@@ -37,7 +40,7 @@ class Issue:
     observed_record: ObservedRecord
 
     @classmethod
-    def read(cls, store: Objects, listing: Listing, observed: ObservedRecord) -> "Issue":
+    def read(cls, store: Objects, listing: Listing, observed: ObservedRecord) -> "Edition":
         start = listing.start
         if (bulletin := published.read_bulletin(store, start)) is None:
             raise store.missing(published.bulletin_key(start))
@@ -105,16 +108,7 @@ class Issue:
         return {regime: round(7 * shares[regime]) for regime in ranked if shares[regime] > 0}
 
     def lean_came_true(self) -> dict[Regime, bool]:
-        """Whether each named regime fell on the forecast side of usual; empty until verified."""
-        if MAIN_WEEK not in self.verified:
-            return {}
-        observed = self.verified[MAIN_WEEK].observed.share_active
-        climatology = self.bulletin.week().methods["climatology"].share_active
-        return {
-            regime: (observed[regime] > climatology[regime])
-            == (regime in self.bulletin.outlook.more)
-            for regime in self.named_regimes
-        }
+        return lean_came_true(self.bulletin, self.verification)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""A bulletin's forecasts that are read off its trajectories."""
+
+from datetime import timedelta
+from typing import Any
+
+import xarray as xr
+
+from postproc.names import WEEKS, week_leads
+from postproc.trajectories.paths import LAST_LEAD, Trajectories
+from tasks.base.settings import Settings
+from tasks.bulletin.parts import DECIMALS, by_regime
+from tasks.bulletin.published import TRAJECTORIES
+from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.view_schema import ClassicScore, TrajectoryFile
+from tasks.bulletin.views import VIEWS
+from tasks.bulletin.views.view import Paths
+
+NO_TRAJECTORIES = (
+    "There are no trajectories, days, calendar periods or spells: the analysis record has too "
+    "many gaps to draw them from."
+)
+OLD_RELEASE = (
+    "This release was trained before trajectories existed. Until the next training, the maps and "
+    "the four classic regimes are left out, and ensembles reach the trajectories only through "
+    "weeks 2 to 4."
+)
+
+
+def with_views(
+    settings: Settings, bulletin: Bulletin, trajectories: Trajectories | None
+) -> Bulletin:
+    """A copy with all that follows from its trajectories, or a note of what is left out."""
+    if trajectories is None:
+        return bulletin.model_copy(update={"notes": [*bulletin.notes, NO_TRAJECTORIES]})
+    file = TrajectoryFile(
+        file=TRAJECTORIES,
+        members=trajectories.forecast.sizes["member"],
+        last_day=bulletin.start + timedelta(LAST_LEAD),
+        ensembles=list(trajectories.ensembles),
+        skill_horizon=_skill_horizon(bulletin),
+        four_regimes=_classic_scores(trajectories.classifier),
+    )
+    notes = bulletin.notes + ([OLD_RELEASE] if trajectories.classifier is None else [])
+    bulletin = bulletin.model_copy(update={"notes": notes, "trajectories": file})
+    sources = [
+        Paths(bulletin.start, index, trajectories.classifier)
+        for index in (trajectories.forecast, trajectories.climatology)
+    ]
+    for view in VIEWS:
+        entries = []
+        for fields in view.targets(settings, bulletin):
+            target = view.forecast_type.model_construct(**fields)
+            numbers = view.forecast_fields(*(view.measure(paths, target) for paths in sources))
+            entries.append(view.forecast_type.model_validate(fields | numbers))
+        if entries:
+            setattr(bulletin, view.name, entries)
+    return bulletin
+
+
+def _skill_horizon(bulletin: Bulletin) -> int:
+    """The last lead before the first week whose skill's interval does not lie above zero."""
+    if bulletin.outlook.is_climatology:
+        return 0
+    proven = {s.week for s in bulletin.skill if s.reference == "climatology" and (s.low or 0) > 0}
+    unproven = next((week for week in WEEKS if week not in proven), WEEKS[-1] + 1)
+    return week_leads(unproven)[0] - 1
+
+
+def _classic_scores(classifier: xr.Dataset | None) -> dict[Any, ClassicScore] | None:
+    if classifier is None:
+        return None
+    names, weights, offsets = (classifier[name].values for name in ("classic", "weight", "offset"))
+    return {
+        str(name): ClassicScore(offset=round(offset, DECIMALS), weight=by_regime(weight))
+        for name, weight, offset in zip(names, weights, offsets, strict=True)
+    }

@@ -1,0 +1,65 @@
+"""The tercile of an impact series' mean. `tasks/bulletin/impacts` makes the forecasts."""
+
+from datetime import date
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from postproc.impacts.terciles import tercile
+from postproc.verification.scores import ranked_probability_score
+from tasks.bulletin.impact_schema import (
+    Impact,
+    ImpactOutcome,
+    ImpactPeriod,
+    ImpactPeriodOutcome,
+    TercileForecast,
+    TercileOutcome,
+)
+from tasks.bulletin.parts import DECIMALS, TERCILES
+from tasks.bulletin.views.view import Fields, Paths, Value, View
+
+THIRDS = dict.fromkeys(TERCILES, round(1 / 3, DECIMALS))
+
+
+class Terciles(View):
+    quantity, rests_on_analyses = "tercile", False
+    score = staticmethod(ranked_probability_score)
+
+    def measure(self, paths: Paths, target: Any) -> Fields:
+        """All of the days are needed, since weekdays may differ. The mean has nine figures."""
+        values, leads = paths.series.get(*self.series(target)), self.leads(paths.start, target)
+        if values is None or isnan(mean := values[:, leads.start : leads.stop].mean()):
+            return {"mean": np.nan}
+        mean, limits = float(f"{mean:.9g}"), np.array([target.lower_limit, target.upper_limit])
+        return {"mean": mean, "tercile": TERCILES[tercile(np.array(mean), limits)]}
+
+    def series(self, target: Any) -> tuple[str]:
+        return (getattr(target, self.target_fields[0]),)
+
+    def outcome_fields(self, observed: Fields) -> Fields:
+        return observed
+
+    def forecasts(self, target: TercileForecast) -> dict[str, dict[str, Value]]:
+        return {"tercile": {"forecast": target.probability, "climatology": THIRDS}}
+
+    def observed(self, outcome: TercileOutcome, quantity: str) -> Value:
+        return {name: float(name == outcome.tercile) for name in TERCILES}
+
+
+class Impacts(Terciles):
+    """Week 3 of each series."""
+
+    name = "impacts"
+    forecast_type, outcome_type = Impact, ImpactOutcome
+
+
+class ImpactPeriods(Terciles):
+    """Every period of each series."""
+
+    name = "impact_periods"
+    forecast_type, outcome_type = ImpactPeriod, ImpactPeriodOutcome
+    target_fields = ("series", "period")
+
+    def scorecard_label(self, start: date, target: ImpactPeriod) -> None:
+        """The scorecard has each series' week 3, from `impacts`."""
