@@ -18,8 +18,9 @@ from postproc.calendar import winter_year
 from postproc.impacts.anomalies import Anomalies
 from postproc.impacts.periods import regime_outlooks
 from postproc.impacts.response import Response
-from postproc.impacts.terciles import ranked_probability_score, tercile
+from postproc.impacts.terciles import tercile
 from postproc.verification.bootstrap import year_interval
+from postproc.verification.scores import ranked_probability_score
 from tasks.bulletin.hindcast import walk_forward
 from tasks.bulletin.impacts.hindcast import ImpactHindcast
 from tasks.sources import read_local_sources

@@ -22,7 +22,7 @@ from postproc.names import week_leads
 from postproc.trajectories.generation import PathModel
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.trajectory_file import encode_trajectories
-from tasks.bulletin.views import with_views
+from tasks.bulletin.views.forecasting import with_views
 from tasks.releases.paths import load_paths
 from tests.trajectories.example import classic_agreement
 from tests.trajectories.trial import Trial
@@ -60,7 +60,7 @@ def measure(folder: Path) -> dict:
         PathModel.fit(inputs, release.model.basis, case)
     with cpu_seconds(found, "bulletin_seconds"):
         trajectories = load_paths(release, inputs).trajectories(case, table)
-        bulletin = with_views(bulletin, trajectories)
+        bulletin = with_views(service.settings, bulletin, trajectories)
         size = len(encode_trajectories(bulletin, trajectories))
     found["bulletin_megabytes"] = (size + len(bulletin.model_dump_json(include=VIEWS))) / 1e6
     for name, last in {"six_months": "2010-06-30", "three_years": "2012-12-31"}.items():

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scores.continuous import mse
 
 from postproc.calendar import SEASONS
 from postproc.evaluation.ranking import differences_from_best
@@ -19,7 +18,9 @@ from postproc.verification.scores import (
     brier_parts,
     contingency_cells,
     contingency_scores,
+    regime_error,
     reliability_table,
+    squared_error,
 )
 
 ALL = "all"
@@ -64,10 +65,8 @@ def _rankings(held_out: HeldOut) -> Iterator[pd.DataFrame]:
     table = held_out.table
     for quantity, week in product(QUANTITIES, WEEKS):
         forecasts = table["forecast"].sel(quantity=quantity, week=week)
-        squared = (forecasts - held_out.outcomes[quantity].sel(week=week)) ** 2
-        errors = pd.DataFrame(
-            squared.mean("regime", skipna=False).transpose("start", ...).to_pandas()
-        )
+        squared = regime_error(forecasts, held_out.outcomes[quantity].sel(week=week))
+        errors = pd.DataFrame(squared.transpose("start", ...).to_pandas())
         for season in (*SEASONS, ALL):
             rows = errors["climatology"].notna().to_numpy()
             if season != ALL:
@@ -83,8 +82,8 @@ def _samples(held_out: HeldOut) -> Iterator[_Sample]:
     for quantity, week in product(QUANTITIES, WEEKS):
         forecasts = table["forecast"].sel(quantity=quantity, week=week)
         observed = held_out.outcomes[quantity].sel(week=week)
-        squared = xr.DataArray(mse(forecasts, observed, preserve_dims="all"))
-        errors = dict(zip(methods, squared.transpose(*forecasts.dims).values, strict=True))
+        each_regime = squared_error(forecasts.values[..., None], observed.values[..., None])
+        errors = dict(zip(methods, each_regime, strict=True))
         for (name, values), season in product(
             zip(methods, forecasts.values, strict=True), (*SEASONS, ALL)
         ):

@@ -12,7 +12,7 @@ from postproc.names import WEEKS, week_leads
 from postproc.trajectories.paths import LAST_LEAD
 from postproc.trajectories.periods import calendar_periods
 from postproc.verification.bootstrap import skill_with_interval, year_interval
-from postproc.verification.scores import reliability_table
+from postproc.verification.scores import reliability_table, squared_error
 
 ALL = "all"
 DAILY_VIEWS = ("active", "leading", "four")
@@ -65,7 +65,7 @@ def _scores(values: np.ndarray, years: np.ndarray) -> Row:
     known = np.isfinite(values).all(axis=(0, 2))
     if not known.any():
         return {}
-    errors, reference = ((values[:2, known] - values[2, known]) ** 2).mean(axis=-1, dtype=float)
+    errors, reference = squared_error(values[:2, known], values[2, known])
     skill = skill_with_interval(errors, reference, years[known])
     return {
         "cases": known.sum(),

@@ -9,11 +9,11 @@ from postproc.calendar import SEASONS, season, winter_year
 from postproc.impacts.shrinkage import TINY, shrunk_weights
 from postproc.impacts.terciles import (
     TERCILE_SCORES,
-    ranked_probability_score,
     tercile,
     tercile_probabilities,
 )
 from postproc.verification.bootstrap import skill_with_interval
+from postproc.verification.scores import ranked_probability_score
 
 # Of the regimes and the recent past. The regime forecast is calibrated and the response to it is
 # shrunk already, so it counts in full until the evidence says otherwise, and never for more.

@@ -1,4 +1,4 @@
-"""The lowest, middle and highest third, and the score of a forecast of them."""
+"""The lowest, middle and highest third."""
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -16,8 +16,3 @@ def tercile_probabilities(shift: np.ndarray, spread: np.ndarray | float) -> np.n
     """The (..., tercile) probabilities of a standard normal, once it is shifted and narrowed."""
     limits = (TERCILE_SCORES - shift[..., None]) / np.asarray(spread)[..., None]
     return np.diff(ndtr(limits), prepend=0, append=1)
-
-
-def ranked_probability_score(probabilities: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """Each case's score, from (..., tercile) probabilities and outcomes of 0 and 1."""
-    return (np.cumsum(probabilities - observed, axis=-1) ** 2).sum(axis=-1)

@@ -9,6 +9,7 @@ from postproc.model.forecast import Model, forecast_starts
 from postproc.model.training import Training
 from postproc.names import HEADLINE, MAIN_WEEK
 from postproc.verification.bootstrap import skill_with_interval
+from postproc.verification.scores import regime_error
 
 # Nearly equal releases differ "significantly" one time in twenty, so this much loss is allowed.
 TOLERATED_LOSS = 0.005
@@ -17,7 +18,7 @@ TOLERATED_LOSS = 0.005
 def headline_errors(training: Training) -> Arrays:
     """Each start's out-of-fold squared error in the main week, for the blend and climatology."""
     shares = training.out_of_fold["forecast"].sel(quantity="share_active", week=MAIN_WEEK)
-    errors = ((shares - training.outcomes["share_active"].sel(week=MAIN_WEEK)) ** 2).mean("regime")
+    errors = regime_error(shares, training.outcomes["share_active"].sel(week=MAIN_WEEK))
     by_method = {name: errors.sel({"method": name}).values for name in (HEADLINE, "climatology")}
     return by_method | {"start": as_days(errors["start"])}
 

@@ -14,7 +14,7 @@ from postproc.methods.ensemble import RawEnsemble
 from postproc.model.training import Training
 from postproc.names import HEADLINE, WEEKS
 from postproc.verification.bootstrap import skill_with_interval
-from postproc.verification.scorecard import squared_error
+from postproc.verification.scores import regime_error
 from tasks.base.settings import Settings
 from tasks.base.settings.sources import default_model
 from tasks.releases.stored import Manifest, Skill, TrainedEnsemble
@@ -84,8 +84,8 @@ def headline_skill(training: Training) -> list[Skill]:
     """
     shares = training.out_of_fold["forecast"].sel(quantity="share_active", drop=True)
     observed = training.outcomes["share_active"]
-    errors = squared_error(shares, observed).to_dataset("method")
-    errors["smooth climatology"] = squared_error(training.smooth_climatology, observed)
+    errors = regime_error(shares, observed).to_dataset("method")
+    errors["smooth climatology"] = regime_error(training.smooth_climatology, observed)
     references = {"climatology": ["climatology", "smooth climatology"]}
     if "ensemble" in errors:
         references["ensemble"] = ["ensemble"]

@@ -15,9 +15,10 @@ from postproc.impacts.anomalies import period_mean
 from postproc.impacts.model import ImpactModel
 from postproc.impacts.normal import Normal
 from postproc.impacts.periods import regime_outlooks
-from postproc.impacts.terciles import ranked_probability_score, tercile, tercile_probabilities
+from postproc.impacts.terciles import tercile, tercile_probabilities
 from postproc.names import HEADLINE, REGIMES, WEEKS, week_leads
 from postproc.trajectories.paths import Trajectories, label_paths
+from postproc.verification.scores import ranked_probability_score
 from tasks.base.store.formats import decode_arrays, encode_arrays
 
 DAYS = pd.date_range("1990-01-01", "2012-12-31")
@@ -88,7 +89,7 @@ def test_later_years_fall_in_thirds_and_gain_only_where_there_is_a_signal(name, 
     assert observed.mean(axis=0) == pytest.approx([1 / 3] * 3, abs=0.1)
     assert inside.mean() == pytest.approx(0.9, abs=0.06)
     errors, reference = (
-        ranked_probability_score(p, observed).sum() for p in (probabilities, 1 / 3)
+        ranked_probability_score(p, observed).sum() for p in (probabilities, np.full(3, 1 / 3))
     )
     assert least < 1 - errors / reference < most
 

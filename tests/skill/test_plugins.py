@@ -12,7 +12,7 @@ import pytest
 from postproc.methods import available_methods, built_in_methods
 from postproc.methods.plugins import GROUP, installed_methods
 from tasks.bulletin.drafting import Forecaster
-from tasks.site.tables import FORECAST_COLUMNS, OUTCOME_COLUMNS
+from tasks.verification.history import FORECAST_COLUMNS, OUTCOME_COLUMNS
 from tests.worlds import deploy, fill_and_train, real_settings
 
 HOW_TO = (Path(__file__).parents[2] / "docs/adding-a-method.md").read_text()
