@@ -21,7 +21,7 @@ from tasks.site.editions import MOST_RUNS, Edition, Neighbours
 from tasks.site.netcdf import bulletin_netcdf
 from tasks.site.observed import read_observed
 from tasks.site.pages import Pages
-from tasks.site.record import RECORD, VERSION, Entry, SiteRecord, digest, page_digest
+from tasks.site.record import RECORD, VERSION, Entry, SiteRecord, checksum, page_digest
 from tasks.site.schemas import json_schemas
 from tasks.verification import history as tables
 from tasks.verification import impact_table
@@ -167,7 +167,7 @@ class Drawing:
     def _write_if_changed(self, key: str, content: bytes) -> None:
         if not self._record.matches(key, content):
             self._store.write(key, content)
-            self._record.files[key] = digest(content)
+            self._record.files[key] = checksum(content)
 
     def _draw_shared(self, present: set[str]) -> None:
         pages, listings = self._pages, self._listings
@@ -193,4 +193,4 @@ class Drawing:
     def _put(self, key: str, content: bytes) -> None:
         """An object that is right already is left alone, so readers' caches stay valid."""
         self._store.update(key, lambda _: content)
-        self._record.files[key] = digest(content)
+        self._record.files[key] = checksum(content)

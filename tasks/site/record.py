@@ -6,13 +6,15 @@ from importlib.metadata import version
 
 from pydantic import BaseModel
 
+from tasks.base.store import kinds
+from tasks.base.store.derived import digest
 from tasks.base.store.formats import Record
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Listing, Outlook
 from tasks.site.editions import Edition, Neighbours
 from tasks.verification.start_scores import StartScores
 
-RECORD = "site/ledger.json"
+RECORD = kinds.DRAWN.key()
 VERSION = version("regimecast")
 
 
@@ -48,14 +50,14 @@ class Entry(BaseModel):
 class SiteRecord(Record):
     entries: dict[date, Entry] = {}
     guides: dict[str, str] = {}  # by index definition: the title and version that drew it
-    files: dict[str, str] = {}  # by key: the digest of what was drawn there
+    files: dict[str, str] = {}  # by key: the checksum of what was drawn there
 
     def has_page(self, start: date) -> bool:
         return start in self.entries and self.entries[start].has_page
 
     def matches(self, key: str, content: bytes | None) -> bool:
         """Whether this is the content that was last drawn at the key."""
-        return content is not None and self.files.get(key) == digest(content)
+        return content is not None and self.files.get(key) == checksum(content)
 
     def forget_lost_files(self, present: set[str]) -> None:
         """Mark each bulletin and guide that has lost a file as yet to be drawn."""
@@ -67,11 +69,11 @@ class SiteRecord(Record):
                     entry.digest = None
 
 
-def digest(content: bytes) -> str:
+def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
 def page_digest(listing: Listing, neighbours: Neighbours) -> str:
     """It changes whenever the bulletin's page must be drawn again."""
     others = [(str(other.start), other.withdrawn is None) for other in neighbours.all()]
-    return digest(f"{VERSION} {listing.model_dump_json()} {others}".encode())
+    return digest(VERSION, listing.model_dump_json(), str(others))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from postproc.arrays import fingerprint
 from postproc.calendar import values_on
 from postproc.names import REGIMES
 from postproc.regimes.activity import WEEK_LEADS
@@ -16,6 +15,7 @@ from postproc.trajectories.classic import CLASSIC_REGIMES, label_classifier
 from postproc.trajectories.paths import LEADS
 from tasks.archive.loading import load_analysis
 from tasks.base.settings import Settings
+from tasks.base.store.derived import digest
 from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import INDEX_DECIMALS
 from tasks.bulletin.schema import Bulletin, Listing
@@ -48,12 +48,11 @@ class Observations:
         index, _ = self._index(listing.start, listing.index_definition)
         return bool(np.isfinite(index[WEEK_LEADS]).all(axis=(1, 2)).any())
 
-    def fingerprint(self, listing: Listing) -> str:
+    def digest(self, listing: Listing) -> str:
         """It changes with any value that could be an outcome of a start, and with its listing."""
         index, preliminary = self._index(listing.start, listing.index_definition)
-        regimes = {"index": index.round(INDEX_DECIMALS), "preliminary": preliminary}
-        series = {"ids": np.array(self._series.ids), "series": self._series.after(listing.start)}
-        return fingerprint(regimes | series | {"listing": np.array(listing.model_dump_json())})
+        series = *self._series.ids, self._series.after(listing.start)
+        return digest(listing.model_dump_json(), index.round(INDEX_DECIMALS), preliminary, *series)
 
     def after(self, bulletin: Bulletin) -> Observed:
         index, preliminary = self._index(bulletin.start, bulletin.provenance.index_definition)

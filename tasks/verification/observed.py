@@ -10,11 +10,11 @@ from postproc.calendar import values_on
 from postproc.cases.inputs import Inputs
 from postproc.names import REGIMES
 from postproc.regimes.lowpass import HALF_WIDTH
+from tasks.base.store import kinds
 from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import INDEX_DECIMALS
-from tasks.bulletin.published import ROOT
 
-OBSERVED = f"{ROOT}/observed.csv"
+OBSERVED = kinds.OBSERVED.key()
 
 
 def publish_observed(store: Objects, inputs: Inputs, last_day: date) -> None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from postproc.names import WEEKS
 from postproc.trajectories.paths import LAST_LEAD
 from tasks.base.settings import Settings
+from tasks.base.store import kinds
 from tasks.base.store.formats import Record, read_record
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import (
-    bulletin_key,
     edit_index,
     note_verification,
     read_index,
@@ -25,7 +25,7 @@ from tasks.verification.revision import revised
 
 # ERA5 appears five days after the fact. Local files are held to the same.
 ANALYSIS_LAG = timedelta(5)
-LEDGER = "verification/ledger.json"
+LEDGER = kinds.VERIFIED.key()
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 class Ledger(Record):
     """It saves reading the bulletins whose observations are as they were."""
 
-    fingerprints: dict[date, str] = {}  # by start, of what it was last verified with
+    digests: dict[date, str] = {}  # by start, of what it was last verified with
 
 
 class Verified(NamedTuple):
@@ -56,17 +56,17 @@ def verify(settings: Settings, store: Objects, last_day: date, *, recheck: bool 
     observations = Observations(settings, store, last_day)
     ledger, listings = read_record(store, LEDGER, Ledger), read_index(store).bulletins
     in_use = {b.index_definition for b in listings if recheck or not _is_final(b)}
-    fingerprints, changed = dict(ledger.fingerprints), {}
+    digests, changed = dict(ledger.digests), {}
     faults: list[str] = []
     for listing in (b for b in listings if b.start < last_day and b.index_definition in in_use):
         is_lost = recheck and bool(listing.verified_weeks) and not _is_as_listed(store, listing)
         try:
-            is_due = is_lost or fingerprints.get(listing.start) != observations.fingerprint(listing)
+            is_due = is_lost or digests.get(listing.start) != observations.digest(listing)
             if is_due and (listing.verified_weeks or observations.has_a_week(listing)):
                 if verification := _update(store, listing, observations):
                     changed[listing.start] = verification
                     note_verification(listing, verification)
-                fingerprints[listing.start] = observations.fingerprint(listing)
+                digests[listing.start] = observations.digest(listing)
         except Damaged as fault:
             # Outcomes that are final stand without their bulletin.
             is_needed = is_lost or not _is_final(listing)
@@ -78,8 +78,8 @@ def verify(settings: Settings, store: Objects, last_day: date, *, recheck: bool 
 
     if changed:
         edit_index(store, mark)
-    if fingerprints != ledger.fingerprints:
-        store.write(LEDGER, Ledger(fingerprints=fingerprints).encode())
+    if digests != ledger.digests:
+        store.write(LEDGER, Ledger(digests=digests).encode())
     try:
         if listings:
             publish_observed(store, observations.analysis(listings[0].index_definition), last_day)
@@ -111,7 +111,7 @@ def _update(store: Objects, listing: Listing, observations: Observations) -> Ver
     """The start's verification, or None if both it and its listing were right already."""
     bulletin = require_bulletin(store, listing.start)
     observed = observations.after(bulletin)
-    key = bulletin_key(listing.start, "verification.json")
+    key = kinds.VERIFICATION.key(start=listing.start)
     news = None
 
     def change(content: bytes | None) -> bytes | None:

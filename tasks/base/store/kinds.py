@@ -198,7 +198,6 @@ SERIES = Kind(
     "It is read again from its file. If that holds only the newest days, restore it from a backup.",
 )
 SERIES_FIT = Kind("impacts/fits/{series}.npz", Life.DISPOSABLE, "its newest fit")
-COMPARED = Kind("impacts/compared.json", Life.DISPOSABLE, "which impacts' outcomes are settled")
 VERIFIED = Kind("verification/ledger.json", Life.DISPOSABLE, "what each start was verified with")
 DRAWN = Kind("site/ledger.json", Life.DISPOSABLE, "what has been drawn")
 LAST_TRAINING = Kind("operation/training.json", Life.DISPOSABLE, "what the last training met")
