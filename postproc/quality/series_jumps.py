@@ -33,7 +33,7 @@ def jump_flags(days: np.ndarray, values: np.ndarray, breaks: np.ndarray) -> list
     for first in jumps.candidates():
         if first <= end or abs(jumps.size[first]) <= (allowed := jumps.allowed(first)):
             continue
-        if jumps.is_recovery(first):
+        if jumps.is_recovery(first) or jumps.wanders_as_far(first):
             continue
         end, volatile = jumps.return_after(first, allowed), not jumps.follows_calendar
         if end == len(days) and end - first >= (SPIKE_DAYS + 1 if volatile else LASTING_DAYS):
@@ -104,6 +104,11 @@ class _Jumps:
             return False
         before, after = np.abs(self._values[row - 1 : row + 1] - np.median(season[-90:]))
         return bool(after < before / 2)
+
+    def wanders_as_far(self, row: int) -> bool:
+        """Whether the level moves that far anyway, and not with the seasons, like that of gas."""
+        low, high = np.quantile(self._values[max(0, row - FIRST_RECORD) : row], [0.01, 0.99])
+        return not self.follows_calendar and bool(abs(self.size[row]) < high - low)
 
     def return_after(self, first: int, allowed: float) -> int:
         """The first row that is back at the level before the jump, or the number of rows."""

@@ -117,6 +117,12 @@ def test_another_unit_is_found_on_its_first_day(name, factor, offset, days):
     assert [flag[1:] for flag in flagged(series)] == [("2010-01-10", days)]
 
 
+def test_a_price_may_jump_as_far_as_it_wanders():
+    steps = np.random.default_rng(0).normal(0, 0.01, 1500)
+    steps[1400] = 0.15
+    assert flagged(pd.Series(np.exp(steps.cumsum()), pd.date_range("2020", periods=1500))) == []
+
+
 def test_a_prices_spike_is_judged_again_when_it_lasts():
     series = changed("calm price", "2008-01-10", 4, lambda x: 8 * x)
     assert flagged(series[:"2008-01-10"]) == [("range", "2008-01-10", 1)]
