@@ -24,7 +24,8 @@ from threadpoolctl import threadpool_limits
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.index import AREA, REDUCED, Definition
-from tasks.readers.fields import read_heights
+from tasks.readers.fields import read_fields
+from tasks.readers.variables import HEIGHT
 from tests import gribs
 
 # Each packing that a provider sends, with its ecCodes name and our target ratio.
@@ -75,7 +76,7 @@ def any_definition() -> Definition:
 
 def ours(path: Path, definition: Definition) -> np.ndarray:
     reduced = np.full((MEMBERS, STEPS, REDUCED), np.nan, dtype=np.float32)
-    for batch in read_heights(path):
+    for batch in read_fields(HEIGHT, path):
         leads = batch["lead_hours"].values // 24
         days = batch["start"].values.astype("datetime64[D]") + leads
         reduced[batch["member"].values, leads] = definition.reduce(batch["height"].values, days)

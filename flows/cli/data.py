@@ -10,7 +10,8 @@ from flows.cli.options import Config, config_path, open_service
 from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
 
-KINDS = ("z500", "wind", "series", *DRIVERS)
+FIELD_KINDS = {"z500": "height", "wind": "wind"}
+KINDS = (*FIELD_KINDS, "series", *DRIVERS)
 Forecast = Annotated[
     bool, typer.Option("--forecast", help="Read it as [ensemble] would, with its `names`.")
 ]
@@ -103,11 +104,11 @@ def inspect(
 
     if kind == "series":
         table = series_table(file, column, timezone, decimal)
-    elif kind not in ("z500", "wind"):
+    elif kind not in FIELD_KINDS:
         table = driver_table(kind, file)
     else:
         settings = load_settings(config_path(config))
-        table = field_table(settings, file, "height" if kind == "z500" else "wind", forecast)
+        table = field_table(settings, file, FIELD_KINDS[kind], forecast)
     table.to_csv(sys.stdout, index=False)
 
 

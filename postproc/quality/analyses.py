@@ -7,8 +7,6 @@ from postproc.quality.flags import Check, Flag, flag_days
 from postproc.quality.record import spoiled
 from postproc.regimes.index import AREA
 
-# Two analyses of one day differ by a few metres, and two days by about 50. Likewise in m/s.
-LARGEST_DIFFERENCE = {"height": 25.0, "wind": 8.0}
 REMEDY = "Check their source, and deliver those days again."
 
 
@@ -47,9 +45,9 @@ def repeated_field_flags(days: np.ndarray, heights: np.ndarray) -> list[Flag]:
     return flag_days(Check.FLAT_LINE, stuck, "it only repeats the day before", REMEDY)
 
 
-def disagreement(variable: str, differences: np.ndarray) -> str | None:
+def disagreement(variable: str, differences: np.ndarray, limit: float) -> str | None:
     """Why an analysis with these differences from ERA5 cannot stand in for it, if it cannot."""
-    size, limit = np.sqrt(np.mean(differences**2)), LARGEST_DIFFERENCE[variable]
+    size = np.sqrt(np.mean(differences**2))
     if size <= limit:
         return None
     return (

@@ -5,9 +5,6 @@ They need no record. Such a field shows that its file is misread, so the reader 
 
 import numpy as np
 
-# Well beyond any weather, yet the means shut out the neighbouring levels, 450 and 550 hPa.
-PLAUSIBLE_HEIGHTS = (4200.0, 6500.0)
-PLAUSIBLE_MEAN_HEIGHTS = (4990.0, 6050.0)
 # The pole is always lower than the subtropics: by 200 m or more in 32 years of observations.
 HIGHEST_POLE = 100.0
 # The share of the box's 120 degrees of longitude that the steep cores of storms may take up.
@@ -15,26 +12,15 @@ STORM_SHARE = 1 / 24
 
 
 def impossible_height(
-    values: np.ndarray, metres_per_unit: np.ndarray, means: np.ndarray, step: float
+    values: np.ndarray, metres_per_unit: np.ndarray, step: float
 ) -> tuple[int, str] | None:
-    """The position of a field that cannot be a 500 hPa height, and a sentence's end that says why.
+    """The position of a field that no 500 hPa flow could shape, and a sentence's end that says why.
 
     Args:
         values: By field, row from south to north, and column.
         metres_per_unit: For each field.
-        means: Each field's mean over the box, in metres.
         step: Degrees between rows.
     """
-    lowest, highest = (f(values, axis=(1, 2)) * metres_per_unit for f in (np.min, np.max))
-    plausible = (lowest >= PLAUSIBLE_HEIGHTS[0]) & (highest <= PLAUSIBLE_HEIGHTS[1])
-    plausible &= (means >= PLAUSIBLE_MEAN_HEIGHTS[0]) & (means <= PLAUSIBLE_MEAN_HEIGHTS[1])
-    if not plausible.all():
-        first = int(plausible.argmin())
-        return first, (
-            f"is not a plausible 500 hPa height: it runs from {lowest[first]:.6g} to "
-            f"{highest[first]:.6g} m, where about 4800 to 6000 is usual. Supply full fields, not "
-            "anomalies, and check the level, units and fill value."
-        )
     if (cliffs := _cliffs(values, metres_per_unit, step)).any():
         return int(cliffs.argmax()), (
             f"has a cliff of {cliffs.max():.0f} m between neighbouring points. Packed values wrap "

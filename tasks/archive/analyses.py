@@ -12,13 +12,13 @@ import numpy as np
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
-from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery, Variable, read_catalogue
 from tasks.archive.daily import daily_analyses
 from tasks.archive.decoding import all_batches, join, take
 from tasks.archive.strays import Version, find_strays, misdated_days, on_days, undo, with_blanks
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays, require_arrays
 from tasks.base.store.objects import Objects
+from tasks.readers.variables import VARIABLES
 
 KEPT = ("day", "values", "hour", "preliminary")
 ERA5_SOURCES = ("era5", "open")
@@ -152,7 +152,7 @@ def year_key(variable: Variable, year: int | str) -> str:
 
 def empty_year(variable: Variable) -> Arrays:
     """A year's arrays with no day in them."""
-    grid = (len(LATITUDES), len(LONGITUDES)) if variable == "height" else ()
+    grid = VARIABLES[variable].grid.shape
     types = {"day": "datetime64[D]", "hour": "int64", "preliminary": "bool", "origin": "str"}
     labels = {name: np.zeros(0, dtype) for name, dtype in types.items()}
     return labels | {"values": np.zeros((0, *grid), np.float32)}

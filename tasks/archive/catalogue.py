@@ -14,7 +14,7 @@ from tasks.base.store.objects import Objects
 
 KEY = "archive/catalogue.json"
 DELIVERIES = "archive/deliveries/"
-Variable = Literal["height", "wind"]
+Variable = str  # a name in `tasks.readers.variables.VARIABLES`
 
 
 class Delivery(BaseModel):

@@ -1,6 +1,7 @@
-"""A delivery's heights and winds, labelled by whole days."""
+"""A delivery's fields, labelled by whole days."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,11 @@ from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
 from tasks.archive.gridded import GRIDDED_SOURCES, read_gridded
-from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
+from tasks.readers.fields import Names, NoSuchField, read_fields
+from tasks.readers.variables import VARIABLES
 
 HOUR = np.timedelta64(1, "h")
-PASSED_ON = ("member", "member_name", "process", "preliminary", "is_forecast", "mean_height")
+PASSED_ON = ("member", "member_name", "process", "preliminary", "is_forecast", "mean")
 
 
 def batches(
@@ -26,7 +28,7 @@ def batches(
     if delivery.source in GRIDDED_SOURCES:
         yield from read_gridded(path, delivery, variable)
         return
-    read = read_heights if variable == "height" else read_vortex_wind
+    read = partial(read_fields, VARIABLES[variable])
     names = Names(**delivery.names.model_dump())
     forecast = delivery.kind != "analysis"
     for batch in read(path, names, label=delivery.name, forecast=forecast, blanks=blanks):
@@ -46,30 +48,28 @@ def batches(
 def all_batches(
     path: Path, delivery: Delivery, blanks: dict[Variable, list[np.datetime64]] | None = None
 ) -> Iterator[tuple[Variable, Arrays]]:
-    """The heights and the vortex wind, whichever of them the file has.
+    """The batches of each variable that the file has.
 
     Args:
         blanks: Collects, for each variable, the start of each field that has missing values.
     """
     blanks = {} if blanks is None else blanks
     found: set[Variable] = set()
-    refusal = InputError(f"{delivery.name}: every field in it is missing. Check the file.")
-    try:
-        for batch in batches(path, delivery, "height", blanks.setdefault("height", [])):
-            found.add("height")
-            yield "height", batch
-    except NoSuchField as absent:
-        refusal = absent
-    try:
-        for batch in batches(path, delivery, "wind", blanks.setdefault("wind", [])):
-            found.add("wind")
-            yield "wind", batch
-    except InputError as fault:
-        # A file of heights often has winds too, over the regime box alone. They are of no use.
-        if "wind" in found or not (found or isinstance(fault, NoSuchField)):
-            raise
+    refusals = []
+    for variable in VARIABLES:
+        refusal = InputError(f"{delivery.name}: every field in it is missing. Check the file.")
+        try:
+            for batch in batches(path, delivery, variable, blanks.setdefault(variable, [])):
+                found.add(variable)
+                yield variable, batch
+        except InputError as fault:
+            # A file of heights often has winds too, over the regime box alone. They are of no use.
+            if variable in found or not (found or isinstance(fault, NoSuchField)):
+                raise
+            refusal = fault
+        refusals.append(refusal)
     if not found:
-        raise refusal
+        raise refusals[0]
 
 
 def take(batch: Arrays, rows: np.ndarray) -> Arrays:

@@ -1,8 +1,9 @@
 """Ensembles in the archive: kept as delivered, and reduced once for each index definition."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from postproc.arrays import Arrays, fingerprint, nest
 from postproc.calendar import DAY, as_days, calendar_day, calendar_offset
 from postproc.cases.delays import BIAS_WINDOW, Delays
-from postproc.cases.inputs import RUN_LEADS
+from postproc.cases.inputs import RUN_LEADS, VORTEX
 from postproc.errors import InputError
 from postproc.regimes.index import Definition
 from tasks.archive.catalogue import DELIVERIES, Delivery, Variable
@@ -24,6 +25,20 @@ MAX_MEMBERS = 1000
 SAMPLE_POINTS = 8
 LABELS = ("day", "lead", "hour", "start_hour", "member", "set_date", "process")
 UNLABELLED = "unlabelled"
+
+
+class RunPart(NamedTuple):
+    """What one variable gives to `Run.values`."""
+
+    columns: slice
+    reduce: Callable[[Definition, np.ndarray, np.ndarray], np.ndarray]  # of fields and their days
+
+
+# The variables that the regime forecast uses.
+RUN_PARTS = {
+    "height": RunPart(slice(0, VORTEX), Definition.reduce),
+    "wind": RunPart(slice(VORTEX, None), lambda definition, winds, days: winds),
+}
 
 
 class ExaminedEnsemble:
@@ -95,12 +110,11 @@ def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -
         return stored
     reduced: Arrays = {}
     with delivery_file(store, delivery) as path:
-        for variable in delivery.fields:
+        for variable in (name for name in delivery.fields if name in RUN_PARTS):
             parts = []
             for batch in batches(path, delivery, variable):
-                values = batch["values"]
-                if variable == "height":
-                    values = definition.reduce(values, batch["day"] + batch["lead"] * DAY)
+                days = batch["day"] + batch["lead"] * DAY
+                values = RUN_PARTS[variable].reduce(definition, batch["values"], days)
                 parts.append({name: batch[name] for name in LABELS} | {"values": values})
             reduced |= nest(variable, _as_runs(_daily(join(parts))))
     store.write(key, encode_arrays(reduced))

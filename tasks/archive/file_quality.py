@@ -47,14 +47,22 @@ class AnalysisNotes:
         if not len(days := as_days(sorted(self._earliest))):
             return
         values = np.array([self._earliest[day][1] for day in days])
-        if self._variable == "wind":
-            note_driver(
-                label, "spv", xr.DataArray(values, {"day": days}, attrs={"cadence": "daily"})
-            )
-            return
-        repeated = repeated_field_flags(days, values)
-        moving = ~is_flagged(days, repeated)
-        _warn(label, "The analysis", repeated + height_flags(days[moving], values[moving]))
+        if note := ANALYSIS_NOTES.get(self._variable):
+            note(label, days, values)
+
+
+def _note_heights(label: str, days: np.ndarray, values: np.ndarray) -> None:
+    repeated = repeated_field_flags(days, values)
+    moving = ~is_flagged(days, repeated)
+    _warn(label, "The analysis", repeated + height_flags(days[moving], values[moving]))
+
+
+def _note_winds(label: str, days: np.ndarray, values: np.ndarray) -> None:
+    note_driver(label, "spv", xr.DataArray(values, {"day": days}, attrs={"cadence": "daily"}))
+
+
+# The variables whose analyses a forecast uses.
+ANALYSIS_NOTES = {"height": _note_heights, "wind": _note_winds}
 
 
 def note_runs(label: str, fields: Arrays) -> None:

@@ -21,6 +21,7 @@ from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 
 FOLDER = "archive/fresh/"
+FILLED = ("height", "wind")
 # By variable: `day`, and `values` with NaN where nothing stood in.
 FreshDays = dict[Variable, Arrays]
 
@@ -29,8 +30,7 @@ def read_fresh(store: Objects, start: date) -> FreshDays | None:
     """A start's stand-in days, or None if none were kept for it."""
     if (arrays := read_arrays(store, f"{FOLDER}{start}.npz")) is None:
         return None
-    variables: tuple[Variable, ...] = ("height", "wind")
-    return {variable: days for variable in variables if (days := unnest(variable, arrays))}
+    return {variable: days for variable in FILLED if (days := unnest(variable, arrays))}
 
 
 def write_fresh(store: Objects, start: date, fresh: FreshDays) -> None:

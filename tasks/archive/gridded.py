@@ -11,20 +11,20 @@ import numpy as np
 from postproc.arrays import Arrays, nest, unnest
 from tasks.archive.catalogue import Delivery, Variable
 from tasks.base.store.formats import decode_arrays, encode_arrays
+from tasks.readers.variables import VARIABLES
 
 GRIDDED_SOURCES = ("open", "gefs")
-DECIMETRES = 10
 
 
 def write_gridded(path: Path, variable: Variable, fields: Arrays) -> None:
     """Save fields of 00 UTC: `day` and `values`, and any of the other labels of a batch."""
-    if variable == "height":
-        fields = fields | {"values": np.rint(DECIMETRES * fields["values"]).astype(np.uint16)}
+    if steps := VARIABLES[variable].steps_per_unit:
+        fields = fields | {"values": np.rint(steps * fields["values"]).astype(np.uint16)}
     path.write_bytes(encode_arrays(nest(variable, fields)))
 
 
 def read_gridded(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arrays]:
-    """As `decoding.batches`: one batch, or none if the file is of the other variable."""
+    """As `decoding.batches`: one batch, or none if the file is of another variable."""
     if not (fields := unnest(variable, decode_arrays(path.read_bytes(), delivery.key))):
         return
     count = len(fields["day"])
@@ -35,5 +35,5 @@ def read_gridded(path: Path, delivery: Delivery, variable: Variable) -> Iterator
         "is_forecast": np.full(count, delivery.kind != "analysis"),
         "set_date": np.full(count, np.datetime64("NaT", "D")),
     }
-    scale = DECIMETRES if variable == "height" else 1
+    scale = VARIABLES[variable].steps_per_unit or 1
     yield defaults | fields | {"values": (fields["values"] / scale).astype(np.float32)}

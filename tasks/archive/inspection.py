@@ -19,6 +19,7 @@ from tasks.archive.file_quality import AnalysisNotes, note_driver, note_runs, no
 from tasks.base.settings import Settings
 from tasks.base.settings.site import known_timezone
 from tasks.readers.series import SeriesFile
+from tasks.readers.variables import VARIABLES
 
 LABELS = (
     "day",
@@ -66,9 +67,9 @@ def series_table(
 
 
 def field_table(settings: Settings, path: Path, variable: Variable, forecast: bool) -> pd.DataFrame:
-    """A row for each field of a file, with its labels and its mean height or its wind."""
-    column, kept = ("mean_height", "mean_height") if variable == "height" else ("wind", "values")
-    fields = daily_fields(settings, path, variable, forecast, lambda batch: batch[kept])
+    """A row for each field of a file, with its labels and its mean."""
+    column = f"mean_{variable}" if VARIABLES[variable].grid.shape else variable
+    fields = daily_fields(settings, path, variable, forecast, lambda batch: batch["mean"])
     fields = take(
         fields, np.lexsort([fields[name] for name in ("member", "member_name", "lead", "day")])
     )
@@ -112,7 +113,7 @@ def daily_fields(
     fields = join(parts)
     if fields["lead"].any():
         fields = daily_forecasts(fields, str(path))
-        if variable == "height":
+        if VARIABLES[variable].grid.shape:
             note_runs(str(path), fields)
         return fields
     members = [take(fields, fields["member"] == each) for each in np.unique(fields["member"])]

@@ -104,7 +104,7 @@ def _restore(
         if content is None and lacking:
             return f"{fault_of(store, key)} Its days came from {lacking[-1].name}."
         _strike_out(store, [delivery for delivery in parts if delivery.source == "simulated"])
-        content = content or encode_arrays(empty_year("height" if "/height/" in key else "wind"))
+        content = content or encode_arrays(empty_year(Path(key).parent.name))
     store.write(key, content)
     message = f"{key} was lost or damaged, and is rebuilt"
     if lacking:

@@ -14,9 +14,8 @@ from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, Variable
 from tasks.archive.daily import SAME_FIELD
 from tasks.archive.decoding import join
-from tasks.archive.ensembles import ExaminedEnsemble, cycle_name
+from tasks.archive.ensembles import RUN_PARTS, ExaminedEnsemble, cycle_name
 
-COLUMNS: dict[Variable, slice] = {"height": slice(0, VORTEX), "wind": slice(VORTEX, None)}
 # Its start, whether it is a reforecast, its set's date and its model.
 RunKey = tuple[np.datetime64, bool, str, str]
 
@@ -53,7 +52,7 @@ def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]
     # A file's newer version replaces its runs whole, so no member of the old one lingers.
     newest = {(d.slot, v, start): d for d, _ in reduced for v in d.fields for start in d.starts}
     for delivery, arrays in reduced:
-        for variable in delivery.fields:
+        for variable in (name for name in delivery.fields if name in RUN_PARTS):
             table = unnest(variable, arrays)
             labels = pd.DataFrame({name: table[name] for name in ("day", "set_date")})
             numbers = labels.groupby(list(labels), dropna=False).ngroup()
@@ -78,7 +77,7 @@ def assemble_runs(reduced: Iterable[tuple[Delivery, Arrays]]) -> tuple[Run, ...]
 
 def require_one_forecast_a_start(files: Sequence[tuple[Delivery, ExaminedEnsemble]]) -> None:
     """Refuse files of one model and kind that hold different forecasts from the same start."""
-    for variable in COLUMNS:
+    for variable in RUN_PARTS:
         parts = [
             fields | {"file": np.full(len(fields["day"]), number)}
             for number, (_, examined) in enumerate(files)
@@ -127,7 +126,11 @@ def _joined(
     members = np.unique(np.concatenate([piece.members for piece in pieces]))
     values = np.full((len(members), RUN_LEADS, VORTEX + 1), np.nan, dtype=np.float32)
     for piece in pieces:
-        place = np.searchsorted(members, piece.members), slice(None), COLUMNS[piece.variable]
+        place = (
+            np.searchsorted(members, piece.members),
+            slice(None),
+            RUN_PARTS[piece.variable].columns,
+        )
         values[place] = np.where(np.isfinite(piece.values), piece.values, values[place])
     heights = [piece for piece in pieces if piece.variable == "height"]
     cycle = (heights or pieces)[-1].cycle

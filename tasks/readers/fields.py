@@ -1,4 +1,4 @@
-"""500 hPa heights and the vortex wind, from GRIB, netCDF, Zarr or a zip of them."""
+"""A variable's fields, from GRIB, netCDF, Zarr or a zip of them."""
 
 import logging
 from collections.abc import Iterator
@@ -10,27 +10,21 @@ import numpy as np
 import xarray as xr
 
 from postproc.errors import InputError
-from postproc.quality.fields import impossible_height
-from postproc.regimes.grid import GRID, LATITUDES, LONGITUDES
-from postproc.regimes.regrid import box_window, circle_window
 from tasks.readers.containers import read_any
 from tasks.readers.grib import read_grib
 from tasks.readers.netcdf import read_dataset
-from tasks.readers.slabs import Names, NoSuchField, Slab, Wanted, naming
-from tasks.readers.units import metres_a_second_per_unit, metres_per_unit
+from tasks.readers.slabs import Names, NoSuchField, Slab, naming
+from tasks.readers.variables import Variable
 
-__all__ = ["Names", "NoSuchField", "read_heights", "read_vortex_wind"]
+__all__ = ["Names", "NoSuchField", "on_kept_grid", "read_fields"]
 
-FASTEST_WIND = 200.0
 USUAL_NAMES = Names()
-HEIGHT = Wanted("500 hPa height (z or gh)", 500, False, box_window)
-_vortex_circle = partial(circle_window, latitude=60.0)
-VORTEX_WIND = Wanted("zonal wind at 10 hPa (u)", 10, True, _vortex_circle)
 
 log = logging.getLogger(__name__)
 
 
-def read_heights(
+def read_fields(
+    variable: Variable,
     path: Path,
     names: Names = USUAL_NAMES,
     *,
@@ -38,7 +32,7 @@ def read_heights(
     forecast: bool = False,
     blanks: list[np.datetime64] | None = None,
 ) -> Iterator[xr.Dataset]:
-    """Every complete 500 hPa height field of a file, in bounded batches and in the file's order.
+    """Every complete field of a variable in a file, in bounded batches and in the file's order.
 
     Args:
         label: What messages call the file, in place of its path.
@@ -46,75 +40,56 @@ def read_heights(
         blanks: Collects the start of each field that is left out.
 
     Yields:
-        ``height(field, latitude, longitude)`` in metres on the product grid and, along ``field``,
-        ``mean_height``, ``start``, ``lead_hours``, ``member``, ``is_forecast``, ``set_date``,
-        ``process``, ``preliminary`` and ``member_name``. Fields with missing values in the box
-        are left out.
+        Under the variable's name, its values by ``field`` on its kept grid and in our unit. Along
+        ``field``, each one's ``mean``, ``start``, ``lead_hours``, ``member``, ``is_forecast``,
+        ``set_date``, ``process``, ``preliminary`` and ``member_name``. Fields with missing values
+        in the part that is needed are left out.
 
     Raises:
         NoSuchField: If the file has no such field.
         InputError: For any other fault. It may follow sound batches, so keep none until the end.
     """
-    label = label or str(path)
+    label, coords = label or str(path), variable.grid.coords
     with naming(label):
-        for slab in _complete_slabs(path, HEIGHT, names, label, forecast, blanks):
-            heights, means = heights_on_grid(slab)
-            yield _batch(slab).assign(
-                height=xr.DataArray(
-                    heights,
-                    dims=("field", *GRID),
-                    coords=dict(zip(GRID, (LATITUDES, LONGITUDES), strict=True)),
-                ),
-                mean_height=("field", means),
-            )
+        for slab in _complete_slabs(path, variable, names, label, forecast, blanks):
+            values, means = on_kept_grid(variable, slab)
+            fields = xr.DataArray(values, coords, ("field", *coords))
+            yield _batch(slab).assign({variable.name: fields, "mean": ("field", means)})
 
 
-def read_vortex_wind(
-    path: Path,
-    names: Names = USUAL_NAMES,
-    *,
-    label: str | None = None,
-    forecast: bool = False,
-    blanks: list[np.datetime64] | None = None,
-    whole_circle: bool = True,
-) -> Iterator[xr.Dataset]:
-    """As `read_heights`, but with ``wind(field)``: the zonal mean of u at 10 hPa, 60N, in m/s.
-
-    With ``whole_circle=False`` it is the mean over whatever longitudes the file has. That checks
-    the decoding of a sample, and is no vortex index.
-    """
-    label = label or str(path)
-    wanted = replace(VORTEX_WIND, window=partial(_vortex_circle, whole=whole_circle))
-    with naming(label):
-        for slab in _complete_slabs(path, wanted, names, label, forecast, blanks):
-            yield _batch(slab).assign(wind=("field", zonal_mean_winds(slab)))
-
-
-def heights_on_grid(slab: Slab) -> tuple[np.ndarray, np.ndarray]:
-    """Complete fields in metres, by field, latitude and longitude, and their means over the box.
+def on_kept_grid(variable: Variable, slab: Slab) -> tuple[np.ndarray, np.ndarray]:
+    """Complete fields in our unit on the variable's kept grid, and their means.
 
     Raises:
         InputError: If one is implausible.
     """
-    means = slab.window.box_mean(slab.values)
-    factors = metres_per_unit(slab.units, means)
-    step = slab.window.rows.degrees[1] - slab.window.rows.degrees[0]
-    if fault := impossible_height(slab.values, factors, means * factors, step):
+    means = variable.grid.mean(slab.window, slab.values)
+    factors, offsets = variable.units.conversions(slab.units, means, variable.plausible)
+    means = means * factors + offsets
+    if fault := _implausibility(variable, slab, factors, offsets, means):
         raise InputError(f"{_describe_field(slab, fault[0])} {fault[1]}")
-    heights = slab.window.interpolate(slab.values) * factors[:, None, None]
-    return heights.astype(np.float32), means * factors
+    kept = variable.grid.keep(slab.window, slab.values)
+    return (kept.T * factors + offsets).T.astype(np.float32, order="C"), means
 
 
-def zonal_mean_winds(slab: Slab) -> np.ndarray:
-    """Each complete field's mean around its circle in m/s. It raises as `heights_on_grid` does."""
-    winds = slab.values * metres_a_second_per_unit(slab.units)
-    fastest = abs(winds).max(axis=(1, 2))
-    if fastest.max() > FASTEST_WIND:
-        raise InputError(
-            f"{_describe_field(slab, int(fastest.argmax()))} is not a plausible wind: it reaches "
-            f"{fastest.max():.6g} m/s. Check its units, and declare any fill value."
+def _implausibility(
+    variable: Variable, slab: Slab, factors: np.ndarray, offsets: np.ndarray, means: np.ndarray
+) -> tuple[int, str] | None:
+    """The position of a field that cannot be the variable, and a sentence's end that says why."""
+    lowest, highest = (f(slab.values, axis=(1, 2)) * factors + offsets for f in (np.min, np.max))
+    low, high = variable.plausible
+    least_mean, most_mean = variable.plausible_mean or variable.plausible
+    plausible = (lowest >= low) & (highest <= high) & (means >= least_mean) & (means <= most_mean)
+    if not plausible.all():
+        first = int(plausible.argmin())
+        return first, (
+            f"is not a plausible {variable.title}: it runs from {lowest[first]:.6g} to "
+            f"{highest[first]:.6g} {variable.units.symbol}, with a mean of {means[first]:.6g}. "
+            "Supply full fields, not anomalies, and check the level, units and fill value."
         )
-    return slab.window.interpolate(winds).mean(axis=(1, 2))
+    if variable.shape_test:
+        return variable.shape_test(slab.values, factors, np.diff(slab.window.rows.degrees)[0])
+    return None
 
 
 def _describe_field(slab: Slab, position: int) -> str:
@@ -127,7 +102,7 @@ def _describe_field(slab: Slab, position: int) -> str:
 
 def _complete_slabs(
     path: Path,
-    wanted: Wanted,
+    wanted: Variable,
     names: Names,
     label: str,
     forecast: bool,

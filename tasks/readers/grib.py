@@ -25,12 +25,10 @@ from tasks.readers.slabs import (
     SLAB_VALUES,
     NoSuchField,
     Slab,
-    Wanted,
     check_size,
 )
+from tasks.readers.variables import Variable
 
-HEIGHT_UNITS = {"z": "m2 s-2", "gh": "m"}
-WIND_UNITS = {"u": "m s-1"}
 WIDEST_FAST_BITS = 25  # with a shift of up to 7, the most that one 32-bit word holds
 REMEMBERED = 50_000  # entries in each cache, so that memory stays flat
 
@@ -63,7 +61,7 @@ class Field(NamedTuple):
     values: np.ndarray
 
 
-def read_grib(stream: IO[bytes], wanted: Wanted, *, forecast: bool) -> Iterator[Slab]:
+def read_grib(stream: IO[bytes], wanted: Variable, *, forecast: bool) -> Iterator[Slab]:
     for (grid, units), run in groupby(_fields(stream, wanted, forecast), lambda field: field[:2]):
         while fields := list(islice(run, max(SLAB_VALUES // max(grid.points.size, 1000), 1))):
             labels = np.array([field.label for field in fields], dtype=LABELS)
@@ -73,7 +71,7 @@ def read_grib(stream: IO[bytes], wanted: Wanted, *, forecast: bool) -> Iterator[
 class MessageReader:
     """Reads forecast messages that arrive one by one, from any thread."""
 
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: Variable) -> None:
         self._wanted, self._lock = wanted, threading.Lock()
         self._headers: dict[bytes, Header] = {}
         self._grids: dict[bytes, Grid] = {}
@@ -86,7 +84,7 @@ class MessageReader:
             if message.key not in self._headers:
                 self._headers[message.key] = _header(message, self._wanted)
             if (header := self._headers[message.key]).units is None:
-                raise NoSuchField(f"it holds {header.description}, not {self._wanted.title}.")
+                raise NoSuchField(f"it holds {header.description}, not {self._wanted.description}.")
             if message.grid not in self._grids:
                 self._grids[message.grid] = _grid(message, self._wanted)
         grid = self._grids[message.grid]
@@ -94,7 +92,7 @@ class MessageReader:
         return Slab(labels, _values(message, grid)[None], header.units, grid.window)
 
 
-def _fields(stream: IO[bytes], wanted: Wanted, forecast: bool) -> Iterator[Field]:
+def _fields(stream: IO[bytes], wanted: Variable, forecast: bool) -> Iterator[Field]:
     headers: dict[bytes, Header] = {}
     geometry, grid = None, None
     others: dict[str, None] = {}
@@ -120,7 +118,7 @@ def _fields(stream: IO[bytes], wanted: Wanted, forecast: bool) -> Iterator[Field
             yield Field(grid, header.units, label, _values(message, grid))
     if not count:
         raise NoSuchField(
-            f"it holds no {wanted.title}, only {', '.join(islice(others, 8))}"
+            f"it holds no {wanted.description}, only {', '.join(islice(others, 8))}"
             f"{' and more' if len(others) > 8 else ''}. Supply a file with that field."
         )
 
@@ -171,20 +169,20 @@ def _get(handle: int, key: str, default: Any) -> Any:
     return eccodes.codes_get(handle, key, type(default))
 
 
-def _header(message: Message, wanted: Wanted) -> Header:
+def _header(message: Message, wanted: Variable) -> Header:
     with _handle(message) as handle:
         name, level = _get(handle, "shortName", "unknown"), _get(handle, "level", 0)
         surface, data_type = _get(handle, "typeOfLevel", ""), _get(handle, "dataType", "")
         step_type = _get(handle, "stepType", "instant")
         pascals = level * {"isobaricInhPa": 100, "isobaricInPa": 1}.get(surface, 0)
         description = f"{name} at {pascals / 100:g} hPa" if pascals else name
-        units = (WIND_UNITS if wanted.is_wind else HEIGHT_UNITS).get(name)
+        units = wanted.grib_units.get(name)
         # An ensemble mean would pass for the control, and a monthly mean for one day.
         if data_type in ENSEMBLE_STATISTICS or eccodes.codes_is_defined(handle, "derivedForecast"):
             description, units = f"{description} (an ensemble statistic)", None
         elif step_type != "instant" and units:
             description, units = f"{description} (over a period, not at an instant)", None
-        if units is None or pascals != wanted.hectopascals * 100:
+        if units is None or pascals != (wanted.hectopascals or 0) * 100:
             return Header(description, None, data_type, 0, 0, None, -1, False)
         eccodes.codes_set(handle, "stepUnits", "h")
         # GRIB1 reforecasts keep the model version date as their reference date.
@@ -204,7 +202,7 @@ def _header(message: Message, wanted: Wanted) -> Header:
         )
 
 
-def _grid(message: Message, wanted: Wanted) -> Grid:
+def _grid(message: Message, wanted: Variable) -> Grid:
     with _handle(message) as handle:
         kind = _get(handle, "gridType", "unknown")
         if kind not in ("regular_ll", "regular_gg") or _get(handle, "alternativeRowScanning", 0):
@@ -221,7 +219,7 @@ def _grid(message: Message, wanted: Wanted) -> Grid:
         order = order.reshape(width, height).T if by_column else order.reshape(height, width)
         latitudes = eccodes.codes_get_array(handle, "latitudes")[order[:, 0]]
         longitudes = eccodes.codes_get_array(handle, "longitudes")[order[0]]
-    window = wanted.window(latitudes, longitudes)
+    window = wanted.grid.window(latitudes, longitudes)
     points = order[np.ix_(window.rows.positions, window.columns.positions)].astype(np.int64)
     return Grid(window, points, order.size)
 

@@ -19,14 +19,10 @@ from tasks.readers.slabs import (
     Names,
     NoSuchField,
     Slab,
-    Wanted,
     check_size,
 )
-from tasks.readers.units import is_speed
+from tasks.readers.variables import HEIGHT, VARIABLES, Variable
 
-# `u10` is the wind at 10 m, so a wind's name must spell out its hPa.
-HEIGHT_NAME = re.compile(r"(z|gh|zg|hgt|geopotential(_height)?)([_@]?500(_?(hpa|mb))?)?", re.I)
-WIND_NAME = re.compile(r"(u|ua|uwnd|ugrd|u_component_of_wind|eastward_wind)(_?10_?(hpa|mb))?", re.I)
 LEVEL_NAME = re.compile(r"p|p?lev(el|elist|els)?|(air_)?pres(sure)?(_level)?|isobaric\w*", re.I)
 NEAR_SURFACE = re.compile(r"\b(u10|uas|10u)\b|\b10+[ _-]?(m|metres?|meters?)\b", re.I)
 HECTOPASCALS = {
@@ -37,10 +33,10 @@ HECTOPASCALS = {
 
 
 def read_dataset(
-    dataset: xr.Dataset, wanted: Wanted, names: Names, *, forecast: bool
+    dataset: xr.Dataset, wanted: Variable, names: Names, *, forecast: bool
 ) -> Iterator[Slab]:
     field, grid = find_grid(_variable(dataset, wanted, names))
-    window = wanted.window(grid.latitudes, grid.longitudes)
+    window = wanted.grid.window(grid.latitudes, grid.longitudes)
     labels = field_labels(dataset, field, names, forecast=forecast)
     sizes = {dim: size for dim, size in field.sizes.items() if dim not in grid.positions}
     _check_dimensions(field, sizes, labels)
@@ -64,44 +60,51 @@ def read_dataset(
             yield Slab(table.ravel()[finished], values[finished].astype(float), units, window)
 
 
-def _variable(dataset: xr.Dataset, wanted: Wanted, names: Names) -> xr.DataArray:
+def _variable(dataset: xr.Dataset, wanted: Variable, names: Names) -> xr.DataArray:
+    known = [wanted, *VARIABLES.values()]
     # Some writers leave scalar times and levels unlinked, as variables of their own.
-    dataset = dataset.set_coords(
-        [name for name, each in dataset.data_vars.items() if each.ndim < 2 and not _kind(each)]
-    )
+    scalars = (name for name, each in dataset.data_vars.items() if each.ndim < 2)
+    dataset = dataset.set_coords([name for name in scalars if not _kind(dataset[name], known)])
     fields = list(dataset.data_vars.values())
-    kind = "wind" if wanted.is_wind else "height"
-    candidates = [field for field in fields if _kind(field) == kind]
+    candidates = [field for field in fields if _kind(field, known) is wanted]
     # Beside `z_500`, a plain `z` is the height of the ground.
-    candidates.sort(key=lambda field: str(wanted.hectopascals) not in str(field.name))
-    if wanted.is_wind and any(_kind(each) == "height" and not _level(each) for each in fields):
+    level = str(wanted.hectopascals)
+    candidates.sort(key=lambda field: level not in str(field.name))
+    others = (_kind(field, known) for field in fields if not _level(field))
+    if not wanted.needs_no_level and any(other and other.plausible_mean for other in others):
         # With no level named, a wind beside Z500 is most likely the wind at 500 hPa.
-        candidates = [each for each in candidates if _level(each) or "10" in str(each.name)]
-    # One `names.variable` serves for both quantities, so it counts only for the one it can be.
+        candidates = [each for each in candidates if _level(each) or level in str(each.name)]
     given = [field for field in fields if field.name == names.variable]
-    if given and wanted.is_wind == (_kind(given[0]) == "wind" or is_speed(given[0].attrs)):
+    if names.variable and _meant_by_name(given, known) is wanted:
         candidates = given
-    elif names.variable and not given and not wanted.is_wind:
-        candidates = []
     for field in candidates:
         if (on_level := _on_level(field, wanted.hectopascals)) is not None and on_level.size:
             return on_level
     held = ", ".join(_describe(field) for field in fields[:8]) or "coordinates"
     called = f" called {names.variable!r}" if names.variable and not given else ""
     raise NoSuchField(
-        f"it holds no {wanted.title}{called}, only {held}. "
+        f"it holds no {wanted.description}{called}, only {held}. "
         "Supply a file with that field, or give its name as `variable` in the settings."
     )
 
 
-def _kind(field: xr.DataArray) -> str | None:
+def _kind(field: xr.DataArray, known: list[Variable]) -> Variable | None:
     for spelling in (str(field.name), str(field.attrs.get("standard_name"))):
-        if HEIGHT_NAME.fullmatch(spelling):
-            return "height"
-        if WIND_NAME.fullmatch(spelling):
-            # Any u may be an `eastward_wind`: u850 is, too.
-            return "wind" if spelling == field.name or _level(field) else None
+        for variable in known:
+            if re.fullmatch(variable.netcdf_names, spelling, re.I):
+                # Any u may be an `eastward_wind`: u850 is, too.
+                is_clear = spelling == field.name or variable.needs_no_level or _level(field)
+                return variable if is_clear else None
     return None
+
+
+def _meant_by_name(given: list[xr.DataArray], known: list[Variable]) -> Variable:
+    """One `names.variable` serves for all, so it counts for the one that its name or unit fits."""
+    for field in given:
+        by_unit = (each for each in known if each.units.include(str(field.attrs.get("units", ""))))
+        if variable := _kind(field, known) or next(by_unit, None):
+            return variable
+    return HEIGHT
 
 
 def _level(field: xr.DataArray) -> Hashable | None:
@@ -123,11 +126,12 @@ def _pressures(level: xr.DataArray) -> np.ndarray:
     return values * HECTOPASCALS.get(units, np.nan)
 
 
-def _on_level(field: xr.DataArray, hectopascals: int) -> xr.DataArray | None:
-    if (
-        NEAR_SURFACE.search(f"{field.name} {field.attrs.get('long_name', '')}")
-        or field.attrs.get("GRIB_dataType") in ENSEMBLE_STATISTICS
-    ):
+def _on_level(field: xr.DataArray, hectopascals: int | None) -> xr.DataArray | None:
+    if field.attrs.get("GRIB_dataType") in ENSEMBLE_STATISTICS:
+        return None
+    if hectopascals is None:
+        return None if _level(field) else field
+    if NEAR_SURFACE.search(f"{field.name} {field.attrs.get('long_name', '')}"):
         return None
     if (level := _level(field)) is None:
         isobaric = str(field.attrs.get("GRIB_typeOfLevel", "isobaric")).startswith("isobaric")

@@ -1,6 +1,6 @@
-"""What the GRIB and netCDF readers are asked for, what they hand back, and their limits."""
+"""What the GRIB and netCDF readers hand back, and their limits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -43,16 +43,6 @@ class Names:
     start: str | None = None
     lead: str | None = None
     member: str | None = None
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """One quantity on one pressure level, and the part of the grid that is needed of it."""
-
-    title: str
-    hectopascals: int
-    is_wind: bool
-    window: Callable[[np.ndarray, np.ndarray], GridWindow]
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,69 @@
-"""Bring heights to metres and winds to metres a second."""
+"""The units in which files give a quantity, and how each becomes ours."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from postproc.errors import InputError
 
 GRAVITY = 9.80665
-METRES = {
-    **dict.fromkeys(("m2s-2", "m2/s2", "jkg-1", "j/kg"), 1 / GRAVITY),
-    **dict.fromkeys(("m", "gpm", "geopotentialm", "geopotentialheightm"), 1.0),
-    **dict.fromkeys(("dam", "gpdam", "gpdm", "dkm", "decam", "dekam"), 10.0),
-}
-METRES_A_SECOND = {
-    **dict.fromkeys(("ms-1", "m/s", "msec-1", "m/sec", "m/second", "mpersecond"), 1.0),
-    **dict.fromkeys(("kt", "kts", "knot", "knots"), 1852 / 3600),
-}
 UNSTATED = ("", "unknown", "none", "1", "-")
 
 
-def is_speed(attrs: Mapping[Any, Any]) -> bool:
-    return _plain(str(attrs.get("units", ""))) in METRES_A_SECOND
+@dataclass(frozen=True)
+class Units:
+    """A value times its unit's factor, plus its offset, is in our unit."""
+
+    symbol: str  # ours
+    expected: str  # what a message asks for
+    factors: Mapping[str, float]  # by spelling, as `_plain` gives it
+    offsets: Mapping[str, float] = field(default_factory=dict)
+    # The other units whose values lie so far from ours that a field's mean tells them apart.
+    told_by_size: tuple[str, ...] = ()
+
+    def include(self, stated: str) -> bool:
+        return _plain(stated) in self.factors
+
+    def conversions(
+        self, stated: str, means: np.ndarray, plausible: tuple[float, float]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The factor and the offset of each field, whose mean is given in the file's unit."""
+        if (unit := _plain(stated)) not in UNSTATED:
+            if unit not in self.factors:
+                raise InputError(f"the field's units are {stated!r}. Supply it in {self.expected}.")
+            factor, offset = self._conversion(unit)
+            return np.full(means.shape, factor), np.full(means.shape, offset)
+        factors, offsets = np.ones(means.shape), np.zeros(means.shape)
+        for factor, offset in map(self._conversion, self.told_by_size):
+            converted = means * factor + offset
+            fits = (converted >= plausible[0]) & (converted <= plausible[1])
+            factors[fits], offsets[fits] = factor, offset
+        return factors, offsets
+
+    def _conversion(self, unit: str) -> tuple[float, float]:
+        return self.factors[unit], self.offsets.get(unit, 0.0)
 
 
-def metres_per_unit(units: str, means: np.ndarray) -> np.ndarray:
-    """A factor for each field. Without units, its mean tells: the choices lie tenfold apart."""
-    if _plain(units) in UNSTATED:
-        return np.select([means > 20_000, (means > 400) & (means < 700)], [1 / GRAVITY, 10.0], 1.0)
-    return np.full(means.shape, _factor(units, METRES, "'m', 'gpm', 'dam' or 'm2 s-2'"))
-
-
-def metres_a_second_per_unit(units: str) -> float:
-    return 1.0 if _plain(units) in UNSTATED else _factor(units, METRES_A_SECOND, "'m s-1'")
-
-
-def _factor(units: str, factors: dict[str, float], expected: str) -> float:
-    if _plain(units) not in factors:
-        raise InputError(f"the field's units are {units!r}. Supply it in {expected}.")
-    return factors[_plain(units)]
+METRES = Units(
+    "m",
+    "'m', 'gpm', 'dam' or 'm2 s-2'",
+    {
+        **dict.fromkeys(("m2s-2", "m2/s2", "jkg-1", "j/kg"), 1 / GRAVITY),
+        **dict.fromkeys(("m", "gpm", "geopotentialm", "geopotentialheightm"), 1.0),
+        **dict.fromkeys(("dam", "gpdam", "gpdm", "dkm", "decam", "dekam"), 10.0),
+    },
+    told_by_size=("m2s-2", "dam"),
+)
+METRES_A_SECOND = Units(
+    "m/s",
+    "'m s-1'",
+    {
+        **dict.fromkeys(("ms-1", "m/s", "msec-1", "m/sec", "m/second", "mpersecond"), 1.0),
+        **dict.fromkeys(("kt", "kts", "knot", "knots"), 1852 / 3600),
+    },
+)
 
 
 def _plain(units: str) -> str:

@@ -9,8 +9,9 @@ import pytest
 
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
-from tasks.readers.fields import HEIGHT, heights_on_grid
+from tasks.readers.fields import on_kept_grid
 from tasks.readers.grib import MessageReader
+from tasks.readers.variables import HEIGHT
 from tasks.sources.buckets.client import Client, WrongReply
 from tasks.sources.gefs.inventory import InventoryEntry, parse_index, walk_messages
 from tasks.sources.open_era5.zarr_store import ZarrStore
@@ -70,7 +71,7 @@ def test_what_is_no_noaa_index_is_refused(name):
 
 
 def test_a_real_height_is_taken_at_the_grids_points():
-    heights, _ = heights_on_grid(MessageReader(HEIGHT).read(sample(Z500)))
+    heights, _ = on_kept_grid(HEIGHT, MessageReader(HEIGHT).read(sample(Z500)))
     whole = eccodes.codes_get_values(eccodes.codes_new_from_message(sample(Z500)))
     rows, columns = ((90 - LATITUDES) * 4).astype(int), (LONGITUDES % 360 * 4).astype(int)
     np.testing.assert_allclose(heights[0], whole.reshape(721, 1440)[np.ix_(rows, columns)], 1e-6)

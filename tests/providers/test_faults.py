@@ -12,10 +12,11 @@ from postproc.errors import InputError
 from tasks.archive.analyses import last_archived_day
 from tasks.archive.catalogue import read_catalogue
 from tasks.base import clock
+from tasks.readers.variables import HEIGHT
 from tasks.sources.ecmwf import datastore
 from tasks.sources.ecmwf.calendars import days_between
 from tasks.sources.ecmwf.fetching import fetch
-from tasks.sources.ecmwf.orders import AREAS, analysis_orders, forecast_order, reforecast_order
+from tasks.sources.ecmwf.orders import analysis_orders, forecast_order, reforecast_order
 from tests.standins.datastore import EMBARGO, TOKEN
 from tests.standins.server import FOR_EVER, Rejection
 from tests.worlds import snapshot
@@ -44,7 +45,7 @@ def held(service):
 
 def whole_forecast(live):
     parts = (
-        live.weather.runs(0, [START], range(47), control, AREAS["height"])
+        live.weather.runs(0, [START], range(47), control, HEIGHT.grid.area)
         for control in (True, False)
     )
     return b"".join(message for part in parts for message in part)
@@ -164,7 +165,7 @@ def test_a_job_that_meets_the_embargo_is_not_repeated(live, service, order):
 
 
 def other_start(live):
-    return live.weather.runs(0, [date(2026, 1, 8)], range(47), True, AREAS["height"])
+    return live.weather.runs(0, [date(2026, 1, 8)], range(47), True, HEIGHT.grid.area)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,7 @@ def test_a_successful_reply_that_is_wrong_never_enters(live, service, order, tam
 
 def test_another_reforecast_set_is_refused(live, service):
     order = reforecast_order(service.settings.providers, "height", date(2026, 1, 5))
-    other = live.weather.runs(0, order.days, range(47), True, AREAS["height"], date(2025, 1, 5))
+    other = live.weather.runs(0, order.days, range(47), True, HEIGHT.grid.area, date(2025, 1, 5))
     live.ecds.script("contents", lambda _: other, FOR_EVER)
     assert "set 2025-01-05" in fetch(service.settings, service.store, [order]).messages()[
         0

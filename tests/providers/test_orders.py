@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tasks.base.settings.providers import ProviderSettings
+from tasks.readers.variables import HEIGHT
 from tasks.sources.ecmwf.calendars import (
     days_between,
     has_forecast,
@@ -11,7 +12,7 @@ from tasks.sources.ecmwf.calendars import (
     reforecast_sets,
 )
 from tasks.sources.ecmwf.datastore import datastore_request
-from tasks.sources.ecmwf.orders import AREAS, analysis_orders, forecast_order, reforecast_order
+from tasks.sources.ecmwf.orders import analysis_orders, forecast_order, reforecast_order
 from tests import gribs
 from tests.standins.datastore import dates
 
@@ -55,7 +56,7 @@ def test_requests_and_their_halves_name_exactly_the_missing_days(spans):
 
 
 def test_the_size_is_that_of_real_grib():
-    assert AREAS["height"] == (*(axis[0] for axis in gribs.BOX), *(axis[-1] for axis in gribs.BOX))
+    assert HEIGHT.grid.area == (*(axis[0] for axis in gribs.BOX), *(axis[-1] for axis in gribs.BOX))
     field = gribs.forecast(5500 + gribs.BOX[1], "2026-01-12", 0)
     order = forecast_order(PROVIDERS, "height", date(2026, 1, 12))
     assert abs(order.size / (101 * 47 * len(field)) - 1) < 0.01

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -13,11 +14,12 @@ from tasks.archive.catalogue import read_catalogue
 from tasks.archive.repair import repair_archive
 from tasks.base import clock
 from tasks.operation.audit import find_damage
+from tasks.readers.variables import HEIGHT, VARIABLES
 from tasks.sources import top_up, topped_up_for_preview
 from tasks.sources.ecmwf import order_book
 from tasks.sources.ecmwf.fetching import fetch
 from tasks.sources.ecmwf.order_book import OrderBook
-from tasks.sources.ecmwf.orders import AREAS, forecast_order, reforecast_order
+from tasks.sources.ecmwf.orders import forecast_order, reforecast_order
 from tasks.sources.ecmwf.plans import OrderPlanner
 from tasks.sources.ecmwf.source import Ecmwf
 from tests.standins.datastore import NO_COMBINATION
@@ -48,7 +50,7 @@ def archived(service):
 
 def as_the_provider_holds(live, orders):
     def fields(order, control):
-        area = AREAS["height"]
+        area = HEIGHT.grid.area
         return b"".join(live.weather.runs(0, order.days, range(47), control, area, order.set_date))
 
     return {order.set_date: fields(order, True) + fields(order, False) for order in orders}
@@ -145,7 +147,8 @@ def test_fields_of_another_area_do_not_fill_an_order(service, monkeypatch):
         delivery["name"] = delivery["name"].partition(", area")[0]
     service.store.write(CATALOGUE, json.dumps(catalogue).encode())
     assert lacking() == []
-    monkeypatch.setitem(AREAS, "height", (90, -90, 21, 60))
+    wider = replace(HEIGHT.grid, area=(90, -90, 21, 60))
+    monkeypatch.setitem(VARIABLES, "height", replace(HEIGHT, grid=wider))
     assert lacking() == ["height"]
 
 

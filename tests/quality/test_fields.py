@@ -8,7 +8,7 @@ def fault(change, step):
     latitudes, longitudes = np.arange(30, 90.1, step), np.arange(-80, 40.1, step)
     field = 5880 - 10.0 * (latitudes[:, None] - 30) + 0 * longitudes
     change(field)
-    return impossible_height(field[None], np.ones(1), np.array([5600.0]), step)
+    return impossible_height(field[None], np.ones(1), step)
 
 
 @pytest.mark.parametrize("step", [0.1, 0.25, 0.5, 1])

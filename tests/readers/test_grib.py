@@ -9,8 +9,9 @@ import xarray as xr
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.readers import containers, grib
-from tasks.readers.fields import NoSuchField, read_heights, read_vortex_wind
+from tasks.readers.fields import NoSuchField, read_fields
 from tasks.readers.units import GRAVITY
+from tasks.readers.variables import HEIGHT, VORTEX_WIND
 from tests import gribs
 
 DAY = "2024-02-29"
@@ -18,9 +19,11 @@ DAY = "2024-02-29"
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*messages, reader=read_heights, **options):
+    def read(*messages, variable=HEIGHT, **options):
         (tmp_path / "file").write_bytes(b"".join(messages))
-        return xr.concat(list(reader(tmp_path / "file", label="upload", **options)), "field")
+        return xr.concat(
+            list(read_fields(variable, tmp_path / "file", label="upload", **options)), "field"
+        )
 
     return read
 
@@ -50,7 +53,7 @@ def test_labels_of_analyses_forecasts_and_reforecasts(read):
         gribs.reforecast(5540, "2004-02-28", 24, 10, set_date=DAY),
         gribs.reforecast(5550, "2004-02-28", 24, 10, set_date="2025-02-28"),
     )
-    np.testing.assert_allclose(fields.mean_height, range(5500, 5560, 10), atol=0.01)
+    np.testing.assert_allclose(fields["mean"], range(5500, 5560, 10), atol=0.01)
     starts = ["2000-01-01T12", DAY, DAY, DAY, "2004-02-28", "2004-02-28"]
     np.testing.assert_equal(fields.start.values, np.array(starts, "datetime64[ns]"))
     sets = ["NaT"] * 4 + [DAY, "2025-02-28"]
@@ -105,7 +108,7 @@ def test_a_grib1_message_past_eight_megabytes(read, bits):
     fields = read(large, gribs.era5(5500, DAY, name="gh"))
     assert len(large) > 2**23
     np.testing.assert_allclose(fields.height[0], plane(LATITUDES, LONGITUDES), atol=0.02)
-    assert fields.mean_height[1] == pytest.approx(5500)
+    assert fields["mean"][1] == pytest.approx(5500)
 
 
 def test_several_fields_in_one_message(read):
@@ -114,7 +117,7 @@ def test_several_fields_in_one_message(read):
     body = first[16:-4] + second[product:]
     fields = read(first[:8], (16 + len(body)).to_bytes(8), body)
     assert list(fields.lead_hours) == [0, 24]
-    assert fields.mean_height.diff("field") == pytest.approx(24, abs=0.01)
+    assert fields["mean"].diff("field") == pytest.approx(24, abs=0.01)
 
 
 def test_a_field_given_as_both_z_and_gh_counts_once(read):
@@ -139,7 +142,7 @@ def test_vortex_wind_is_the_mean_round_the_circle(read):
         gribs.era5(wind, DAY, grid=grid, name="u", level=10),
         gribs.era5(5, DAY, grid=grid, name="u", level=1000),
         gribs.forecast(12.5, DAY, 24, 3, grid=gribs.CIRCLE, name="u", level=10),
-        reader=read_vortex_wind,
+        variable=VORTEX_WIND,
     )
     np.testing.assert_allclose(fields.wind, [-30, 12.5], atol=0.001)
 
@@ -213,11 +216,11 @@ def test_size_limits(read, monkeypatch, module, limit):
 
 def test_each_reader_says_when_its_field_is_absent(read):
     with pytest.raises(NoSuchField, match=r"no zonal wind at 10 hPa.*gh at 500 hPa"):
-        read(good(), reader=read_vortex_wind)
+        read(good(), variable=VORTEX_WIND)
     with pytest.raises(NoSuchField, match="gh at 850 hPa"):
         read(gribs.forecast(1500, DAY, 0, level=850))
 
 
 def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match=r"absent\.grib: it cannot be read"):
-        list(read_heights(tmp_path / "absent.grib"))
+        list(read_fields(HEIGHT, tmp_path / "absent.grib"))

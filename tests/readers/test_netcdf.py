@@ -9,9 +9,10 @@ from postproc.errors import InputError
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.readers import netcdf
-from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
+from tasks.readers.fields import Names, NoSuchField, read_fields
 from tasks.readers.patterns import read_patterns
 from tasks.readers.units import GRAVITY
+from tasks.readers.variables import HEIGHT, VORTEX_WIND
 
 DAYS = pd.date_range("2024-02-28", periods=3)
 STEPS = pd.to_timedelta([0, 1, 2], "D")
@@ -41,9 +42,9 @@ def ensemble():
 
 @pytest.fixture
 def read(tmp_path):
-    def read(data, reader=read_heights, file_format="NETCDF4", **options):
+    def read(data, variable=HEIGHT, file_format="NETCDF4", **options):
         data.to_netcdf(tmp_path / "file.nc", format=file_format)
-        return xr.concat(list(reader(tmp_path / "file.nc", **options)), "field")
+        return xr.concat(list(read_fields(variable, tmp_path / "file.nc", **options)), "field")
 
     return read
 
@@ -197,18 +198,18 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, kind, unlimited):
     path = tmp_path / "file.nc"
     analysis().to_netcdf(path, format=kind, unlimited_dims=unlimited, engine="netcdf4")
     whole = path.read_bytes()
-    assert next(read_heights(path)).sizes["field"] == 3
+    assert next(read_fields(HEIGHT, path)).sizes["field"] == 3
     for length in (6, 100, len(whole) // 2, len(whole) - 1):
         path.write_bytes(whole[:length])
         with pytest.raises(InputError, match="cut short"):
-            list(read_heights(path))
+            list(read_fields(HEIGHT, path))
 
 
 def test_netcdf_in_a_zip(tmp_path):
     analysis().to_netcdf(tmp_path / "z.nc")
     with zipfile.ZipFile(tmp_path / "download.nc", "w") as archive:
         archive.write(tmp_path / "z.nc", "data_0.nc")
-    (fields,) = read_heights(tmp_path / "download.nc")
+    (fields,) = read_fields(HEIGHT, tmp_path / "download.nc")
     np.testing.assert_allclose(fields.height, analysis(), atol=0.001)
 
 
@@ -227,7 +228,7 @@ def wind():
     ],
 )
 def test_vortex_wind_counts_a_repeated_meridian_once(read, layout, names):
-    fields = read(layout(wind()), read_vortex_wind, names=names)
+    fields = read(layout(wind()), VORTEX_WIND, names=names)
     np.testing.assert_allclose(fields.wind, [-5, 0, 40], atol=1e-9)
 
 
@@ -245,7 +246,7 @@ def test_vortex_wind_counts_a_repeated_meridian_once(read, layout, names):
 )
 def test_other_fields_are_never_taken_for_the_vortex(read, data, variable):
     with pytest.raises(NoSuchField):
-        read(data(wind()), read_vortex_wind, names=Names(variable))
+        read(data(wind()), VORTEX_WIND, names=Names(variable))
 
 
 @pytest.mark.parametrize(
@@ -253,12 +254,12 @@ def test_other_fields_are_never_taken_for_the_vortex(read, data, variable):
     [
         (lambda u: u.sel(longitude=slice(0, 300)), "whole circle"),
         (lambda u: u.assign_coords(latitude=65), "no rows at or closely around 60N"),
-        (lambda u: u.where(u < 60, 9999), "not a plausible wind"),
+        (lambda u: u.where(u < 60, 9999), "not a plausible zonal wind"),
     ],
 )
 def test_wind_refusals(read, data, cause):
     with pytest.raises(InputError, match=cause):
-        read(data(wind()), read_vortex_wind)
+        read(data(wind()), VORTEX_WIND)
 
 
 def patterns(*grid):

@@ -1,5 +1,8 @@
 """Files from the providers, against the values published with them."""
 
+from dataclasses import replace
+from functools import partial
+
 import eccodes
 import numpy as np
 import pytest
@@ -10,13 +13,21 @@ from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.regrid import Axis, GridWindow, ascending
 from tasks.readers.containers import read_any
-from tasks.readers.fields import Names, NoSuchField, read_heights, read_vortex_wind
+from tasks.readers.fields import Names, NoSuchField, read_fields
 from tasks.readers.grib import read_grib
 from tasks.readers.netcdf import read_dataset
 from tasks.readers.patterns import read_patterns
-from tasks.readers.slabs import Wanted
 from tasks.readers.units import GRAVITY
+from tasks.readers.variables import HEIGHT, VORTEX_WIND
 from tests.shared_data import shared
+
+
+def with_window(variable, window):
+    return replace(variable, grid=replace(variable.grid, window=window))
+
+
+# The samples have a few longitudes only. Their mean checks the decoding, and is no vortex index.
+WIND_ON_ANY_ARC = with_window(VORTEX_WIND, partial(VORTEX_WIND.grid.window, whole=False))
 
 
 def every_point(latitudes, longitudes):
@@ -26,7 +37,7 @@ def every_point(latitudes, longitudes):
 
 def decoded(name):
     """Labels and values of the 500 hPa fields on the file's own grid."""
-    wanted = Wanted("Z500", 500, False, every_point)
+    wanted = with_window(HEIGHT, every_point)
     slabs = list(
         read_any(
             shared(f"formats/{name}"),
@@ -67,7 +78,7 @@ def test_an_ensemble_with_its_control_last():
 @pytest.mark.parametrize("name", ["era5-levels-members.grib", "gfs_gh500_2011011012_f120.grib2"])
 def test_global_files_match_cfgrib_and_xarray(name):
     path = shared(f"formats/{name}")
-    ours = xr.concat(list(read_heights(path)), "field")
+    ours = xr.concat(list(read_fields(HEIGHT, path)), "field")
     with xr.open_dataset(path, engine="cfgrib", indexpath="") as file:
         field = file["gh"] if "gh" in file else file["z"].sel(isobaricInhPa=500) / GRAVITY
         field = field.assign_coords(longitude=(field.longitude + 180) % 360 - 180).load()
@@ -76,7 +87,7 @@ def test_global_files_match_cfgrib_and_xarray(name):
     np.testing.assert_allclose(ours.height.values.ravel(), expected.values.ravel(), atol=0.01)
     box = field.sel(latitude=slice(30, 90), longitude=slice(-80, 40))
     means = box.weighted(np.cos(np.deg2rad(box.latitude))).mean(["latitude", "longitude"])
-    np.testing.assert_allclose(ours.mean_height, means.values.ravel(), atol=0.01)
+    np.testing.assert_allclose(ours["mean"], means.values.ravel(), atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +104,7 @@ def test_global_files_match_cfgrib_and_xarray(name):
 )
 def test_other_samples_are_refused_for_a_true_reason(name, error, cause):
     with pytest.raises(InputError, match=f"{name}: .*{cause}") as refusal:
-        list(read_heights(shared(f"formats/{name}")))
+        list(read_fields(HEIGHT, shared(f"formats/{name}")))
     assert refusal.type is error
 
 
@@ -105,7 +116,7 @@ def test_a_grib1_reforecast_has_its_hindcast_date_and_its_set_date(tmp_path):
     eccodes.codes_set_key_vals(handle, "typeOfLevel=isobaricInhPa,level=500,shortName=gh")
     eccodes.codes_set_values(handle, temperatures + 5200)
     (tmp_path / "f").write_bytes(eccodes.codes_get_message(handle))
-    (batch,) = read_heights(tmp_path / "f")
+    (batch,) = read_fields(HEIGHT, tmp_path / "f")
     assert batch.start == np.datetime64("2021-06-15")
     assert batch.set_date == np.datetime64("2023-06-15")
     assert (batch.member, batch.lead_hours, batch.is_forecast) == (2, 6, True)
@@ -123,7 +134,7 @@ def test_a_grib1_reforecast_has_its_hindcast_date_and_its_set_date(tmp_path):
 )
 def test_winds_from_the_former_web_api(day, kind, years, members, mean):
     path = shared(f"formats/s2s_u60_10hPa_201711{day}_{kind}_short.nc")
-    fields = xr.concat(list(read_vortex_wind(path, forecast=True, whole_circle=False)), "field")
+    fields = xr.concat(list(read_fields(WIND_ON_ANY_ARC, path, forecast=True)), "field")
     wind = fields.set_index(field=["start", "lead_hours", "member"]).wind.unstack()
     assert list(wind.start.values) == [np.datetime64(f"{year}-11-{day}") for year in years]
     assert list(wind.lead_hours) == list(range(0, 47 * 24, 24))
@@ -135,15 +146,15 @@ def test_winds_from_the_former_web_api(day, kind, years, members, mean):
 
 def test_two_longitudes_decode_but_are_no_vortex_index():
     path = shared("formats/era5_u_10hpa_60n_short.nc")
-    (batch,) = read_vortex_wind(path, whole_circle=False)
+    (batch,) = read_fields(WIND_ON_ANY_ARC, path)
     assert batch.wind.mean() == pytest.approx(18.360, abs=5e-4)
     assert not batch.is_forecast.any()
     with pytest.raises(InputError, match="lacks the whole circle"):
-        list(read_vortex_wind(path))
+        list(read_fields(VORTEX_WIND, path))
 
 
 def test_the_record_comes_in_bounded_batches():
-    sizes = [batch.sizes["field"] for batch in read_heights(shared("record/z500.nc"))]
+    sizes = [batch.sizes["field"] for batch in read_fields(HEIGHT, shared("record/z500.nc"))]
     assert sum(sizes) == 11684
     assert max(sizes) <= 2000
 

@@ -18,8 +18,9 @@ from ecmwf.datastores.processing import DownloadError, LinkError, ProcessingFail
 
 from postproc.errors import InputError, ServiceError
 from tasks.base import clock
+from tasks.readers.variables import VARIABLES
 from tasks.sources.ecmwf import faults
-from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Request
+from tasks.sources.ecmwf.orders import GRID_STEP, Request
 from tasks.sources.ecmwf.provider import MAX_REPLY_BYTES, Provider
 
 DATASETS = {
@@ -30,7 +31,6 @@ DATASETS = {
 FORECAST_TYPES = {True: "control_forecast", False: "perturbed_forecast"}  # by "has member 0"
 # The keys whose values a start gains piece by piece as it is published.
 FIELD_KEYS = ("variable", "level_value", "leadtime_hour")
-LEVELS = {"height": 500, "wind": 10}
 NO_DATA = r"no data|available yet|expected \d+, got 0\b"
 SILENCE_SECONDS = 60
 # For each 100 MB or part of it. One user measured 60 kB/s from ECDS, which needs half of this.
@@ -43,14 +43,14 @@ log = logging.getLogger(__name__)
 def datastore_request(request: Request) -> dict[str, Any]:
     """A request in the keys of the dataset's form."""
     order = request[0]
-    wind, level = order.variable == "wind", LEVELS[order.variable]
-    common = {"time": ["00:00"], "area": list(AREAS[order.variable]), "data_format": "grib"}
+    variable = VARIABLES[order.variable]
+    common = {"time": ["00:00"], "area": list(order.area), "data_format": "grib"}
     dates = _date_lists([day for piece in request for day in piece.days])
     if order.kind == "analysis":
         return (common | dates) | {
             "product_type": ["reanalysis"],
-            "variable": ["u_component_of_wind" if wind else "geopotential"],
-            "pressure_level": [str(level)],
+            "variable": [variable.era5_name],
+            "pressure_level": [str(variable.hectopascals)],
             "grid": [GRID_STEP, GRID_STEP],
             "download_format": "unarchived",
         }
@@ -63,8 +63,8 @@ def datastore_request(request: Request) -> dict[str, Any]:
         "origin": "ecmwf",
         "forecast_type": types if len(types) > 1 else types[0],
         "level_type": "pressure",
-        "variable": ["u_component_of_wind" if wind else "geopotential_height"],
-        "level_value": [f"{level}_hpa"],
+        "variable": [variable.s2s_name],
+        "level_value": [f"{variable.hectopascals}_hpa"],
         "leadtime_hour": [str(24 * lead) for lead in order.leads],
     }
 

@@ -12,12 +12,12 @@ from uuid import uuid4
 
 from ecmwfapi import api
 
+from tasks.readers.variables import VARIABLES
 from tasks.sources.ecmwf import faults
-from tasks.sources.ecmwf.orders import AREAS, GRID_STEP, Order, Request
+from tasks.sources.ecmwf.orders import GRID_STEP, Order, Request
 from tasks.sources.ecmwf.provider import Provider
 
 WORKER = Path(__file__).with_name("mars_worker.py")
-PARAMETERS = {"height": ("156", "500"), "wind": ("131", "10")}
 KEY_PAGE = "https://api.ecmwf.int/v1/key/"
 NO_DATA = r"no data|data not (found|yet)|expected \d+, got 0\b"
 STOP_SECONDS = 10
@@ -25,7 +25,7 @@ STOP_SECONDS = 10
 
 def mars_request(order: Order) -> dict[str, str]:
     """An order for the control or for the perturbed members, in the MARS language."""
-    parameter, level = PARAMETERS[order.variable]
+    variable = VARIABLES[order.variable]
     request = {
         "class": "s2",
         "origin": "ecmf",
@@ -34,12 +34,12 @@ def mars_request(order: Order) -> dict[str, str]:
         "stream": "enfh" if order.set_date else "enfo",
         "type": "cf" if 0 in order.members else "pf",
         "levtype": "pl",
-        "param": parameter,
-        "levelist": level,
+        "param": variable.mars_parameter,
+        "levelist": str(variable.hectopascals),
         "date": str(order.set_date or order.days[0]),
         "time": "00:00:00",
         "step": "/".join(str(24 * lead) for lead in order.leads),
-        "area": "/".join(map(str, AREAS[order.variable])),
+        "area": "/".join(map(str, order.area)),
         "grid": f"{GRID_STEP}/{GRID_STEP}",
     }
     if 0 not in order.members:

@@ -11,14 +11,13 @@ from postproc.cases.inputs import RUN_LEADS
 from tasks.archive.catalogue import Delivery, Variable
 from tasks.base import clock
 from tasks.base.settings.providers import ProviderSettings
+from tasks.readers.variables import VARIABLES
 from tasks.sources.ecmwf.calendars import (
     FIRST_DAILY_START,
     MEMBERS_BEFORE_DAILY_STARTS,
     hindcast_dates,
 )
 
-# North, west, south, east. Each edge is on the S2S grid, or MARS would shift every point.
-AREAS = {"height": (90, -81, 30, 40.5), "wind": (61.5, -180, 58.5, 178.5)}
 # Version 1 of the catalogue left the area out of a name, and had ordered these.
 UNNAMED_AREAS = {"height": "90/-81/30/40.5", "wind": "61.5/-180/58.5/178.5"}
 GRID_STEP = 1.5
@@ -45,7 +44,12 @@ class Order:
     @property
     def name(self) -> str:
         """What identifies it in the store. Fields of another area would not fill this order."""
-        return f"{self.title}, area {'/'.join(map(str, AREAS[self.variable]))}"
+        return f"{self.title}, area {'/'.join(map(str, self.area))}"
+
+    @property
+    def area(self) -> tuple[float, float, float, float]:
+        """North, west, south and east."""
+        return VARIABLES[self.variable].grid.area
 
     @property
     def title(self) -> str:
@@ -70,7 +74,7 @@ class Order:
     @property
     def size(self) -> int:
         """Bytes of 16-bit GRIB."""
-        north, west, south, east = AREAS[self.variable]
+        north, west, south, east = self.area
         points = ((north - south) / GRID_STEP + 1) * ((east - west) / GRID_STEP + 1)
         return len(self.days) * len(self.leads) * len(self.members) * int(2 * points + HEADER_BYTES)
 

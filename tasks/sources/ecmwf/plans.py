@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
-from tasks.archive.catalogue import Variable
 from tasks.archive.deliveries import held_deliveries
 from tasks.base import clock
 from tasks.base.settings import Settings
@@ -21,7 +20,7 @@ from tasks.sources.ecmwf.orders import (
 )
 from tasks.sources.era5 import lacking_days, wanted_variables
 
-VARIABLES: tuple[Variable, ...] = ("height", "wind")
+RUN_VARIABLES = ("height", "wind")
 # ERA5 adds the day five days back at about 12 UTC, and makes a month final two or three months on.
 ANALYSIS_LAG = timedelta(days=5, hours=12)
 FINAL_AFTER = timedelta(60)
@@ -60,7 +59,9 @@ class OrderPlanner:
     def forecasts(self, starts: Sequence[date]) -> list[Order]:
         """Orders for those of these starts' runs that the archive lacks."""
         starts = list(filter(has_forecast, starts)) if self._live_ensemble else []
-        orders = (forecast_order(self._providers, v, start) for start in starts for v in VARIABLES)
+        orders = (
+            forecast_order(self._providers, v, start) for start in starts for v in RUN_VARIABLES
+        )
         return [order for order in orders if order.name not in self._archived]
 
     def minimum_reforecast_sets(self, starts: Sequence[date]) -> list[Order]:
@@ -116,7 +117,7 @@ class OrderPlanner:
         return reforecast_sets(first, last, stride) if self._live_ensemble else []
 
     def _set(self, day: date) -> list[Order]:
-        return [reforecast_order(self._providers, variable, day) for variable in VARIABLES]
+        return [reforecast_order(self._providers, variable, day) for variable in RUN_VARIABLES]
 
     def _lacking(self, sets: Sequence[date]) -> list[Order]:
         return [

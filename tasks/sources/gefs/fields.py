@@ -11,8 +11,9 @@ import numpy as np
 
 from postproc.errors import InputError
 from tasks.base.settings.providers import ProviderSettings
-from tasks.readers.fields import HEIGHT, VORTEX_WIND, heights_on_grid, zonal_mean_winds
+from tasks.readers.fields import on_kept_grid
 from tasks.readers.grib import MessageReader
+from tasks.readers.variables import VARIABLES
 from tasks.sources.buckets.client import Client, NotInBucket, Unreachable, WrongReply
 from tasks.sources.gefs.inventory import (
     Inventory,
@@ -21,7 +22,7 @@ from tasks.sources.gefs.inventory import (
     step_words,
     walk_messages,
 )
-from tasks.sources.gefs.layout import INDEX_WORDS, FieldId
+from tasks.sources.gefs.layout import FieldId
 
 # Inventories kept in memory: more than the files that are being read at any one time.
 REMEMBERED_FILES = 256
@@ -71,7 +72,7 @@ class FieldFetcher:
     def __init__(self, client: Client, providers: ProviderSettings, *, walk: bool = True) -> None:
         """`walk` allows reading a file's messages one by one, which can take minutes."""
         self.client, self._providers, self._walk = client, providers, walk
-        self._readers = {"height": MessageReader(HEIGHT), "wind": MessageReader(VORTEX_WIND)}
+        self._readers = {name: MessageReader(variable) for name, variable in VARIABLES.items()}
         self._lock = threading.Lock()
         self._shared = lru_cache(REMEMBERED_FILES)(
             lambda read, *arguments: _SharedInventory(partial(read, client, *arguments))
@@ -117,7 +118,7 @@ class FieldFetcher:
         return False
 
     def _entry(self, wanted: FieldId, read: Callable[..., Inventory], url: str) -> InventoryEntry:
-        quantity, step = INDEX_WORDS[wanted.variable], step_words(24 * wanted.lead)
+        quantity, step = VARIABLES[wanted.variable].gefs_words, step_words(24 * wanted.lead)
         with self._lock:
             shared = self._shared(read, url, *quantity)
         if (entry := shared.get().get(step)) is None:
@@ -145,7 +146,7 @@ class FieldFetcher:
             raise WrongReply(f"its message is of {start}, member {found[1]}, +{found[2]} h")
         if np.isnan(slab.values).any():
             raise WrongReply("it has missing values")
-        values = heights_on_grid(slab)[0] if wanted.variable == "height" else zonal_mean_winds(slab)
+        values, _ = on_kept_grid(VARIABLES[wanted.variable], slab)
         return FetchedField(values[0], int(label["process"]))
 
 

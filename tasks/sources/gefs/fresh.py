@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
-from typing import get_args
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from postproc.errors import ServiceError
 from postproc.quality.analyses import disagreement
 from tasks.archive.analyses import archived_years
 from tasks.archive.catalogue import Variable
-from tasks.archive.fresh import FreshDays, read_fresh, write_fresh
+from tasks.archive.fresh import FILLED, FreshDays, read_fresh, write_fresh
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
+from tasks.readers.variables import VARIABLES
 from tasks.sources.buckets.client import Client, Unreachable, impatient_client
 from tasks.sources.buckets.transfer import in_parallel
 from tasks.sources.gefs.fields import FetchedField, FieldFetcher, Missing
@@ -79,7 +79,7 @@ class FreshAnalysis(Source):
         earlier = read_fresh(self.store, start) or {}
         fresh: FreshDays = {}
         faults = []
-        for variable in get_args(Variable):
+        for variable in FILLED:
             # A start that was missed gets the ERA5 that there was at its issue time.
             era5 = _era5(self.store, variable, last_day - ERA5_DELAY if is_replay else last_day)
             if variable == "height" and not era5:
@@ -143,7 +143,7 @@ class _StepZero:
                 f"and {MIN_OVERLAP_DAYS} are needed to measure their difference."
             )
         differences = np.array([values - era5[day] for day, values in both.items()])
-        if cause := disagreement(variable, differences):
+        if cause := disagreement(variable, differences, VARIABLES[variable].largest_disagreement):
             raise ServiceError(
                 f"GEFS's step 0 was not used: {cause}. Check providers.gefs_urls and "
                 "providers.gefs_path."

@@ -6,6 +6,7 @@ from typing import Literal
 
 from tasks.archive.catalogue import Variable
 from tasks.base.settings.providers import ProviderSettings
+from tasks.readers.variables import VARIABLES
 
 Kind = Literal["forecast", "reforecast"]
 
@@ -18,10 +19,6 @@ FIRST_REFORECAST, LAST_REFORECAST = date(2000, 1, 5), date(2019, 12, 25)
 # Reforecast files are split after this lead.
 LAST_EARLY_LEAD = 10
 VERSION, VERSION_PROCESS = "GEFSv12", 107
-INDEX_WORDS: dict[Variable, tuple[str, str]] = {
-    "height": ("HGT", "500 mb"),
-    "wind": ("UGRD", "10 mb"),
-}
 # Typical sizes in bytes, for plans. A reforecast member has two indexes; a forecast one a step.
 FIELD_BYTES = 210_000
 INDEX_BYTES: dict[Kind, int] = {"forecast": 6_000, "reforecast": 150_000}
@@ -46,7 +43,7 @@ class FieldId:
         if self.kind == "forecast":
             path = providers.gefs_path.format(start=self.start, member=member, hours=24 * self.lead)
             return [f"{root}/{path}" for root in providers.gefs_urls]
-        start, name = f"{self.start:%Y%m%d}00", INDEX_WORDS[self.variable][0].lower()
+        start, name = f"{self.start:%Y%m%d}00", VARIABLES[self.variable].gefs_words[0].lower()
         # Up to day 10 the levels above 700 hPa have a file of their own.
         early = self.lead <= LAST_EARLY_LEAD
         file = f"Days:1-10/{name}_pres_abv700mb" if early else f"Days:10-35/{name}_pres"

@@ -1,25 +1,19 @@
 """One public copy of ERA5, read as the 00 UTC field of a day on the product grid."""
 
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
 from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
-from postproc.regimes.regrid import TOLERANCE, GridWindow, box_window, wrapped
-from tasks.archive.catalogue import Variable
-from tasks.readers.fields import VORTEX_WIND, heights_on_grid, zonal_mean_winds
+from postproc.regimes.regrid import TOLERANCE, box_window, wrapped
+from tasks.readers.fields import on_kept_grid
 from tasks.readers.slabs import LABELS, Slab
+from tasks.readers.variables import REGIME_BOX, VARIABLES, Variable
 from tasks.sources.buckets.client import Client, WrongReply
 from tasks.sources.open_era5.zarr_store import ZarrStore
 
-# Each variable's array and level in hPa.
-ARRAYS: dict[Variable, tuple[str, int]] = {
-    "height": ("geopotential", 500),
-    "wind": ("u_component_of_wind", 10),
-}
 # WeatherBench 2 holds means over cells this wide. ARCO's points are averaged over the same cells.
 CELL_DEGREES = 1.5
 PRODUCT_GRID = box_window(LATITUDES, LONGITUDES)
@@ -43,35 +37,25 @@ class Era5Copy:
         self.last_day = max(self._stated("valid_time_stop_era5t", date.min), self.last_final_day)
         self.states_its_end = "valid_time_stop" in store.attributes
 
-    def field(self, variable: Variable, day: date) -> np.ndarray:
-        """Heights in metres by latitude and longitude, or the vortex wind in m/s."""
+    def field(self, name: str, day: date) -> np.ndarray:
+        """A variable's field in our unit, on its kept grid."""
+        variable = VARIABLES[name]
         try:
-            return self._heights(day) if variable == "height" else self._wind(day)
+            if variable.grid is REGIME_BOX:
+                window, points = PRODUCT_GRID, self._read(variable, day, self._rows, self._columns)
+                points = self._row_weights @ points @ self._column_weights.T
+            else:
+                window = variable.grid.window(self._latitudes, self._longitudes)
+                points = self._read(variable, day, window.rows.positions, window.columns.positions)
+            units = self._store.array(variable.era5_name).units
+            return on_kept_grid(variable, Slab(_label(day), points[None], units, window))[0][0]
         except InputError as implausible:
             raise WrongReply(str(implausible).split(". ")[0]) from None
-
-    def _heights(self, day: date) -> np.ndarray:
-        points = self._read("height", day, self._rows, self._columns)
-        means = self._row_weights @ points @ self._column_weights.T
-        slab = Slab(_label(day), means[None], self._units("height"), PRODUCT_GRID)
-        return heights_on_grid(slab)[0][0]
-
-    def _wind(self, day: date) -> np.ndarray:
-        circle = self._circle
-        points = self._read("wind", day, circle.rows.positions, circle.columns.positions)
-        return zonal_mean_winds(Slab(_label(day), points[None], self._units("wind"), circle))[0]
-
-    @cached_property
-    def _circle(self) -> GridWindow:
-        return VORTEX_WIND.window(self._latitudes, self._longitudes)
-
-    def _units(self, variable: Variable) -> str:
-        return self._store.array(ARRAYS[variable][0]).units
 
     def _read(
         self, variable: Variable, day: date, rows: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
-        name, level = ARRAYS[variable]
+        name, level = variable.era5_name, variable.hectopascals
         if level not in self._levels:
             raise WrongReply(f"it has no level at {level} hPa")
         if day not in self._position_of:

@@ -10,6 +10,7 @@ from tasks.sources.source import Download
 
 # `--plan` works offline, so it assumes these dates. Fetching uses the dates that the copies state.
 WEATHERBENCH_DAYS = date(1959, 1, 1), date(2023, 1, 10)
+WEATHERBENCH_VARIABLES = ("height",)
 ARCO_DELAY = timedelta(6)
 FINAL_AFTER = timedelta(90)
 # The bytes of the Blosc blocks that one day needs.
@@ -38,7 +39,9 @@ def expected_ends() -> tuple[date, date]:
 
 
 def is_in_weatherbench(variable: Variable, day: date) -> bool:
-    return variable == "height" and WEATHERBENCH_DAYS[0] <= day <= WEATHERBENCH_DAYS[1]
+    return (
+        variable in WEATHERBENCH_VARIABLES and WEATHERBENCH_DAYS[0] <= day <= WEATHERBENCH_DAYS[1]
+    )
 
 
 def downloads(variable: Variable, days: list[date]) -> list[Download]:
