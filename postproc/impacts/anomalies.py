@@ -1,7 +1,6 @@
 """A series' departures from its normal, and the slowly moving level that they are judged from."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -16,14 +15,6 @@ HALF_LIVES = 14 * 2 ** np.arange(9)
 LEVEL_LEADS = range(15, 43)
 # The longest half-life whose error is within this share of the best is taken.
 LEVEL_TOLERANCE = 0.02
-
-
-def period_mean(series: pd.Series, first_day: date, last_day: date) -> float | None:
-    """The mean of these days, to nine figures. All are needed, since weekdays may differ."""
-    first, end = series.index.values.searchsorted(as_days([first_day, last_day + timedelta(1)]))
-    if end - first <= (last_day - first_day).days:
-        return None
-    return float(f"{series.to_numpy()[first:end].mean():.9g}")
 
 
 @dataclass(frozen=True, eq=False)

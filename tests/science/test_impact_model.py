@@ -11,7 +11,6 @@ from scipy.special import ndtr
 
 from postproc.errors import InsufficientData
 from postproc.impacts import evidence
-from postproc.impacts.anomalies import period_mean
 from postproc.impacts.model import ImpactModel
 from postproc.impacts.normal import Normal
 from postproc.impacts.periods import regime_outlooks
@@ -180,13 +179,6 @@ def test_calendar_periods_follow_the_trajectories_on_their_own_days():
         "2010-W03": 0.5,
     }
     assert list(greenland)[3:] == [*(f"2010-W0{week}" for week in range(2, 10)), "2010-02"]
-
-
-def test_a_periods_mean_needs_every_day():
-    series = pd.Series([1.0, 2, 6, 4], pd.to_datetime([f"2020-01-0{day}" for day in (1, 2, 3, 5)]))
-    assert period_mean(series, date(2020, 1, 1), date(2020, 1, 3)) == 3
-    assert period_mean(series, date(2020, 1, 2), date(2020, 1, 5)) is None
-    assert period_mean(series, date(2020, 1, 5), date(2020, 1, 6)) is None
 
 
 def test_a_year_has_no_part_in_the_spread_that_it_is_scored_with(monkeypatch):

@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -12,10 +13,11 @@ from postproc.evaluation.tables import score_tables
 from postproc.regimes.activity import observed_outcomes
 from tasks.base.store.formats import read_record
 from tasks.bulletin.hindcast import hindcast
-from tasks.bulletin.impact_schema import ImpactOutcome
+from tasks.bulletin.impact_schema import Impact, ImpactOutcome
 from tasks.bulletin.published import bulletin_key, read_verification
 from tasks.bulletin.views import VIEWS
 from tasks.bulletin.views.impacts import Impacts
+from tasks.bulletin.views.view import Paths
 from tasks.site import update_site
 from tasks.site.record import RECORD, SiteRecord
 from tasks.site.schemas import json_schemas
@@ -118,6 +120,17 @@ def test_terciles_get_the_ranked_probability_score():
     observed = {"above": 1.0, "normal": 0.0, "below": 0.0}
     row = Row(START, Impacts(), None, None, "tercile", "forecast", forecast, thirds, observed)
     assert (row.score(forecast), row.score(thirds)) == pytest.approx((0.25 + 0.64, 5 / 9))
+
+
+def test_a_periods_mean_needs_every_day():
+    def measured(first, last):
+        days = {"first_day": date(2010, 1, first), "last_day": date(2010, 1, last)}
+        target = Impact.model_construct(name="Wind", lower_limit=1, upper_limit=2, **days)
+        paths = Paths(START, series={"Wind": np.array([[9, 1, 2, 6, np.nan, 4]])})
+        return Impacts().measure(paths, target)
+
+    assert measured(5, 7) == {"mean": 3, "tercile": "above"}
+    assert np.isnan(measured(6, 9)["mean"])
 
 
 def outcome(mean, at, preliminary=False, revised_at=None):

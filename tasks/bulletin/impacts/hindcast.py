@@ -6,14 +6,16 @@ from datetime import date, datetime
 import pandas as pd
 
 from postproc.errors import InputError
-from postproc.impacts.anomalies import period_mean
 from postproc.impacts.periods import RegimeOutlook
+from postproc.trajectories.paths import LEADS
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.forecasting import ImpactForecaster
 from tasks.bulletin.impacts.parts import COLUMNS, table_row
 from tasks.bulletin.impacts.regimes import RegimeHistory
 from tasks.bulletin.impacts.series import Series, read_series
+from tasks.bulletin.views.impacts import ImpactPeriods
+from tasks.bulletin.views.view import Paths
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ class ImpactHindcast:
         if not (all_series := read_series(settings, store)):
             raise InputError("--impacts: the settings name no series. Add an [[impacts]] table.")
         self._settings, self._forecaster = settings, ImpactForecaster(store, all_series)
-        self._observed = {series.impact.name: _sound_values(series) for series in all_series}
+        self._observed = pd.DataFrame({s.impact.name: _sound_values(s) for s in all_series})
         self._notes: dict[str, str | None] = {}
 
     def rows(
@@ -41,11 +43,13 @@ class ImpactHindcast:
             if series.note and not self._notes.get(series.name):
                 log.warning("From %s: %s", start, series.note)
             self._notes[series.name] = series.note
+        days = self._observed.reindex(pd.date_range(start, periods=len(LEADS)))
+        observed = Paths(
+            start, series={name: days[name].to_numpy(float)[None] for name in days.columns}
+        )
         rows = [
-            table_row(
-                start, known_at, p, period_mean(self._observed[p.series], p.first_day, p.last_day)
-            )
-            for p in forecasts.periods
+            table_row(start, known_at, period, ImpactPeriods().measure(observed, period)["mean"])
+            for period in forecasts.periods
         ]
         table = pd.DataFrame(rows, columns=COLUMNS)
         return table.assign(data="simulated") if self._settings.simulated else table

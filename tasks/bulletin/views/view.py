@@ -27,7 +27,7 @@ class Paths:
     """The weather from a start to lead 62. What was observed is one member, NaN where unknown."""
 
     start: date
-    index: xr.DataArray  # by member, lead and regime
+    index: xr.DataArray = field(default_factory=xr.DataArray)  # by member, lead and regime
     classifier: xr.Dataset | None = None  # of the four classic regimes
     series: Mapping[str, np.ndarray] = field(default_factory=dict)  # each by member and lead
 
