@@ -51,7 +51,7 @@ class Observations:
     def digest(self, listing: Listing) -> str:
         """It changes with any value that could be an outcome of a start, and with its listing."""
         index, preliminary = self._index(listing.start, listing.index_definition)
-        series = *self._series.ids, self._series.after(listing.start)
+        series = " ".join(self._series.ids), self._series.after(listing.start)
         return digest(listing.model_dump_json(), index.round(INDEX_DECIMALS), preliminary, *series)
 
     def after(self, bulletin: Bulletin) -> Observed:

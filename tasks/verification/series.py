@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from postproc.calendar import as_days, values_on
 from postproc.errors import InputError
 from postproc.quality.series import could_be_normal, disagreement
 from postproc.trajectories.paths import LEADS
@@ -38,13 +39,13 @@ class ObservedSeries:
                 self._by_id[series.id], self._id_of_name[name] = checked.values, series.id
                 self.warnings += filter(None, [series.lateness(last_day), *checked.notes()])
         self.ids = list(self._by_id)
-        self._table = pd.DataFrame(
-            {i: v.fillna(LEFT_OUT) for i, v in self._by_id.items()}, dtype=float
-        )
+        table = pd.DataFrame({i: v.fillna(LEFT_OUT) for i, v in self._by_id.items()}, dtype=float)
+        self._table = table.set_axis(pd.DatetimeIndex(table.index)).asfreq("D")
 
     def after(self, start: date) -> np.ndarray:
         """By series, in the order of `ids`, and by lead."""
-        return self._table.reindex(pd.date_range(start, periods=len(LEADS))).to_numpy().T
+        first_day = as_days(self._table.index[0] if len(self._table) else start)
+        return values_on(self._table.to_numpy(), first_day, np.datetime64(start) + LEADS).T
 
     def forecast_by(self, bulletin: Bulletin) -> dict[str, np.ndarray]:
         """By the bulletin's name for it, the path of each series that holds what was forecast."""
