@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import real_archive, timed
-from tests.upgrade.version_1 import CHECKOUT, COMMIT
+from tests.upgrade.old_stores import CHECKOUT, COMMITS
 
 # The most that each command may take, as a share of version 0.1.0's time.
 LIMITS = {"train": 1.0, "issue": 1.0, "issue --preview": 0.4}
@@ -29,7 +29,7 @@ def beside(command: str, folders: dict[Path | None, Path], turns: int) -> dict:
 
 def measure(scratch: Path) -> dict:
     (old := scratch / "version 0.1.0").mkdir()
-    archive = subprocess.check_output(["git", "archive", COMMIT], cwd=CHECKOUT)
+    archive = subprocess.check_output(["git", "archive", COMMITS["0.1"]], cwd=CHECKOUT)
     subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
     with real_archive() as folder, real_archive(old) as old_folder:
         folders = {None: folder, old: old_folder}

@@ -1,20 +1,17 @@
 """Bulletins that version 0.1.0 published are drawn beside new ones."""
 
-from functools import partial
-
 from postproc.names import REGIMES
 from tasks.site import update_site
 from tasks.sources import read_local_sources
 from tasks.verification.verify import verify
 from tests.site.example import issue, read_json
 from tests.site.reading import TABLES, shows, visit
-from tests.upgrade.version_1 import PREVIEWED, PUBLISHED, build_deployment
-from tests.worlds import built_once, copy_of
+from tests.upgrade.old_stores import PREVIEWED, PUBLISHED, old_deployment
+from tests.worlds import copy_of
 
 
 def test_the_first_cycle_after_an_upgrade_redraws_old_bulletins(page, tmp_path_factory, tmp_path):
-    build = partial(build_deployment, kind="ensemble")
-    old = built_once(tmp_path_factory, "version-1-ensemble", build) / "deployment"
+    old = old_deployment(tmp_path_factory, "v1-full")
     service, public, new = copy_of(old, tmp_path), tmp_path / "store/public", PREVIEWED[1]
     read_local_sources(service.settings, service.store)
     issue(service, [new])

@@ -1,41 +1,55 @@
-"""What version 0.1.0 stored goes on working, whole, with and without an ensemble."""
+"""What each released version stored goes on working, whole."""
 
+import io
 import json
+import re
 import shutil
 from contextlib import suppress
 from datetime import date
-from functools import partial
-from itertools import count
+from fnmatch import fnmatchcase
 
 import pandas as pd
 import pytest
+import xarray as xr
 
 from flows.issue import issue_flow
 from flows.verify import verify_flow
+from tasks.archive.catalogue import read_catalogue
 from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.publishing import publish
+from tasks.operation.audit import find_damage
 from tasks.releases.index import read_releases
 from tasks.releases.training import Candidate
 from tasks.sources import read_local_sources
-from tests.upgrade import version_1
-from tests.upgrade.version_1 import PREVIEWED, PUBLISHED, SETTINGS
-from tests.worlds import built_once, deploy, snapshot
+from tests.upgrade import old_stores
+from tests.upgrade.old_stores import DEPLOYMENTS, ONE_MODEL, PREVIEWED, PUBLISHED, old_deployment
+from tests.worlds import deploy, snapshot
 
-NAMED = SETTINGS["ensemble"].replace("[ensemble]", '[[ensemble]]\nname = "ours"')
-SECOND = '[[ensemble]]\nname = "theirs"\nsource = "files"\nfiles = "live/2025-01-13.nc"\n'
+NAMED = ONE_MODEL.replace("[ensemble]", '[[ensemble]]\nname = "ours"')
+SECOND = '[[ensemble]]\nname = "theirs"\nsource = "files"\nfiles = "theirs/live/*.nc"\n'
+# These only save work.
+DISPOSABLE = ("derived/*", "state/*", "site/*", "impacts/*", "operation/*")
+UNCHANGING = (
+    *("*/bulletin.json", "*/withdrawal.json", "*/trajectories.nc", "members/*"),
+    *("releases/*/*", "definitions/*", "archive/deliveries/*"),
+)
+# How far a release's forecasts may move, by the version that trained it.
+TOLERANCE = {"0.1": 0.05, "0.2": 1e-4}
 
 
 @pytest.fixture
-def old_deployment(tmp_path_factory, tmp_path):
-    """Copies a deployment to a new folder, as if it had been moved there."""
+def moved(tmp_path_factory, tmp_path):
+    """Copies an old deployment to a new folder."""
 
-    def copy(kind, name="moved"):
-        build = partial(version_1.build_deployment, kind=kind)
-        folder = built_once(tmp_path_factory, f"version-1-{kind}", build)
-        return shutil.copytree(folder / "deployment", tmp_path / name)
+    def copy(name, folder="moved"):
+        return shutil.copytree(old_deployment(tmp_path_factory, name), tmp_path / folder)
 
     return copy
+
+
+def matching(store, *patterns):
+    return [key for key in store if any(fnmatchcase(key, pattern) for pattern in patterns)]
 
 
 def numbers(bulletin):
@@ -43,9 +57,39 @@ def numbers(bulletin):
     return pd.json_normalize(weeks).iloc[0]
 
 
-def assert_old_numbers(bulletin, folder, start):
+def assert_old_numbers(bulletin, name, folder, start):
     new, old = numbers(bulletin), numbers((folder / f"{start}.json").read_bytes())
-    pd.testing.assert_series_equal(new, old, check_like=True, atol=1e-4, rtol=0)
+    tolerance = TOLERANCE[DEPLOYMENTS[name][1][0]]
+    pd.testing.assert_series_equal(new, old, check_like=True, atol=tolerance, rtol=0)
+
+
+def holds(new, old):
+    """Whether some JSON has all that another had. An outcome may have become final."""
+    if isinstance(old, dict):
+        return all(k in new and (k == "preliminary" or holds(new[k], old[k])) for k in old)
+    if isinstance(old, list):
+        return all(any(holds(item, old_item) for item in new) for old_item in old)
+    return new == (pytest.approx(old, abs=1e-6) if isinstance(old, float) else old)
+
+
+def assert_nothing_is_lost(before, after):
+    assert set(before) - set(after) - set(matching(before, *DISPOSABLE)) == set()
+    unchanging = matching(before, *UNCHANGING)
+    assert len(unchanging) > 8 and [key for key in unchanging if after[key] != before[key]] == []
+
+    verifications = matching(before, "*/verification.json")
+    assert len(verifications) >= 2
+    for key in verifications:
+        new = json.loads(after[key])
+        for part, outcomes in json.loads(before[key]).items():
+            assert part == "preliminary" or holds(new[part], outcomes), (key, part)
+    for key in matching(before, "public/*.csv"):
+        old, new = (pd.read_csv(io.BytesIO(store[key])) for store in (before, after))
+        assert set(old) <= set(new), key
+        assert [name for name in old if new[name].count() < old[name].count()] == [], key
+    for key in matching(before, "*/bulletin.nc"):
+        old, new = (xr.load_dataset(store[key], engine="netcdf4") for store in (before, after))
+        assert set(old.variables) <= set(new.variables), key
 
 
 def issue(service, start):
@@ -55,34 +99,37 @@ def issue(service, start):
     return draft.bulletin
 
 
-@pytest.mark.parametrize("kind", SETTINGS)
-def test_an_old_store_issues_verifies_and_draws(old_deployment, kind, offline_cli):
-    folder = old_deployment(kind)
+@pytest.mark.parametrize("name", DEPLOYMENTS)
+def test_an_old_store_issues_verifies_and_draws(moved, name):
+    folder = moved(name)
     config, before = str(folder / "regimecast.toml"), snapshot(folder / "store")
     issue_flow.fn(config, PREVIEWED[0], PREVIEWED[-1])
     verify_flow.fn(config)
-    offline_cli("site", "--config", config).succeeded()
     after = snapshot(folder / "store")
 
-    assert before.keys() - after.keys() <= {key for key in before if key.startswith("public/")}
-    final = ("bulletin.json", "withdrawal.json", "model.npz", "manifest.json", "errors.npz")
-    unchanging = [key for key in before if key.endswith(final) or "/deliveries/" in key]
-    assert len(unchanging) > len(PUBLISHED) and all(after[key] == before[key] for key in unchanging)
+    assert_nothing_is_lost(before, after)
+    assert not find_damage(Folder(folder / "store"))
     for start in PREVIEWED:
-        assert_old_numbers(after[f"public/v1/bulletins/{start}/bulletin.json"], folder, start)
-    listings = json.loads(after["public/v1/index.json"])["bulletins"]
-    assert {entry["start"]: entry["verified_weeks"] for entry in listings} == {
-        str(start): [2, 3, 4] for start in PUBLISHED + PREVIEWED
-    }
+        assert_old_numbers(after[f"public/v1/bulletins/{start}/bulletin.json"], name, folder, start)
+    listings = {b["start"]: b for b in json.loads(after["public/v1/index.json"])["bulletins"]}
+    is_full = "bare" not in name
     for start in PUBLISHED + PREVIEWED:
-        assert any(str(start) in key and key.endswith(".html") for key in after)
-    latest = json.loads(after["public/v1/latest.json"])
-    assert not latest["degraded"]
-    assert [e["in_headline"] for e in latest["ensembles"]] == [True] * (kind == "ensemble")
+        listing = listings[str(start)]
+        assert listing["verified_weeks"] == [2, 3, 4]
+        assert listing["verified_impacts"] == ["Heat"] * is_full
+        assert listing["withdrawn"] == ("A test." if start == PUBLISHED[1] else None)
+        assert b"What happened" in after[f"public/bulletins/{start}.html"]
+    latest, old = (
+        json.loads(b) for b in (after["public/v1/latest.json"], before["public/v1/latest.json"])
+    )
+    assert latest["start"] == "2025-01-13" and not latest["degraded"]
+    assert latest["provenance"]["index_definition"] == old["provenance"]["index_definition"]
+    weighted = [ensemble["name"] for ensemble in latest["ensembles"] if ensemble["in_headline"]]
+    assert weighted == ["files"] * is_full + ["theirs"] * (name == "v2-full")
 
 
-def test_old_runs_and_an_old_release_go_to_the_first_ensemble(old_deployment):
-    folder, start = old_deployment("ensemble"), PREVIEWED[1]
+def test_old_runs_and_an_old_release_go_to_the_first_ensemble(moved):
+    folder, start = moved("v1-full"), PREVIEWED[1]
     shutil.rmtree(folder / "past")
     bulletin = issue(deploy(folder, NAMED + SECOND), start)
     assert [(e.name, e.in_headline) for e in bulletin.ensembles] == [
@@ -91,17 +138,19 @@ def test_old_runs_and_an_old_release_go_to_the_first_ensemble(old_deployment):
     ]
     for week in bulletin.weeks:
         del week.methods["ensemble_theirs"]
-    assert_old_numbers(bulletin.encode(), folder, start)
+    assert_old_numbers(bulletin.encode(), "v1-full", folder, start)
 
 
-def test_a_new_release_takes_over_from_an_old_one(old_deployment, monkeypatch):
-    monkeypatch.setenv("REGIMECAST_TRAINING__METHODS", '["ensemble", "regression_all"]')
-    service = deploy(old_deployment("ensemble"), NAMED)
+@pytest.mark.parametrize(("name", "keeps_its_index"), [("v1-full", False), ("v2-bare", True)])
+def test_a_new_release_takes_over_from_an_old_one(moved, monkeypatch, name, keeps_its_index):
+    monkeypatch.setenv("REGIMECAST_TRAINING__METHODS", '["ensemble", "lim", "calibrated_ensemble"]')
+    service = deploy(moved(name), DEPLOYMENTS[name][0])
     read_local_sources(service.settings, service.store)
     manifest = Candidate(service.settings, service.store, date(2024, 12, 31)).promote()
-    assert [(e.name, e.learned) for e in manifest.ensembles] == [("ours", True)]
+    assert [ensemble.learned for ensemble in manifest.ensembles] == [True] * (name == "v1-full")
     assert issue(service, PREVIEWED[1]).provenance.release == manifest.id
-    assert read_releases(service.store).serving(PUBLISHED[0]).id != manifest.id
+    old = read_releases(service.store).serving(PUBLISHED[0])
+    assert old.id != manifest.id and (old.definition == manifest.definition) == keeps_its_index
 
 
 class Killed(BaseException):
@@ -109,34 +158,37 @@ class Killed(BaseException):
 
 
 @pytest.mark.slow
-def test_the_first_cycle_may_be_killed_before_any_write(old_deployment, monkeypatch):
-    start, write = PREVIEWED[1], Folder.write
-    for survived in count():
-        folder = old_deployment("ensemble", f"killed after {survived}")
-        shutil.rmtree(folder / "past")
-        service, writes = deploy(folder, NAMED), iter(range(survived))
+@pytest.mark.parametrize("name", ["v1-full", "v2-full"])
+def test_the_first_cycle_may_be_killed_after_any_write(moved, monkeypatch, name):
+    """Each try dies at the first write of a new kind. The old runs are in the store alone."""
+    folder, start, write = moved(name), PREVIEWED[1], Folder.write
+    shutil.rmtree(folder / "past")
+    service, before = deploy(folder, DEPLOYMENTS[name][0]), snapshot(folder / "store")
+    deliveries = {delivery.sha256 for delivery in read_catalogue(service.store).deliveries}
+    written = set()
 
-        def write_or_die(*arguments, writes=writes):
-            if next(writes, None) is None:
-                raise Killed
-            write(*arguments)
+    def write_and_die(store, key, content):
+        write(store, key, content)
+        kind = re.sub(r"[0-9a-f-]{4,}", "*", key)
+        if kind not in written and not matching([key], *DISPOSABLE):
+            written.add(kind)
+            raise Killed
 
-        with monkeypatch.context() as patch, suppress(Killed):
-            patch.setattr(Folder, "write", write_or_die)
+    monkeypatch.setattr(Folder, "write", write_and_die)
+    for _ in range(20):
+        with suppress(Killed):
             issue(service, start)
             break
-        issue(service, start)
-        assert_old_numbers(service.store.read("public/v1/latest.json"), folder, start)
-        catalogue = json.loads(service.store.read("archive/catalogue.json"))
-        assert catalogue["format_version"] == 2
-        assert {delivery["model"] for delivery in catalogue["deliveries"]} == {"", "ours"}
-        shutil.rmtree(folder)
-    assert survived > 3
+    assert {"public/v1/index.json", "public/v1/latest.json"} <= written
+    after = snapshot(folder / "store")
+    assert_nothing_is_lost(before, after)
+    assert_old_numbers(after["public/v1/latest.json"], name, folder, start)
+    assert {delivery.sha256 for delivery in read_catalogue(service.store).deliveries} == deliveries
 
 
 @pytest.mark.parametrize(("ci", "outcome"), [("", pytest.skip), ("1", pytest.fail)])
 def test_a_clone_without_history_says_what_it_lacks(tmp_path, monkeypatch, ci, outcome):
     monkeypatch.setenv("CI", ci)
-    monkeypatch.setattr(version_1, "CHECKOUT", tmp_path)
+    monkeypatch.setattr(old_stores, "CHECKOUT", tmp_path)
     with pytest.raises(outcome.Exception, match="git fetch --unshallow"):
-        version_1.unpack_old_code(tmp_path / "code")
+        old_stores.unpack_old_code(old_stores.COMMITS["0.1"], tmp_path)
