@@ -23,6 +23,14 @@ from tests.memory_world import FIRST_DAY, world_inputs
 # The seed and the years of training, of worlds with and without something to predict.
 WORLDS = {True: [(1, 24), (2, 12), (4, 24), (5, 12)], False: [(3, 24), (6, 12)]}
 OPTIONS = Options(network_seeds=1)
+# The rival prior is centred on the highest of these that take part.
+REGRESSIONS_FIRST = {
+    "regression_all": 4,
+    "calibrated_ensemble": 3,
+    "regression": 2,
+    "ridge": 2,
+    "climatology": 1,
+}
 
 
 def shares_of_world(seed: int, years: int, predictable: bool) -> tuple[xr.DataArray, ...]:
@@ -49,7 +57,8 @@ def skills(seed: int, years: int, predictable: bool) -> xr.Dataset:
     methods = [available_methods()[name] for name in past["method"].values]
     blend, _ = fit_blend(methods, past, past_observed, OPTIONS)
     unscaled = replace(blend, amplitude=np.ones(2))
-    on_regressions = WeightPrior.of_version_1(np.array(blend.names))
+    ranks = np.array([REGRESSIONS_FIRST.get(name, 0) for name in blend.names])
+    on_regressions = WeightPrior(ranks, np.array(blend.names), std=np.array(0.2))
     blends = {
         "default": blend,
         "no amplitude": unscaled,

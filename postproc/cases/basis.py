@@ -6,10 +6,10 @@ import numpy as np
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.bayes.filter import RegimeFilter
-from postproc.cases.delays import VERSION_1_DELAYS, Delays, Protocol
+from postproc.cases.delays import Delays, Protocol
 from postproc.cases.drivers import fit_vortex_scale
 from postproc.cases.inputs import Inputs
-from postproc.cases.member_paths import MODEL_ALONE, WHOLE_PATHS, Continuation, Coverage
+from postproc.cases.member_paths import Continuation
 from postproc.cases.user_drivers import fit_user_scales
 from postproc.regimes.warming import Warming
 
@@ -24,7 +24,7 @@ class CaseBasis:
     warming: Warming
     cut_off: np.datetime64
     delays: Delays
-    continuation: Continuation | None  # a release from version 0.1.0 has none
+    continuation: Continuation
     protocol: Protocol = Protocol.OPERATIONAL
 
     @classmethod
@@ -51,11 +51,6 @@ class CaseBasis:
         """The ensembles that it was fitted with, in their order then."""
         return list(self.delays.run_offsets)
 
-    @property
-    def coverage(self) -> Coverage:
-        """The leads that a member must have to be used."""
-        return WHOLE_PATHS if self.continuation else MODEL_ALONE
-
     def run_offsets(self, inputs: Inputs) -> dict[str, int]:
         """`Delays.run_offsets` for its models, then for any that were added after the fit."""
         listed = dict.fromkeys([*self.models, *inputs.models], 0)
@@ -71,7 +66,7 @@ class CaseBasis:
         return (
             {"vortex_scale": self.vortex_scale, "cut_off": np.asarray(self.cut_off)}
             | {"delays": np.array(self.delays.to_json())}
-            | nest("continuation", self.continuation.to_arrays() if self.continuation else {})
+            | nest("continuation", self.continuation.to_arrays())
             | nest("user_scales", self.user_scales)
             | nest("filter", self.regime_filter.to_arrays())
             | nest("warming", self.warming.to_arrays())
@@ -80,14 +75,10 @@ class CaseBasis:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "CaseBasis":
         regime_filter = RegimeFilter(**unnest("filter", arrays))
-        # Releases from version 0.1.0 know of no warming.
-        warming = Warming(**stored) if (stored := unnest("warming", arrays)) else Warming.none()
         cut_off = np.datetime64(arrays["cut_off"].item())
-        warming = warming.carried_forward(cut_off)
-        delays = Delays.from_json(str(arrays["delays"])) if "delays" in arrays else VERSION_1_DELAYS
-        continuation = (
-            Continuation(**stored) if (stored := unnest("continuation", arrays)) else None
-        )
+        warming = Warming(**unnest("warming", arrays)).carried_forward(cut_off)
+        delays = Delays.from_json(str(arrays["delays"]))
+        continuation = Continuation(**unnest("continuation", arrays))
         scales = arrays["vortex_scale"], dict(sorted(unnest("user_scales", arrays).items()))
         return cls(regime_filter, *scales, warming, cut_off, delays, continuation)
 

@@ -110,10 +110,6 @@ class Delays:
         return cls(**values | {"earlier_run_ages": tuple(values["earlier_run_ages"])})
 
 
-# Releases from version 0.1.0 store no delays. These are the ones that they were trained with.
-VERSION_1_DELAYS = Delays(max_run_age=0, max_reforecast_age=0, earlier_run_ages=(2, 3, 4))
-
-
 def first_usable_start(
     name: str, series: xr.DataArray, protocol: Protocol, delay: int | None = None
 ) -> np.ndarray:

@@ -22,7 +22,7 @@ from postproc.calendar import DAY, as_date, calendar_day, values_on
 from postproc.cases.basis import CaseBasis
 from postproc.cases.bias import Bias, ModelClimate
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
-from postproc.cases.member_paths import PATH_LEADS, on_path_leads, splice
+from postproc.cases.member_paths import PATH_LEADS, WHOLE_PATHS, on_path_leads, splice
 from postproc.cases.runs import best_runs, earlier_run, newest_run
 from postproc.names import MAIN_WEEK, REGIMES, week_leads
 from postproc.regimes.activity import LAST_LEAD, WEEK_LEADS, member_activity, week_activity
@@ -62,7 +62,7 @@ def ensemble_columns(
     offsets = basis.run_offsets(inputs)
     parts = []
     for model, offset in offsets.items():
-        runs = best_runs(inputs.runs_of(model), basis.coverage)
+        runs = best_runs(inputs.runs_of(model))
         newest = ((start, newest_run(runs, start + offset * DAY, basis.delays)) for start in starts)
         if not (chosen := [(start, run) for start, run in newest if run]):
             continue
@@ -96,7 +96,7 @@ def _rows(
         if _in_main_week(members.index).sum() < 2:
             continue
         compared = None
-        if before and _is_corrected(biases[before], basis):
+        if before and _is_corrected(biases[before]):
             compared = _members(inputs, basis, start, before, biases[before], max_members)
         rows.append(_Row(start, run, biases[run], members, compared))
     return rows
@@ -112,10 +112,10 @@ def _members(
 ) -> _Members:
     """The run less its bias, as whole paths. With no bias known its heights stay raw."""
     correction = bias.values.copy()
-    if not _is_corrected(bias, basis):
+    if not _is_corrected(bias):
         correction[:, :VORTEX] = 0
     values = run.values[:max_members] - correction
-    ends = basis.coverage.last_leads(values)
+    ends = WHOLE_PATHS.last_leads(values)
     values[(np.arange(RUN_LEADS) > ends[:, None]) | (ends == 0)[:, None]] = np.nan
     age, days = int((start - run.start) / DAY), start + PATH_LEADS
     fields = on_path_leads(values, age)
@@ -123,15 +123,12 @@ def _members(
     observed = values_on(inputs.analysis[:, PROJECTION], inputs.days[0], days)
     observed[days > basis.delays.last_analysis_day(start)] = np.nan
     paths = splice(observed, fields[..., PROJECTION])
-    if basis.continuation:
-        definition, shift = inputs.definition, basis.shift_since_cut_off(days)
-        unfiltered = definition.unfiltered_index(paths, days) - shift
-        extended = (
-            basis.continuation.extend(unfiltered, seed=as_date(run.start).toordinal()) + shift
-        )
-        norm = definition.norm[calendar_day(days)][:, None]
-        paths = (extended * definition.std + definition.mean) * norm
-    index = inputs.definition.index(paths, days)[:, HALF_WIDTH:-HALF_WIDTH]
+    definition, shift = inputs.definition, basis.shift_since_cut_off(days)
+    unfiltered = definition.unfiltered_index(paths, days) - shift
+    extended = basis.continuation.extend(unfiltered, seed=as_date(run.start).toordinal()) + shift
+    norm = definition.norm[calendar_day(days)][:, None]
+    paths = (extended * definition.std + definition.mean) * norm
+    index = definition.index(paths, days)[:, HALF_WIDTH:-HALF_WIDTH]
 
     last_lead = min(int(np.median(ends[ends > 0])) - age, RUN_LEADS - 1) if ends.any() else 0
     # A week that the model enters is served whole. Its last days come from the continuation.
@@ -174,7 +171,7 @@ def _columns(inputs: Inputs, basis: CaseBasis, rows: Sequence[_Row]) -> xr.Datas
             "last_lead": ("run", last_leads),
             "run_model": ("run", [row.run.model for row in rows]),
             "run_start": ("run", np.array([row.run.start for row in rows], "datetime64[ns]")),
-            "corrected": ("run", [_is_corrected(row.bias, basis) for row in rows]),
+            "corrected": ("run", [_is_corrected(row.bias) for row in rows]),
             "reforecast": ("run", [row.run.reforecast for row in rows]),
             "cycle": ("run", [row.run.cycle for row in rows]),
             "bias_cycle": ("run", [row.bias.cycle for row in rows]),
@@ -213,5 +210,5 @@ def _in_main_week(index: np.ndarray) -> np.ndarray:
     return np.asarray(np.isfinite(index[..., week_leads(MAIN_WEEK), 0]).all(axis=-1))
 
 
-def _is_corrected(bias: Bias, basis: CaseBasis) -> bool:
-    return bool(basis.coverage.last_leads(bias.values[None])[0])
+def _is_corrected(bias: Bias) -> bool:
+    return bool(WHOLE_PATHS.last_leads(bias.values[None])[0])

@@ -38,7 +38,7 @@ class Coverage:
 
 
 WHOLE_PATHS = Coverage(week_leads(MAIN_WEEK)[-1], longest_gap=2)
-# With no continuation, the model itself must supply every day that the filter sees.
+# For studies of a model, which must itself supply every day that the filter sees.
 MODEL_ALONE = Coverage(week_leads(MAIN_WEEK)[-1] + HALF_WIDTH, longest_gap=0)
 
 

@@ -28,11 +28,6 @@ from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, WEEKS
 MIN_CASES = 20
 SHARE_DIMS = ("method", "start", "week", "regime")
 WITHOUT_ENSEMBLE, WITH_ENSEMBLE = 0, 1
-# Releases from version 0.1.0 do not record which of their methods use the ensemble.
-VERSION_1_ENSEMBLE_METHODS = (
-    *("ensemble", "lagged_ensemble", "calibrated_ensemble", "bayesian_ensemble"),
-    *("regression_all", "network_ensemble", "network_all"),
-)
 
 
 class Situation(NamedTuple):
@@ -145,8 +140,6 @@ class Blend:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Blend":
-        if "amplitude" not in arrays:
-            arrays = arrays | _added_since_version_1(arrays)
         stored = zip(
             arrays["places"].tolist(), arrays["taking_part"], arrays["weights"], strict=True
         )
@@ -229,15 +222,6 @@ def _likely_availabilities(methods: Sequence[Method]) -> Iterable[np.ndarray]:
         for absent in combinations(models, count):
             available = ~(of_one_model & [method.model in absent for method in methods])
             yield from (available, available & ~lagged)
-
-
-def _added_since_version_1(arrays: Arrays) -> Arrays:
-    """What makes a blend stored by version 0.1.0 give the numbers that it gave."""
-    return nest("prior", WeightPrior.of_version_1(arrays["names"]).to_arrays()) | {
-        "uses_ensemble": np.isin(arrays["names"], VERSION_1_ENSEMBLE_METHODS),
-        "cases": np.broadcast_to(arrays["cases"][..., None], arrays["covered"].shape),
-        "amplitude": np.ones(2),
-    }
 
 
 def _positions(mask: np.ndarray) -> tuple[int, ...]:

@@ -17,15 +17,6 @@ from postproc.methods.regression import Regression
 from postproc.methods.ridge import Ridge
 
 WEIGHT_STD = 0.4
-# Releases from version 0.1.0 did not store their prior.
-VERSION_1_STD = 0.2
-VERSION_1_RANKS = {
-    "regression_all": 4,
-    "calibrated_ensemble": 3,
-    "regression": 2,
-    "ridge": 2,
-    "climatology": 1,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +32,6 @@ class WeightPrior:
         """The prior for these methods."""
         ranks, families = list(map(_rank, methods)), list(map(_family, methods))
         return cls(np.array(ranks), np.array(families), np.array(WEIGHT_STD))
-
-    @classmethod
-    def of_version_1(cls, names: np.ndarray) -> "WeightPrior":
-        """The prior that a release from version 0.1.0 was trained with."""
-        ranks = [VERSION_1_RANKS.get(name, 0) for name in names.tolist()]
-        return cls(np.array(ranks), names, np.array(VERSION_1_STD))
 
     def centre(self, positions: Sequence[int]) -> np.ndarray:
         """The weights expected of the methods at these positions, when only they take part."""

@@ -67,7 +67,7 @@ class Model:
             {name: unnest(f"fitted/{name}", arrays) for name in blend.names},
             {name: unnest(f"calibration/{name}", arrays) for name in (*blend.names, HEADLINE)},
             blend,
-            np.atleast_2d(arrays["ensemble_days"]),
+            arrays["ensemble_days"],
         )
 
 

@@ -14,13 +14,10 @@ import xarray as xr
 from postproc.arrays import Arrays, fingerprint
 from postproc.calendar import calendar_day
 from postproc.names import REGIMES
-from postproc.regimes.grid import LATITUDES, LONGITUDES, cell_areas
+from postproc.regimes.grid import cell_areas
 from postproc.regimes.lowpass import lowpass
 
 AREA = cell_areas().ravel()
-# Definitions from version 0.1.0 gave the cells on the box's edge their whole area.
-WHOLE_CELL_AREA = np.repeat(np.cos(np.deg2rad(LATITUDES)), LONGITUDES.size)
-WHOLE_CELL_AREA /= WHOLE_CELL_AREA.sum()
 # A reduced field is its projection on each pattern, then the size of what the patterns miss.
 PROJECTION = slice(0, len(REGIMES))
 REMAINDER = len(REGIMES)
@@ -40,27 +37,22 @@ class Definition:
     first_day: np.datetime64
     last_day: np.datetime64
     name_correlation: np.ndarray  # regime; how well fitted clusters match their names, else 1
-    area: np.ndarray | None  # flattened grid; None means WHOLE_CELL_AREA
+    area: np.ndarray  # flattened grid; each cell's share
+    stored_as: str | None = None  # the id by which releases and bulletins know it
 
     def to_arrays(self) -> Arrays:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: np.asarray(value) for name, value in values.items() if value is not None}
+        names = (field.name for field in fields(self) if field.name != "stored_as")
+        return {name: np.asarray(getattr(self, name)) for name in names}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Definition":
-        values: dict[str, Any] = {"area": None}
-        values |= {f.name: arrays[f.name][()] for f in fields(cls) if f.name in arrays}
-        values["origin"] = str(values["origin"])
-        return cls(**values)
+    def from_arrays(cls, arrays: Arrays, stored_as: str | None = None) -> "Definition":
+        values: dict[str, Any] = {name: array[()] for name, array in arrays.items()}
+        return cls(**values | {"origin": str(values["origin"])}, stored_as=stored_as)
 
     @cached_property
     def id(self) -> str:
-        """A short name that depends only on the definition's contents."""
-        return fingerprint(self.to_arrays())
-
-    @property
-    def _area(self) -> np.ndarray:
-        return WHOLE_CELL_AREA if self.area is None else self.area
+        """A short name. A new definition's depends only on its contents."""
+        return self.stored_as or fingerprint(self.to_arrays())
 
     @cached_property
     def _flat(self) -> np.ndarray:
@@ -68,11 +60,11 @@ class Definition:
 
     @cached_property
     def _gram(self) -> np.ndarray:
-        return (self._flat * self._area) @ self._flat.T
+        return (self._flat * self.area) @ self._flat.T
 
     @cached_property
     def _baseline_projection(self) -> np.ndarray:
-        return self.baseline.reshape(len(self.baseline), -1) @ (self._flat * self._area).T
+        return self.baseline.reshape(len(self.baseline), -1) @ (self._flat * self.area).T
 
     @cached_property
     def _orthonormal_axes(self) -> np.ndarray:
@@ -91,17 +83,17 @@ class Definition:
 
     def mean_height(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The area mean of each field less that of the baseline for its day, in metres."""
-        return (self._anomaly(heights, days) @ self._area).astype(np.float32)
+        return (self._anomaly(heights, days) @ self.area).astype(np.float32)
 
     def uniform_rise_response(self) -> np.ndarray:
         """What a rise of one metre everywhere adds to the index, by calendar day and regime."""
-        return self._flat @ self._area / self.std / self.norm[:, None]
+        return self._flat @ self.area / self.std / self.norm[:, None]
 
     def reduce(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Reduce each (latitude, longitude) field, valid on its day, to REDUCED numbers."""
         anomaly = self._anomaly(heights, days)
-        projection = anomaly @ (self._flat * self._area).T
-        remainder = np.sqrt(np.maximum(anomaly**2 @ self._area - self._explained(projection), 0))
+        projection = anomaly @ (self._flat * self.area).T
+        remainder = np.sqrt(np.maximum(anomaly**2 @ self.area - self._explained(projection), 0))
         return np.column_stack([projection, remainder]).astype(np.float32)
 
     def shifted(self, reduced: np.ndarray, days: np.ndarray, shift: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, model_validator
 
 from postproc.errors import InputError
 from tasks.base import clock
-from tasks.base.redaction import redact
 from tasks.base.settings.sources import DimensionNames, default_model
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
@@ -24,7 +23,7 @@ class Delivery(BaseModel):
     source: Literal["era5", "open", "ecds", "mars", "gefs", "url", "files", "simulated"]
     kind: Literal["analysis", "forecast", "reforecast", "driver"]
     driver: str | None = None
-    # The ensemble that its runs belong to. By default, and in version 1, the source's own name.
+    # The ensemble that its runs belong to. By default, the source's own name.
     model: str = ""
     # For an ensemble's local file, the folder of the settings that named it.
     folder: str = ""
@@ -122,9 +121,6 @@ def list_deliveries(store: Objects, deliveries: list[Delivery]) -> None:
                 new.forgotten = old.forgotten
             else:
                 kept.append(old)
-            if old.source == "url":
-                # Version 1 stored a key that was part of an address's path.
-                old.name = redact(old.name)
         catalogue.deliveries = kept + deliveries
 
     edit_record(store, KEY, Catalogue, edit)

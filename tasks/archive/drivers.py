@@ -10,7 +10,6 @@ from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery
 from tasks.archive.strays import continue_series, with_blanks
-from tasks.base.redaction import redact
 from tasks.base.settings.drivers import IN_DRIVERS
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
@@ -49,7 +48,7 @@ class ExaminedDriver:
         if previous and delivery.source == "files":
             # The deployment's folder may have moved.
             self._same_place = Path(previous.name).name == Path(delivery.name).name
-        if previous and delivery.source == "url" and redact(previous.name) == delivery.name:
+        if previous and delivery.source == "url" and previous.name == delivery.name:
             self._same_place = True
             if previous.index != delivery.index:
                 raise InputError(

@@ -10,7 +10,7 @@ from postproc.arrays import fingerprint
 from postproc.calendar import as_date
 from postproc.errors import InputError, ServiceError
 from postproc.regimes.fitting import OfficialScale, fit_definition, require_long_record
-from postproc.regimes.index import Definition
+from postproc.regimes.index import AREA, Definition
 from tasks.archive.analyses import archived_years
 from tasks.archive.loading import load_analysis, load_heights
 from tasks.base.settings import Settings
@@ -29,7 +29,7 @@ def definition_for(
     """The definition, and a name for the patterns it was made from.
 
     It defines the truth, so one in use is kept, unless the patterns or the analysis record have
-    changed, it saw days after the cut-off, or it gives edge cells their whole area.
+    changed, it saw days after the cut-off, or its cells' areas are not the grid's.
     """
     years = archived_years(store, "height")
     days = sum(int((year["day"] <= cut_off).sum()) for year in years)
@@ -46,7 +46,7 @@ def definition_for(
         except Damaged as fault:
             log.warning("%s", fault)
             continue
-        if stored.area is not None:
+        if np.allclose(stored.area, AREA):
             if ANALYSIS not in rewritten_inputs(store, release.id, load_analysis(store, stored)):
                 return stored, recipe
             rewritten.add(release.definition)

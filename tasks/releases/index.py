@@ -22,7 +22,7 @@ class ReleaseEntry(BaseModel):
     # What the definition was made from, and the last day that it saw.
     patterns: str
     definition_last_day: date
-    analysis_delay: int = ANALYSIS_DELAY  # in days; version 1 had no other
+    analysis_delay: int  # in days
     trained_at: datetime
     status: Literal["promoted", "rejected", "rolled back"]
     reason: str = ""

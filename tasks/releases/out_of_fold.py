@@ -33,7 +33,7 @@ def save_out_of_fold(store: Objects, release: str, arrays: Arrays) -> None:
 def load_out_of_fold(store: Objects, release: str) -> xr.Dataset | None:
     """The headline's `forecast`, `climatology` and `observed`, by quantity, start, week and regime.
 
-    Each start has its `year` and `season`. A release trained by version 0.1 gives None.
+    Each start has its `year` and `season`. None if the store does not have them.
     """
     arrays = read_arrays(store, _key(release))
     return None if arrays is None else label_out_of_fold(arrays)

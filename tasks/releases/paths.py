@@ -28,7 +28,7 @@ def path_arrays(inputs: Inputs, training: Training) -> Arrays:
 
 
 def load_paths(release: Release, inputs: Inputs) -> PathModel | None:
-    """The release's own. One from version 0.1 has none, and gets what the record alone gives."""
+    """The release's own, or else what the record alone gives."""
     if arrays := unnest("paths", release.extras):
         return PathModel.from_arrays(arrays, release.model.basis)
     try:

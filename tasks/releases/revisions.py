@@ -87,7 +87,7 @@ def _trained_values(store: Objects, release: str) -> Arrays:
 
 
 def _drivers_at_training(store: Objects, release: str) -> Arrays:
-    """Releases from version 0.1.0 kept no values, but the archive has each driver's versions."""
+    """Where a release's values are lacking, the archive still has each driver's versions."""
     arrays: Arrays = {}
     deliveries = [delivery for delivery in read_catalogue(store).deliveries if delivery.driver]
     for entry in (entry for entry in read_releases(store).releases if entry.id == release):

@@ -1,18 +1,17 @@
 """One release, as it is saved and loaded."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, Self
+from typing import Any
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.cases.inputs import Inputs
 from postproc.errors import InputError
 from postproc.model.forecast import Model
 from postproc.regimes.index import Definition
-from tasks.base.settings.sources import default_model
 from tasks.base.store.formats import Record, encode_arrays, require_arrays, write_once
 from tasks.base.store.objects import Damaged, Objects
 
@@ -58,35 +57,8 @@ class Manifest(Record):
     cycles: list[str]
     skill: list[Skill]
     # False if the calibration and the blend were scored on years that they were fitted to.
-    skill_held_out: bool = False
-    height_trend: float = 0  # the rise that climatology follows, in metres a year
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_version_1(cls, values: Any) -> Any:
-        """Version 1 had at most one ensemble, which took its source's name."""
-        if not isinstance(values, dict) or "ensembles" in values:
-            return values
-        ensembles = []
-        if source := values["ensemble"]:
-            model = default_model(source)
-            ensembles.append(
-                TrainedEnsemble(
-                    name=model,
-                    source=model,
-                    learned=True,
-                    wind=values["ensemble_wind"],
-                    last_lead=0,
-                    months=values["ensemble_months"],
-                )
-            )
-        return values | {"ensembles": ensembles}
-
-    @model_validator(mode="after")
-    def _unproven_unless_held_out(self) -> Self:
-        if not self.skill_held_out:
-            self.skill = [s.model_copy(update={"low": None, "high": None}) for s in self.skill]
-        return self
+    skill_held_out: bool
+    height_trend: float  # the rise that climatology follows, in metres a year
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +105,8 @@ def save_release(store: Objects, release: Release, errors: Arrays) -> None:
 
 def load_definition(store: Objects, identifier: str) -> Definition:
     """The index definition with this id. Raises `Damaged` if it is lost."""
-    return Definition.from_arrays(require_arrays(store, f"definitions/{identifier}.npz"))
+    arrays = require_arrays(store, f"definitions/{identifier}.npz")
+    return Definition.from_arrays(arrays, stored_as=identifier)
 
 
 def load_manifest(store: Objects, identifier: str) -> Manifest:
@@ -156,10 +129,5 @@ def load_release(store: Objects, identifier: str) -> Release:
     manifest = load_manifest(store, identifier)
     arrays = require_arrays(store, f"releases/{identifier}/model.npz")
     model = Model.from_arrays(unnest("model", arrays))
-    if not model.basis.models:
-        # In version 1 only the manifest names the ensemble.
-        offsets = {ensemble.name: 0 for ensemble in manifest.ensembles}
-        delays = replace(model.basis.delays, run_offsets=offsets)
-        model = replace(model, basis=replace(model.basis, delays=delays))
     definition = load_definition(store, manifest.definition)
     return Release(manifest, definition, model, unnest("extras", arrays))

@@ -52,7 +52,6 @@ STORIES = {
         "Little signal in France, often cool and wet in the north-west.",
     ),
 }
-# For bulletins from version 0.1.0, which do not carry their methods' titles.
 METHOD_NAMES = {HEADLINE: "Headline blend"} | {n: m.title for n, m in built_in_methods().items()}
 INPUT_NAMES = {"analysis": "analysis", "ensemble": "ensemble forecast"} | DRIVER_NAMES
 CLASSIC_NAMES = {

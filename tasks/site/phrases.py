@@ -7,7 +7,7 @@ from postproc.verification.intervals import Estimate
 from tasks.bulletin.model_forecasts import ensembles
 from tasks.bulletin.opportunity import Window
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.wording import IN_A_SENTENCE, counted, decimals_apart, percent, signed
+from tasks.bulletin.wording import IN_A_SENTENCE, decimals_apart, percent, signed
 from tasks.site.formatting import amount, listed, sentence
 from tasks.site.glossary import INPUT_NAMES, METHOD_NAMES
 
@@ -28,11 +28,7 @@ def reference_name(name: str, titles: dict[str, str]) -> str:
 
 def in_readers_words(published: str) -> str:
     """A published sentence without the keys that are there for programs, such as "(spv)"."""
-    text = re.sub(rf" \(({'|'.join(DRIVERS)})\)", "", published)
-    # Version 0.1.0 wrote "day(s)", and began a note with its method's key.
-    text = re.sub(r"(\d+) ([a-z ]+)\(s\)", lambda found: counted(int(found[1]), found[2]), text)
-    first, space, rest = text.partition(" ")
-    return f'"{METHOD_NAMES[first]}"{space}{rest}' if first in METHOD_NAMES else text
+    return re.sub(rf" \(({'|'.join(DRIVERS)})\)", "", published)
 
 
 def index_text(index: float) -> str:
@@ -60,7 +56,7 @@ def window_evidence(window: Window) -> str:
     now = f"After past starts with {driver_state(window.driver, window.state)}"
     otherwise = f"when it was {window.reference_state}"
     regime = IN_A_SENTENCE[window.regime]
-    if not rests_on_skill(window):
+    if window.tested != "skill":
         return (
             f"{now}, {regime} was active in week {window.week} in {percent(window.base_rate)} of "
             f"cases, against {percent(window.reference_rate)} {otherwise}."
@@ -71,11 +67,6 @@ def window_evidence(window: Window) -> str:
     decimals = decimals_apart(window.skill, [window.reference_skill], 2)
     skill, reference = (amount(s, decimals) for s in (window.skill, window.reference_skill))
     return f"{better}: their Peirce skill score was {skill}, against {reference}."
-
-
-def rests_on_skill(window: Window) -> bool:
-    """Bulletins from version 0.1.0 do not say what was tested, but their type implies it."""
-    return window.tested == "skill" if window.tested else window.type in ("2", "3")
 
 
 def state_text(bulletin: Bulletin) -> str:

@@ -52,11 +52,8 @@ class ObservedSeries:
         found = {
             series.name: identifier
             for series in bulletin.impact_series
-            if (identifier := series.id if series.id in self._by_id else self._successor(series.id))
+            if (identifier := self._current_id(series.id))
         }
-        if not bulletin.impact_series:
-            # Bulletins of version 0.1 have only the names.
-            found = dict(self._id_of_name)
         for impact in (impact for impact in bulletin.impacts if impact.name in found):
             past = self._by_id[found[impact.name]][: pd.Timestamp(bulletin.start)]
             if not could_be_normal(past, (impact.lower_limit + impact.upper_limit) / 2):
@@ -67,6 +64,12 @@ class ObservedSeries:
                 )
         values = self.after(bulletin.start)
         return {name: values[self.ids.index(identifier)] for name, identifier in found.items()}
+
+    def _current_id(self, published: str) -> str | None:
+        """The id of the series that a bulletin knew by this id, which may be its bare name."""
+        if published in self._by_id:
+            return published
+        return self._id_of_name.get(published) or self._successor(published)
 
     def _find_successor(self, identifier: str) -> str | None:
         """The id of a series with the very values that this one had: it was renamed or moved."""

@@ -45,7 +45,7 @@ def owed(service):
     return training_owed(service.settings, service.store)
 
 
-@pytest.mark.parametrize("release", ["new", "without its inputs, as from version 0.1.0"])
+@pytest.mark.parametrize("release", ["new", "without its inputs"])
 def test_a_rewritten_driver_is_left_out_until_the_next_training(real_record, tmp_path, release):
     store = real_record.store
     if release != "new":
@@ -106,7 +106,7 @@ def test_a_release_scored_in_sample_proves_nothing_until_the_next_training(
 ):
     store, proven = real_record.store, drafted(real_record, START)
     key = f"releases/{proven.provenance.release}/manifest.json"
-    manifest = json.loads(store.read(key))
+    manifest = json.loads(store.read(key)) | {"format_version": 2}
     del manifest["skill_held_out"]
     store.write(key, json.dumps(manifest).encode())
     unproven = drafted(real_record, START)

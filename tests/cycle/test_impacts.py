@@ -292,7 +292,7 @@ def test_a_bulletin_of_the_first_version_is_verified_by_name_unless_that_is_absu
 def test_a_release_scored_in_sample_keeps_its_odds_and_has_unknown_skill(service):
     before = service.draft().bulletin.impact_periods
     for path in service.folder.glob("store/releases/*/manifest.json"):
-        path.write_text(path.read_text().replace('"skill_held_out":true,', ""))
+        path.write_text(path.read_text().replace('_held_out":true', '_held_out":false'))
     after = service.draft().bulletin.impact_periods
     assert [p.probability for p in after] == [p.probability for p in before]
     assert {p.skill.verdict for p in after} == {"unknown"} != {p.skill.verdict for p in before}

@@ -19,6 +19,7 @@ def store(tmp_path):
             definition="any",
             patterns="fit",
             definition_last_day=cut_off,
+            analysis_delay=4,
             trained_at=datetime(2026, 1, 1, tzinfo=UTC),
             status="promoted",
         )

@@ -28,7 +28,7 @@ def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tm
             versions[key] = json.loads(world.store.read(key))[field]
     assert {(key.startswith("public/"), v) for key, v in versions.items()} == {
         (True, 1),
-        (False, 2),
+        (False, 3),
     }
     assert all(kind_of(key) in KINDS for key in world.store.keys(""))
     assert {"archive", "members", "public", "releases", "state"} < {

@@ -124,12 +124,12 @@ def test_the_check_leaves_nothing(store):
 
 def test_a_newer_or_damaged_format_is_refused(store, monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr("tasks.base.store.formats.FORMAT_VERSION", 3)
+        newer.setattr("tasks.base.store.formats.FORMAT_VERSION", 4)
         store.write("new.npz", encode_arrays({"x": np.zeros(1)}))
-    store.write("new.json", b'{"format_version": 3}')
+    store.write("new.json", b'{"format_version": 4}')
     store.write("cut.npz", encode_arrays({"x": np.zeros(100)})[:-40])
     store.write("cut.json", b'{"format_ver')
-    for name, words in (("new", "version 3.*Upgrade"), ("cut", "damaged. Restore")):
+    for name, words in (("new", "version 4.*Upgrade"), ("cut", "damaged. Restore")):
         with pytest.raises(InputError, match=f"{name}.npz.*{words}"):
             read_arrays(store, f"{name}.npz")
         with pytest.raises(InputError, match=f"{name}.json.*{words}"):

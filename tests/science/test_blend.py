@@ -160,18 +160,3 @@ def test_weights_are_ready_for_any_subset_of_the_models_and_any_one_other_input(
     ):
         blend.combine(shares.where(~shares["method"].isin(absent)))
         assert set(blend.solved) == ready, absent
-
-
-def test_a_blend_from_version_1_keeps_its_prior_and_has_no_amplitude():
-    shares = shares_of(lim=SIGNAL, regression=SIGNAL).isel(start=[0])
-    stored = {
-        "names": shares["method"].values.astype(str),
-        "gram": np.ones((2, 2, 3, 3, 3)),
-        "covered": np.ones((2, 2, 3, 3), dtype=bool),
-        "cases": np.full((2, 2, 3), 100.0),
-        "seed": np.array(0),
-        "genetic": np.array("default"),
-    } | dict.fromkeys(("places", "taking_part", "weights"), np.zeros(0))
-    result = Blend.from_arrays(stored).combine(shares)
-    assert result["weight"].sel({"method": "regression"}).values == pytest.approx(1)
-    assert result["share_active"].values == pytest.approx(shares.values[2])

@@ -11,6 +11,7 @@ from postproc.arrays import fingerprint
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.index import AREA, PROJECTION, Definition, project
 from postproc.regimes.patterns import templates
+from tasks.base.store.folder import Folder
 from tasks.readers.package import BOX
 from tasks.releases import training
 from tasks.releases.definition import definition_for
@@ -41,10 +42,13 @@ def test_the_projection_is_that_of_the_fine_grid():
     assert np.diag(projection) == pytest.approx(np.diag(expected), rel=0.005)
 
 
-def test_a_definition_stored_without_areas_keeps_its_id_and_its_numbers():
+def test_a_definition_stored_without_areas_keeps_its_id_and_its_numbers(tmp_path):
     arrays = {name: values for name, values in DEFINITION.to_arrays().items() if name != "area"}
-    stored = Definition.from_arrays(arrays)
-    assert stored.id == fingerprint(arrays) != DEFINITION.id
+    identifier, store = fingerprint(arrays), Folder(tmp_path)
+    (tmp_path / "definitions").mkdir()
+    np.savez(tmp_path / f"definitions/{identifier}.npz", format_version=1, **arrays)
+    stored = load_definition(store, identifier)
+    assert stored.id == identifier != DEFINITION.id
     coarse = xr.DataArray(
         templates(), {"regime": range(7), "latitude": LATITUDES, "longitude": LONGITUDES}
     )
@@ -52,7 +56,7 @@ def test_a_definition_stored_without_areas_keeps_its_id_and_its_numbers():
     assert stored.reduce(templates(), DAYS)[:, PROJECTION] == pytest.approx(expected, abs=1e-7)
 
 
-def test_training_replaces_such_a_definition_once_and_keeps_its_patterns(tmp_path, monkeypatch):
+def test_training_refits_for_other_areas_once_and_keeps_the_patterns(tmp_path, monkeypatch):
     settings = """
 store = "store"
 analysis.source = "simulated"
@@ -62,14 +66,14 @@ training.methods = ["climatology"]
 """
     service = deploy(tmp_path, settings)
 
-    def with_whole_cells(*arguments):
+    def with_other_areas(*arguments):
         definition, *rest = definition_for(*arguments)
-        return replace(definition, area=None), *rest
+        return replace(definition, area=np.full(AREA.size, 1 / AREA.size)), *rest
 
     rivals = []
     monkeypatch.setattr(training, "skill_fault", lambda _, current: rivals.append(current))
     with monkeypatch.context() as patch:
-        patch.setattr(training, "definition_for", with_whole_cells)
+        patch.setattr(training, "definition_for", with_other_areas)
         fill_and_train(service, date(2023, 12, 31))
     for until in (date(2024, 3, 31), date(2024, 6, 30)):
         fill_and_train(service, until)

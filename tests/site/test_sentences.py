@@ -109,7 +109,12 @@ def test_published_sentences_lose_their_keys_on_the_page(page, redrawn):
         "The analysis is stale: it ends 1 day(s) earlier than usual.",
     ]
     notes = ["enso_climatology had too few similar past days."]
-    public = redrawn(NEWEST, lambda bulletin: bulletin.update(degraded=degraded, notes=notes))
+
+    def as_first_published(bulletin):
+        bulletin.update(degraded=degraded, notes=notes)
+        del bulletin["method_titles"]
+
+    public = redrawn(NEWEST, as_first_published)
     visit(page, public, NEWEST)
     assert page.inner_text(".banner.degraded") == (
         "Degraded. The polar vortex index is missing or stale. "

@@ -6,6 +6,8 @@ import logging
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Self, TypeVar
 from zipfile import BadZipFile, ZipFile
 
@@ -14,11 +16,10 @@ from pydantic import BaseModel
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
+from tasks.base.migrations import FORMAT_VERSION, Values, migrate
 from tasks.base.store.kinds import is_disposable
 from tasks.base.store.objects import Damaged, Objects
 
-# Of private objects. Published JSON has a version of its own. docs/storage.md lists the changes.
-FORMAT_VERSION = 2
 # The types of object that `is_intact` can judge.
 JUDGED_TYPES = (".npz", ".json", ".csv")
 DECODING_ERRORS = (
@@ -75,6 +76,7 @@ def decode_json(
     with undamaged(key):
         values = json.loads(content)
         require_known_version(values[version_field], newest, key)
+        migrate(key, values[version_field], values)
         return kind.model_validate(values)
 
 
@@ -88,7 +90,6 @@ class Record(BaseModel):
         return decode_json(cls, content, key, "format_version", FORMAT_VERSION)
 
     def encode(self) -> bytes:
-        # A record that was read from an older version has today's fields by now.
         return self.model_copy(update={"format_version": FORMAT_VERSION}).model_dump_json().encode()
 
 
@@ -128,18 +129,35 @@ def encode_arrays(arrays: Arrays, *, compress: bool = False) -> bytes:
     return buffer.getvalue()
 
 
-def decode_arrays(content: bytes, key: str) -> Arrays:
-    """The arrays of a `.npz` file. Raises `Damaged`, naming `key`, if it cannot be read."""
+def decode_arrays(content: bytes, key: str, store: Objects | None = None) -> Arrays:
+    """The arrays of a `.npz` file. Raises `Damaged`, naming `key`, if it cannot be read.
+
+    Args:
+        store: Where it came from, for an object whose migration needs one beside it.
+    """
     with undamaged(key), np.load(io.BytesIO(content), allow_pickle=False) as stored:
-        require_known_version(int(stored["format_version"]), FORMAT_VERSION, key)
-        return {name: stored[name] for name in stored if name != "format_version"}
+        arrays = dict(stored)
+        require_known_version(version := int(arrays.pop("format_version")), FORMAT_VERSION, key)
+        migrate(key, version, arrays, partial(_json_beside, store, key) if store else None)
+        return arrays
+
+
+def _json_beside(store: Objects, key: str, name: str) -> Values:
+    """The values of a JSON object in the same folder as `key`."""
+    key = str(PurePosixPath(key).with_name(name))
+    if (content := store.read(key)) is None:
+        raise store.missing(key)
+    with undamaged(key):
+        values: Values = json.loads(content)
+        migrate(key, values["format_version"], values)
+        return values
 
 
 def read_arrays(store: Objects, key: str) -> Arrays | None:
     """The arrays at a key. None means that there are none, or disposable ones are damaged."""
     with _unless_disposable(key):
         if (content := store.read(key)) is not None:
-            return decode_arrays(content, key)
+            return decode_arrays(content, key, store)
     return None
 
 

@@ -19,8 +19,8 @@ NO_TRAJECTORIES = (
     "There are no trajectories, days, calendar periods or spells: the analysis record has too "
     "many gaps to draw them from."
 )
-OLD_RELEASE = (
-    "This release was trained before trajectories existed. Until the next training, the maps and "
+NO_PATH_MODEL = (
+    "This release has no trained model of daily paths. Until the next training, the maps and "
     "the four classic regimes are left out, and ensembles reach the trajectories only through "
     "weeks 2 to 4."
 )
@@ -40,7 +40,7 @@ def with_views(
         skill_horizon=_skill_horizon(bulletin),
         four_regimes=_classic_scores(trajectories.classifier),
     )
-    notes = bulletin.notes + ([OLD_RELEASE] if trajectories.classifier is None else [])
+    notes = bulletin.notes + ([NO_PATH_MODEL] if trajectories.classifier is None else [])
     bulletin = bulletin.model_copy(update={"notes": notes, "trajectories": file})
     sources = [
         Paths(bulletin.start, index, trajectories.classifier)
