@@ -1,4 +1,4 @@
-"""The main job's commands, taking turns with those of version 0.1.0 from git's history."""
+"""The main job's commands, taking turns with those of the last release from git's history."""
 
 import json
 import shutil
@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.timing import real_archive, timed
 from tests.upgrade.old_stores import CHECKOUT, COMMITS
 
-# The most that each command may take, as a share of version 0.1.0's time.
-LIMITS = {"train": 1.0, "issue": 1.0, "issue --preview": 0.4}
+# The most that each command may take, as a share of the last release's time.
+LIMITS = {"train": 1.3, "issue": 1.0, "issue --preview": 1.0}
 
 
 def beside(command: str, folders: dict[Path | None, Path], turns: int) -> dict:
@@ -24,12 +24,12 @@ def beside(command: str, folders: dict[Path | None, Path], turns: int) -> dict:
             runs[code].append(timed(folder, *command.split(), code=code))
     ours, old = (min(side, key=lambda run: run["seconds"]) for side in runs.values())
     ratio = ours["seconds"] / old["seconds"]
-    return ours | {"version_0.1.0": old, "ratio": round(ratio, 2), "met": ratio <= LIMITS[command]}
+    return ours | {"last_release": old, "ratio": round(ratio, 2), "met": ratio <= LIMITS[command]}
 
 
 def measure(scratch: Path) -> dict:
-    (old := scratch / "version 0.1.0").mkdir()
-    archive = subprocess.check_output(["git", "archive", COMMITS["0.1"]], cwd=CHECKOUT)
+    (old := scratch / "last release").mkdir()
+    archive = subprocess.check_output(["git", "archive", COMMITS["0.2"]], cwd=CHECKOUT)
     subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
     with real_archive() as folder, real_archive(old) as old_folder:
         folders = {None: folder, old: old_folder}

@@ -134,8 +134,7 @@ class Bulletin:
             made_by = self.data["provenance"]["software_version"]
             raise NoTrajectories(
                 f"The bulletin of {self.start}, from regimecast {made_by}, has no trajectories. "
-                "Bulletins have them from version 0.2.0 on, unless their notes say otherwise. Its "
-                "weeks 2 to 4 are in `data['weeks']`."
+                "Its weeks 2 to 4 are in `data['weeks']`."
             )
         return self.data[key]
 

@@ -82,7 +82,7 @@ class MjoDay(Part):
 
 
 class Ensemble(Part):
-    """One model's run. Bulletins from version 0.1.0 have no `name` or `run_start`."""
+    """One model's run."""
 
     name: str | None = None
     source: str
@@ -156,7 +156,7 @@ class Bulletin(Document, extra="allow"):
     issued_at: datetime
     """The real time of publication."""
     known_at: datetime | None = None
-    """When all its inputs were due, so when a replay could have been issued. Null before 0.3."""
+    """When all its inputs were due, so when a replay could have been issued."""
     next_due: datetime
     """The issue time of the next scheduled start."""
     kind: Kind
@@ -182,19 +182,19 @@ class Bulletin(Document, extra="allow"):
     ensemble: Ensemble | None
     """The first ensemble, if it has a run."""
     ensembles: list[Ensemble] = []
-    """Every ensemble that has a run, in order. Bulletins from version 0.1.0 have only the above."""
+    """Every ensemble that has a run, in order."""
     windows: list[Window]
     signals: list[Signal]
     weeks: list[Week]
     trajectories: TrajectoryFile | None = None
-    """The paths that `days`, `periods` and `spells` are read from. Null before version 0.2."""
+    """The paths that `days`, `periods` and `spells` are read from. Null if there are none."""
     days: list[Day] = []
     """Leads 1 to 46."""
     periods: list[Period] = []
     """Each Monday-to-Sunday week and month within leads 1 to 62, and the rest of this month."""
     spells: list[Spell] = []
     height_maps: HeightMaps | None = None
-    """Null without trajectories, or under a release from version 0.1.0."""
+    """Null without trajectories, or if the release has no regression for them."""
     impacts: list[Impact]
     """Week 3 of each series."""
     impact_periods: list[ImpactPeriod] = []
