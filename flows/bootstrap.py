@@ -40,7 +40,8 @@ def bootstrap_flow(config: str | None = None, quick: bool = False) -> None:
         if faults:
             raise ServiceError(
                 f"{' '.join(faults)} All else is archived, and `regimecast train` works with what "
-                "has arrived. Run `regimecast bootstrap` again for the rest."
+                "has arrived",
+                "Run `regimecast bootstrap` again for the rest.",
             )
 
 

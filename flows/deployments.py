@@ -82,7 +82,8 @@ def deploy_to_pool(settings: Settings, config: str | None, pool: str) -> None:
             client.read_work_pool(pool)
         except ObjectNotFound:
             raise InputError(
-                f"--pool: there is no work pool {pool!r}. Make it with `prefect work-pool create`."
+                f"--pool: there is no work pool {pool!r}",
+                "Make it with `prefect work-pool create`.",
             ) from None
         for deployment in deployments(settings, config, pool):
             deployment.apply()

@@ -36,8 +36,8 @@ def map_step(
         return [run_here(**call) for call in calls]
     if current_run() is None:
         raise InputError(
-            "operation.dask_address is set, and its workers need a Prefect server to report to. "
-            "Set PREFECT_API_URL to an address that they can reach, or remove the setting."
+            "operation.dask_address is set, and its workers need a Prefect server to report to",
+            "Set PREFECT_API_URL to an address that they can reach, or remove the setting.",
         )
     from prefect_dask import DaskTaskRunner
 
@@ -46,12 +46,13 @@ def map_step(
             runner.client.wait_for_workers(1, CLUSTER_SECONDS)
         except OSError as error:
             raise ServiceError(
-                f"No Dask worker answers at {address}: {error}. Start the scheduler and its "
-                "workers, or remove `operation.dask_address` to work on this machine."
+                f"No Dask worker answers at {address}: {error}",
+                "Start the scheduler and its workers, or remove `operation.dask_address` to work "
+                "on this machine.",
             ) from None
         except ValueError as error:
             raise InputError(
-                f"operation.dask_address: {error}. Write it as tcp://host:8786."
+                f"operation.dask_address: {error}", "Write it as tcp://host:8786."
             ) from None
         task = as_task(name, _call, task_run_name=run_name)
         futures = [runner.submit(task, call) for call in calls]

@@ -35,6 +35,6 @@ def serve(settings: Settings, config: str | None, port: int) -> None:
                 asyncio.run(runner.start())
         except* ServiceErrorThresholdExceeded:
             raise ServiceError(
-                f"The Prefect server at {get_current_settings().api.url} has stopped answering. "
-                "Start it, and `regimecast serve`, again."
+                f"The Prefect server at {get_current_settings().api.url} has stopped answering",
+                "Start it, and `regimecast serve`, again.",
             ) from None

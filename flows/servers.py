@@ -95,8 +95,8 @@ def server_explained() -> Iterator[None]:
         ) from None
     except httpx.TransportError as error:
         raise ServiceError(
-            f"The Prefect server at {url} cannot be reached: {error}. Start it, or correct "
-            "PREFECT_API_URL."
+            f"The Prefect server at {url} cannot be reached: {error}",
+            "Start it, or correct PREFECT_API_URL.",
         ) from None
 
 
@@ -107,8 +107,8 @@ def full_server(port: int) -> Iterator[None]:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
         raise InputError(
-            f"--port {port} cannot be used: {error.strerror}. Choose another, or set "
-            "PREFECT_API_URL if a Prefect server runs there."
+            f"--port {port} cannot be used: {error.strerror}",
+            "Choose another, or set PREFECT_API_URL if a Prefect server runs there.",
         ) from None
     log.info("Starting a Prefect server, with its records in %s", get_current_settings().home)
     defaults = {
@@ -133,7 +133,8 @@ def _start_temporary_server() -> str:
     if not get_current_settings().server.ephemeral.enabled:
         raise InputError(
             "This command needs a Prefect server, and PREFECT_SERVER_EPHEMERAL_ENABLED forbids a "
-            "temporary one. Set PREFECT_API_URL, or unset that variable."
+            "temporary one",
+            "Set PREFECT_API_URL, or unset that variable.",
         )
     with socket.create_server((LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]
@@ -169,9 +170,9 @@ def _start(arguments: list[str], port: int, defaults: dict[str, str]) -> str:
             if time.monotonic() > deadline:
                 _stop(server)
                 raise ServiceError(
-                    f"The Prefect server did not start within {seconds} seconds. Try again when "
-                    "this machine is less busy, set PREFECT_API_URL to a server that runs, or "
-                    "raise PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS."
+                    f"The Prefect server did not start within {seconds} seconds",
+                    "Try again when this machine is less busy, set PREFECT_API_URL to a server "
+                    "that runs, or raise PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS.",
                 )
             time.sleep(0.1)
     return url

@@ -96,7 +96,7 @@ def inspect(
         listed = load_settings(config_path(config)).drivers or {}
         if kind not in map(str.lower, listed):
             raise InputError(
-                f"KIND: {kind!r} is none of {', '.join(KINDS)}, nor in [drivers]. Choose one."
+                f"KIND: {kind!r} is none of {', '.join(KINDS)}, nor in [drivers]", "Choose one."
             )
     if kind != "series" and (column or timezone or decimal):
         raise InputError("--column, --timezone and --decimal are for `inspect series` alone.")

@@ -46,9 +46,9 @@ def deploy(
     from flows.deployments import deploy_to_pool
 
     if get_current_settings().api.url is None:
-        raise InputError("PREFECT_API_URL is not set. Set it, or use `regimecast serve`.")
+        raise InputError("PREFECT_API_URL is not set", "Set it, or use `regimecast serve`.")
     if path is None and "://" not in settings.store:
-        raise InputError("Workers would not find this folder's store. Name a file with --config.")
+        raise InputError("Workers would not find this folder's store", "Name a file with --config.")
     deploy_to_pool(settings, path, pool)
     print(f"Deployed. Next: prefect worker start --pool {pool}")
 

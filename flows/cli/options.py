@@ -27,9 +27,9 @@ def day_option(name: str, meaning: str) -> Any:
         try:
             day = date.fromisoformat(text.strip())
         except ValueError:
-            raise InputError(f"{name}: {text!r} is not a day. Write it as 2010-01-04.") from None
+            raise InputError(f"{name}: {text!r} is not a day", "Write it as 2010-01-04.") from None
         if not 1800 <= day.year <= 2200:
-            raise InputError(f"{name}: {day} is not between 1800 and 2200. Check the year.")
+            raise InputError(f"{name}: {day} is not between 1800 and 2200", "Check the year.")
         return day
 
     return typer.Option(name, parser=parse, metavar="DAY", help=meaning)

@@ -18,7 +18,7 @@ def site(config: Config = None) -> None:
 
     lost = repair_published(service.store)
     if not (listings := read_index(service.store).bulletins):
-        raise InputError("The store has no bulletin to draw. Run `regimecast issue` first.")
+        raise InputError("The store has no bulletin to draw", "Run `regimecast issue` first.")
     if faults := lost + rebuild_site(service.settings, service.store):
         raise ServiceError("\n".join(["The site is not complete.", *faults]))
     print(f"Drew {len(listings)} bulletin(s). Front page: {service.store.location(FRONT_PAGE)}")

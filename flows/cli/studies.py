@@ -179,7 +179,7 @@ def _checked(config: Path | None, methods: list[str] | None) -> str | None:
 
 def _require_one_source(file: Path | None, season: Season, describes_file: bool) -> None:
     if describes_file and not file:
-        raise InputError("Those options describe a netCDF hindcast. Name it with --file.")
+        raise InputError("Those options describe a netCDF hindcast", "Name it with --file.")
     if file and season == Season.SUMMER:
         raise InputError("--season applies to the archive. All of a file's starts are used.")
 

@@ -109,8 +109,8 @@ def require_device(device: str) -> None:
         torch.empty(0, device=device)
     except (AssertionError, RuntimeError) as error:
         raise InputError(
-            f"training.device: PyTorch cannot use {device!r} ({str(error).splitlines()[0]}). "
-            'Set it to "cpu", or install a PyTorch for that device.'
+            f"training.device: PyTorch cannot use {device!r} ({str(error).splitlines()[0]})",
+            'Set it to "cpu", or install a PyTorch for that device.',
         ) from None
 
 

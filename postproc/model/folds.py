@@ -41,8 +41,8 @@ class Folds:
                 self._splits.append((training, select_cases(fold, test & scored), test[scored]))
         except InsufficientData as reason:
             raise InputError(
-                f"The analysis record is too thin even for climatology: {reason}. "
-                "Supply a longer record with fewer missing days."
+                f"The analysis record is too thin even for climatology: {reason}",
+                "Supply a longer record with fewer missing days.",
             ) from None
 
     def fit_all_years(self, method: Method) -> Arrays:

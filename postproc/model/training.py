@@ -67,7 +67,7 @@ def training_cases(inputs: Inputs, basis: CaseBasis) -> tuple[xr.Dataset, xr.Dat
     outcomes = observed_outcomes(known.index, known.days)
     complete = outcomes["share_active"].notnull().all(["week", "regime"]).values
     if not complete.any():
-        raise InputError("The analysis record has no six unbroken weeks. Supply one field a day.")
+        raise InputError("The analysis record has no six unbroken weeks", "Supply one field a day.")
     cases = build_cases(
         known, known.days[complete], basis, max_members=TRAINING_MEMBERS, new_runs_only=True
     )

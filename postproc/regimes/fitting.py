@@ -30,7 +30,8 @@ def require_long_record(days: int, description: str) -> None:
     if days < MIN_YEARS * 365:
         raise InputError(
             f"{description} holds {days / 365.25:.1f} years of days ({days}), and at least "
-            f"{MIN_YEARS} years are needed. Supply a longer record, or train to a later day."
+            f"{MIN_YEARS} years are needed",
+            "Supply a longer record, or train to a later day.",
         )
 
 
@@ -61,8 +62,8 @@ def fit_definition(
     norm = official.norm if official else _seasonal_norm(filtered, position)
     if not (np.isfinite(baseline).all() and (norm > 0).all()):
         raise InputError(
-            "The analysis record has no unbroken run of varying daily fields in some season. "
-            "Supply one field a day, all year round."
+            "The analysis record has no unbroken run of varying daily fields in some season",
+            "Supply one field a day, all year round.",
         )
     filtered /= norm[position, None, None]
     origin = "official" if official else "fit" if patterns is None else "file"

@@ -93,14 +93,16 @@ def circle_window(
     ):
         raise InputError(
             f"the grid has no rows at or closely around {latitude:g}N (its latitudes run from "
-            f"{degrees[0]:g} to {degrees[-1]:g}). Supply a file that includes that latitude."
+            f"{degrees[0]:g} to {degrees[-1]:g})",
+            "Supply a file that includes that latitude.",
         )
     columns, circle = ascending(wrapped(longitudes))
     steps = np.diff(circle, append=circle[0] + 360)
     if whole and (steps.max() > COARSEST_STEP + TOLERANCE or not _even(steps)):
         raise InputError(
-            f"the grid lacks the whole circle at {latitude:g}N (a gap of {steps.max():g} degrees), "
-            "so it gives no zonal mean. Supply all longitudes, evenly spaced."
+            f"the grid lacks the whole circle at {latitude:g}N (a gap of {steps.max():g} "
+            "degrees), so it gives no zonal mean",
+            "Supply all longitudes, evenly spaced.",
         )
     return GridWindow(
         Axis.between(positions[rows], degrees[rows], np.array([latitude])),
@@ -117,7 +119,7 @@ def ascending(degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Positions and values in ascending order; a repeated meridian is kept once."""
     degrees = np.asarray(degrees, dtype=float)
     if not degrees.size or not np.isfinite(degrees).all():
-        raise InputError("the grid's coordinates have missing values. Write the file again.")
+        raise InputError("the grid's coordinates have missing values", "Write the file again.")
     _, positions = np.unique(degrees.round(4), return_index=True)
     return positions, degrees[positions]
 
@@ -134,22 +136,20 @@ def _box_axis(
     near = _within(degrees, low - step, high + step)
     reach = step + TOLERANCE
     if near.sum() < 2 or degrees[near][0] > low + reach or degrees[near][-1] < high - reach:
+        held = f"{degrees[near][0]:g} to {degrees[near][-1]:g}" if near.any() else "none"
         raise InputError(
             f"the grid does not cover the regime box: {name} {low:g} to {high:g} is needed, and "
-            + (
-                f"it has {degrees[near][0]:g} to {degrees[near][-1]:g} of that"
-                if near.any()
-                else "it has none of that"
-            )
-            + ". Supply fields that span 30N to 90N and 80W to 40E."
+            f"it has {held} of that",
+            "Supply fields that span 30N to 90N and 80W to 40E.",
         )
     positions, degrees = positions[near], degrees[near]
     steps = np.diff(degrees)
     if not _even(steps) or step > COARSEST_STEP + TOLERANCE:
         raise InputError(
             f"the grid is not regular, or too coarse: its {name} steps in the regime box run from "
-            f"{steps.min():g} to {steps.max():g} degrees. Supply a regular latitude-longitude "
-            f"grid with steps of at most {COARSEST_STEP:g} degrees."
+            f"{steps.min():g} to {steps.max():g} degrees",
+            f"Supply a regular latitude-longitude grid with steps of at most {COARSEST_STEP:g} "
+            "degrees.",
         )
     stencil = Axis.between(positions, degrees, targets)
     needed = _within(degrees, low, high)

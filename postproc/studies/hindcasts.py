@@ -69,10 +69,11 @@ def samples(hindcast: xr.Dataset) -> Iterator[tuple[str, Sample]]:
     if most < MIN_CASES:
         raise InputError(
             f"Too few cases: {most} starts have both a whole forecast and an observation, and at "
-            f"least {MIN_CASES} are needed. Supply more, and check that the dates overlap."
+            f"least {MIN_CASES} are needed",
+            "Supply more, and check that the dates overlap.",
         )
     if not found:
-        raise InputError("No place has values that vary and have no gaps. Check the variables.")
+        raise InputError("No place has values that vary and have no gaps", "Check the variables.")
 
 
 def seasonal_terms(starts: np.ndarray) -> np.ndarray:
@@ -98,10 +99,13 @@ def _require_usable(sample: Sample) -> None:
     if len(sample.starts) < CASES_A_TERM * terms:
         raise InputError(
             f"Too few cases: {len(sample.starts)} starts on different dates of the year cannot "
-            f"give a climatology. Supply at least {CASES_A_TERM * terms}."
+            "give a climatology",
+            f"Supply at least {CASES_A_TERM * terms}.",
         )
     if any((members == members[:, :1]).all() for members in sample.ensembles):
-        raise InputError("All members are the same, which is a single member. Supply an ensemble.")
+        raise InputError(
+            "All members are the same, which is a single member", "Supply an ensemble."
+        )
 
 
 def _sample(period: xr.Dataset) -> Sample:
@@ -117,7 +121,8 @@ def _sample(period: xr.Dataset) -> Sample:
         if regular.sum() < 2:
             raise InputError(
                 f"The {name} has a single member, or none, at most starts, and this study "
-                "compares members. Supply an ensemble of two or more."
+                "compares members",
+                "Supply an ensemble of two or more.",
             )
         ensembles.append(members[:, regular])
         labels.append(regular)

@@ -24,7 +24,8 @@ def in_box(field: xr.DataArray, name: str) -> xr.DataArray:
         if np.diff(np.sort([*inside, *ends])).max() > SLACK:
             raise InputError(
                 f"The grid does not cover the {name} box, {south} to {north}N and {west} to "
-                f"{east}E, with a point at least every {SLACK} degrees. Supply a larger area."
+                f"{east}E, with a point at least every {SLACK} degrees",
+                "Supply a larger area.",
             )
     return field.isel(latitude=rows, longitude=columns)
 
@@ -56,7 +57,8 @@ def _winter_anomalies(monthly: xr.DataArray) -> xr.DataArray:
     if winter.sizes["time"] < MIN_MONTHS:
         raise InputError(
             f"Too few cases for a pressure pattern: {winter.sizes['time']} whole months from "
-            f"November to March, and {MIN_MONTHS} are needed. Supply a longer observed record."
+            f"November to March, and {MIN_MONTHS} are needed",
+            "Supply a longer observed record.",
         )
     by_month = winter.astype(float).groupby("time.month")
     return (by_month - by_month.mean()).drop_vars("month").transpose("time", *GRID)

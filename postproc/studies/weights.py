@@ -58,7 +58,8 @@ def member_weights(
         if len(years) < MIN_CASES:
             raise InputError(
                 f"Too few cases: the starts span {len(years)} years, and leaving years out needs "
-                f"at least {MIN_CASES}. Supply a longer hindcast."
+                f"at least {MIN_CASES}",
+                "Supply a longer hindcast.",
             )
         shuffled = np.random.default_rng(seed).permutation(len(years))[position] % 3
         scores = [

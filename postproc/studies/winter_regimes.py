@@ -78,7 +78,8 @@ def whole_winters(heights: xr.DataArray) -> xr.DataArray:
     if len(winters) < MIN_WINTERS:
         raise InputError(
             f"Too few cases: the analysis has {len(winters)} whole winters, and {MIN_WINTERS} are "
-            "needed. Supply a longer record."
+            "needed",
+            "Supply a longer record.",
         )
     return heights.isel(day=inside & np.isin(years, winters))
 

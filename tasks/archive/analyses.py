@@ -45,7 +45,7 @@ class ExaminedAnalysis:
                 self._parts[variable, str(year)].append(part)
         if not self._parts:
             raise InputError(
-                f"{delivery.name} holds forecasts, not analyses. List it under [ensemble]."
+                f"{delivery.name} holds forecasts, not analyses", "List it under [ensemble]."
             )
         self._days: dict[Variable, np.ndarray] = {}
         for variable, name in self._parts:

@@ -48,6 +48,6 @@ def daily_analyses(fields: Arrays, name: str) -> Arrays:
     for row in np.flatnonzero(same_labels):
         if np.abs(fields["values"][row] - fields["values"][row + 1]).max() > SAME_FIELD:
             raise InputError(
-                f"{name} has two different fields for {fields['day'][row]}. Remove one."
+                f"{name} has two different fields for {fields['day'][row]}", "Remove one."
             )
     return take(fields, np.unique(fields["day"], return_index=True)[1])

@@ -57,7 +57,7 @@ def all_batches(
     found: set[Variable] = set()
     refusals = []
     for variable in VARIABLES:
-        refusal = InputError(f"{delivery.name}: every field in it is missing. Check the file.")
+        refusal = InputError(f"{delivery.name}: every field in it is missing", "Check the file.")
         try:
             for batch in batches(path, delivery, variable, blanks.setdefault(variable, [])):
                 found.add(variable)

@@ -53,7 +53,8 @@ class ExaminedDriver:
             if previous.index != delivery.index:
                 raise InputError(
                     f"{delivery.name} used to hold the index {previous.index!r} and now holds "
-                    f"{delivery.index!r}. To change over, save it and name the file {IN_DRIVERS}."
+                    f"{delivery.index!r}",
+                    f"To change over, save it and name the file {IN_DRIVERS}.",
                 )
 
     def admit(self, store: Objects) -> None:

@@ -58,17 +58,17 @@ class ExaminedEnsemble:
         fields = join(list(self.fields.values()))
         if not fields["lead"].any():
             raise InputError(
-                f"{delivery.name} holds no forecast beyond its start. List analyses under "
-                "[analysis], or name the lead dimension in [ensemble.names]."
+                f"{delivery.name} holds no forecast beyond its start",
+                "List analyses under [analysis], or name the lead dimension in [ensemble.names].",
             )
         if len(np.unique(fields["member"])) > MAX_MEMBERS:
             raise InputError(
-                f"{delivery.name} has over {MAX_MEMBERS} members. Check its dimensions."
+                f"{delivery.name} has over {MAX_MEMBERS} members", "Check its dimensions."
             )
         if delivery.kind == "forecast" and not np.isnat(fields["set_date"]).all():
             raise InputError(
-                f"{delivery.name} holds reforecasts, which carry a model version date. "
-                "List it under `reforecasts` in [ensemble]."
+                f"{delivery.name} holds reforecasts, which carry a model version date",
+                "List it under `reforecasts` in [ensemble].",
             )
         delivery.fields = list(self.fields)
         processes = np.unique(self.fields["height"]["process"]) if "height" in parts else ()

@@ -56,7 +56,7 @@ def series_table(
 ) -> pd.DataFrame:
     """An impact series' file as `date` and `value`."""
     if decimal not in (None, ".", ","):
-        raise InputError(f"--decimal: {decimal!r} is no decimal mark. Give . or ,")
+        raise InputError(f"--decimal: {decimal!r} is no decimal mark", "Give . or ,")
     try:
         timezone = timezone and known_timezone(timezone)
     except ValueError as error:
@@ -109,7 +109,7 @@ def daily_fields(
         parts.append(labels | {"values": reduce(batch), "outline": _outline(batch["values"])})
         analyses.add(batch)
     if not parts:
-        raise InputError(f"{path}: every field in it is missing. Check the file.")
+        raise InputError(f"{path}: every field in it is missing", "Check the file.")
     fields = join(parts)
     if fields["lead"].any():
         fields = daily_forecasts(fields, str(path))

@@ -169,8 +169,8 @@ def _consecutive(years: Iterable[Arrays]) -> Arrays:
     parts = [year for year in years if len(year["day"])]
     if not parts:
         raise InputError(
-            "The archive holds no analysis for that time. Run `regimecast bootstrap`, or choose "
-            "a later day."
+            "The archive holds no analysis for that time",
+            "Run `regimecast bootstrap`, or choose a later day.",
         )
     days = np.arange(parts[0]["day"][0], parts[-1]["day"][-1] + DAY)
     values = np.full((len(days), *parts[0]["values"].shape[1:]), np.nan, dtype=np.float32)

@@ -114,9 +114,9 @@ def _replaces(newer: _Piece, older: _Piece, start: np.datetime64) -> bool:
 
 def _two_forecasts(first: Delivery, second: Delivery, start: np.datetime64) -> InputError:
     return InputError(
-        f"{first.name} and {second.name} hold different forecasts from {start}. If they are of "
-        "two models, give each an [[ensemble]] table of its own. If they are members of one, "
-        "number the members apart. Otherwise remove one."
+        f"{first.name} and {second.name} hold different forecasts from {start}",
+        "If they are of two models, give each an [[ensemble]] table of its own. If they are "
+        "members of one, number the members apart. Otherwise remove one.",
     )
 
 

@@ -21,7 +21,7 @@ def output_folder(folder: Path, option: str = "--out") -> Iterator[Path]:
         scratch = TemporaryDirectory(prefix=".regimecast-", dir=folder)
     except OSError as error:
         raise InputError(
-            f"{option}: {folder} cannot be written: {error.strerror}. Change it."
+            f"{option}: {folder} cannot be written: {error.strerror}", "Change it."
         ) from None
     with scratch:
         yield Path(scratch.name)
@@ -33,7 +33,7 @@ def output_folder(folder: Path, option: str = "--out") -> Iterator[Path]:
 def output_file(path: Path, option: str = "--out") -> Iterator[Path]:
     """A scratch file that becomes `path` once it is whole. `option` is the one that named it."""
     if path.is_dir():
-        raise InputError(f"{option}: {path} is a folder. Name a file.")
+        raise InputError(f"{option}: {path} is a folder", "Name a file.")
     with output_folder(path.parent, option) as scratch:
         yield scratch / path.name
 

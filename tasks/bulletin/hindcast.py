@@ -76,8 +76,9 @@ class Batch:
         """
         if self.paths is None:
             raise InputError(
-                f"There are no trajectories for {self.starts[0]}: the analysis record has too many "
-                "gaps. Supply one field a day."
+                f"There are no trajectories for {self.starts[0]}: the analysis record has too "
+                "many gaps",
+                "Supply one field a day.",
             )
         for row, start in enumerate(self.starts):
             case = select_cases(self.cases, np.array([row]))

@@ -28,10 +28,10 @@ def require_due(settings: Settings, start: date) -> None:
 
 def starts_between(settings: Settings, first: date, last: date) -> list[date]:
     if last < first:
-        raise InputError(f"--through {last} is before {first}. Swap them.")
+        raise InputError(f"--through {last} is before {first}", "Swap them.")
     if not (starts := settings.schedule.starts(first, last)):
         weekdays = ", ".join(settings.schedule.weekdays)
-        raise InputError(f"No start ({weekdays}) lies from {first} to {last}. Widen the range.")
+        raise InputError(f"No start ({weekdays}) lies from {first} to {last}", "Widen the range.")
     require_due(settings, starts[-1])
     return starts
 
@@ -41,7 +41,7 @@ def check_request(
 ) -> None:
     """Raise unless `issue` can be asked for this. It is quick, and fetches nothing."""
     if preview and through:
-        raise InputError("--preview shows one start. For a range, use `regimecast hindcast`.")
+        raise InputError("--preview shows one start", "For a range, use `regimecast hindcast`.")
     named_starts(settings, store, start, through)
 
 
@@ -52,7 +52,7 @@ def named_starts(
     releases = read_releases(store)
     if start is None:
         if through:
-            raise InputError("--through needs --start, the first day of the range. Add it.")
+            raise InputError("--through needs --start, the first day of the range", "Add it.")
         releases.current()
         return []
     require_due(settings, start)
@@ -73,6 +73,7 @@ def require_near_data(settings: Settings, store: Objects, starts: Sequence[date]
         ends.append(as_date(last_analysis))
     if ends and (beyond := [start for start in starts if start > max(ends) + FARTHEST_START]):
         raise InputError(
-            f"The start {beyond[0]} is over {FARTHEST_START.days} days past the data, which end on "
-            f"{max(ends)}. Check the day, or add newer data."
+            f"The start {beyond[0]} is over {FARTHEST_START.days} days past the data, which end "
+            f"on {max(ends)}",
+            "Check the day, or add newer data.",
         )

@@ -19,7 +19,7 @@ def withdraw(store: Objects, start: date, reason: str) -> None:
             f"--reason must tell readers why, in 1 to {LONGEST_REASON} printable characters."
         )
     if store.read(bulletin_key(start)) is None:
-        raise InputError(f"--start: no bulletin of {start} is published. Check the day.")
+        raise InputError(f"--start: no bulletin of {start} is published", "Check the day.")
     now = clock.now().replace(microsecond=0)
     notice = read_withdrawal(store, start)
     if notice is None:

@@ -40,7 +40,7 @@ def connect() -> None:
         )
     except (BadDsn, ValueError):
         raise InputError(
-            "SENTRY_DSN is not a DSN. Copy it from the project's Client Keys, or unset it."
+            "SENTRY_DSN is not a DSN", "Copy it from the project's Client Keys, or unset it."
         ) from None
 
 

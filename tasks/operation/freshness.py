@@ -66,17 +66,17 @@ def _unverified(index: BulletinIndex, today: date) -> set[date]:
 def _fetch(settings: Settings, store: Objects, key: str, kind: type[Kind]) -> Kind:
     if (public_url := settings.operation.public_url) is None:
         if (content := store.read(key)) is None:
-            raise ServiceError(f"{store.location(key)} is missing. Run `regimecast issue`.")
+            raise ServiceError(f"{store.location(key)} is missing", "Run `regimecast issue`.")
         return decode_json(kind, content, key, "schema_version", SCHEMA_VERSION)
     url = public_url + key.removeprefix("public")
     remedy = "Check `operation.public_url`, the bucket policy and the web server."
     try:
         reply = httpx.get(url, timeout=30, follow_redirects=True)
     except httpx.HTTPError as error:
-        raise ServiceError(f"Readers cannot reach {url}: {error}. {remedy}") from None
+        raise ServiceError(f"Readers cannot reach {url}: {error}", remedy) from None
     if not reply.is_success:
-        raise ServiceError(f"Readers get status {reply.status_code} for {url}. {remedy}")
+        raise ServiceError(f"Readers get status {reply.status_code} for {url}", remedy)
     try:
         return decode_json(kind, reply.content, key, "schema_version", SCHEMA_VERSION)
     except InputError:
-        raise ServiceError(f"Readers get something other than {key} at {url}. {remedy}") from None
+        raise ServiceError(f"Readers get something other than {key} at {url}", remedy) from None

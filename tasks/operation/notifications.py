@@ -108,9 +108,9 @@ def _recipients(address: str, number: int) -> dict[str, "Apprise"]:
 
     if not (services := Apprise()).add(address):
         raise InputError(
-            f"Address {number} of {NOTIFY} is not one that Apprise understands. Write it like "
-            "mailtos://user:password@example.org or jsons://example.org/hook, and put a space "
-            "between addresses."
+            f"Address {number} of {NOTIFY} is not one that Apprise understands",
+            "Write it like mailtos://user:password@example.org or jsons://example.org/hook, and "
+            "put a space between addresses.",
         )
     # A service's own address lists its targets in one way, however the operator wrote them.
     service = services[0]

@@ -47,7 +47,7 @@ def read_any(path: Path, grib: GribReader[T], dataset: DatasetReader[T]) -> Iter
                 raise _unknown(stream)
     except OSError as error:
         raise InputError(
-            f"it cannot be read ({error.strerror or error}). Check the path and its permissions."
+            f"it cannot be read ({error.strerror or error})", "Check the path and its permissions."
         ) from None
 
 
@@ -59,7 +59,7 @@ def _read_opened(
 
 
 def _read_zip(path: Path, grib: GribReader[T], dataset: DatasetReader[T]) -> Iterator[T]:
-    absent = NoSuchField("the zip holds no GRIB or netCDF file. Supply one that does.")
+    absent = NoSuchField("the zip holds no GRIB or netCDF file", "Supply one that does.")
     found = False
     try:
         with zipfile.ZipFile(path) as archive:
@@ -78,8 +78,8 @@ def _read_zip(path: Path, grib: GribReader[T], dataset: DatasetReader[T]) -> Ite
                     absent = error
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(
-            f"the zip is cut short, damaged or of an unusual kind ({error}). "
-            "Fetch it again, or unzip it yourself."
+            f"the zip is cut short, damaged or of an unusual kind ({error})",
+            "Fetch it again, or unzip it yourself.",
         ) from None
     if not found:
         raise absent
@@ -91,10 +91,11 @@ def _check_zip(archive: zipfile.ZipFile) -> None:
     if size > max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * sum(each.compress_size for each in members)):
         raise InputError(
             f"the zip unpacks to {size:,} bytes, past the limit of {MAX_ZIP_RATIO} times its own "
-            "size. If it really holds weather data, unzip it yourself."
+            "size",
+            "If it really holds weather data, unzip it yourself.",
         )
     if any(member.flag_bits & 1 for member in members):
-        raise InputError("the zip needs a password. Unzip it yourself.")
+        raise InputError("the zip needs a password", "Unzip it yourself.")
 
 
 def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -123,7 +124,7 @@ def _read_member(
             yield from _read_opened(open_netcdf(copy), dataset)
     elif name.lower().endswith(DATA_SUFFIXES):
         if kind == "zip":
-            raise InputError("it is a zip inside a zip. Unzip the outer one yourself.")
+            raise InputError("it is a zip inside a zip", "Unzip the outer one yourself.")
         raise _unknown(content)
 
 
@@ -136,4 +137,4 @@ def _format(stream: IO[bytes]) -> str | None:
 def _unknown(stream: IO[bytes]) -> InputError:
     head = stream.read(20)
     cause = f"it is not GRIB, netCDF or zip (it begins {head!r})" if head else "it is empty"
-    return InputError(f"{cause}. Check the path, or fetch the file again.")
+    return InputError(cause, "Check the path, or fetch the file again.")

@@ -44,7 +44,8 @@ def days_of(stamps: pd.DataFrame, timezone: str | None) -> pd.Series:
         if like_midnight:
             raise InputError(
                 f"its stamps, such as {time.iloc[0]:%Y-%m-%d %H:%M}, look like another time "
-                f"zone's midnight, so their dates may be a day early. {SET_THE_ZONE}."
+                "zone's midnight, so their dates may be a day early",
+                f"{SET_THE_ZONE}.",
             )
         return time.dt.normalize()
     local = _in_utc(stamps).dt.tz_convert(timezone).dt.tz_localize(None)
@@ -109,8 +110,8 @@ def _usual(by_day: pd.Series) -> pd.Series:
 def _whole_days(means: pd.Series, whole: pd.Series, advice: str) -> pd.Series:
     if not whole.any():
         raise InputError(
-            "it has several values a day, and no whole day to average them over. "
-            f"Supply whole days, or daily values. {advice}".strip()
+            "it has several values a day, and no whole day to average them over",
+            f"Supply whole days, or daily values. {advice}".strip(),
         )
     if len(partial := whole.index[~whole]):
         left_out = f"{len(partial)} incomplete day(s) are left out, the first on"
@@ -120,8 +121,8 @@ def _whole_days(means: pd.Series, whole: pd.Series, advice: str) -> pd.Series:
 
 def _comes_again(time: str) -> InputError:
     return InputError(
-        f"{time} comes a second time, with another value. Keep one row for each time. "
-        f"If the clocks went back: {SET_THE_ZONE}."
+        f"{time} comes a second time, with another value",
+        f"Keep one row for each time. If the clocks went back: {SET_THE_ZONE}.",
     )
 
 
@@ -141,8 +142,9 @@ def _on_the_clock(stamps: pd.DataFrame, values: pd.Series, timezone: str | None)
         if (skipped := instant.isna() & values.notna()).any():
             raise InputError(
                 f"it has a value at {time[skipped].iloc[0]:%Y-%m-%d %H:%M}, which the clocks in "
-                f"{timezone} skipped. If its times are local and never change for summer, leave "
-                "`timezone` out. If they are UTC, put UTC in their column's name."
+                f"{timezone} skipped",
+                "If its times are local and never change for summer, leave `timezone` out. If "
+                "they are UTC, put UTC in their column's name.",
             )
     return pd.DataFrame({"time": time, "instant": instant, "value": values}).dropna(
         subset="instant"

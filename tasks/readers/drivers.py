@@ -37,12 +37,13 @@ def read_driver(
         # A driver of the user's own may be any index with one value a day.
         if index.subject not in (None, name) and (name in DRIVERS or index.subject == "mjo"):
             raise InputError(
-                f"it holds an index of {index.subject}, not of {name}. Supply a file for {name}."
+                f"it holds an index of {index.subject}, not of {name}", f"Supply a file for {name}."
             )
         if name == "mjo" and "x" not in index.values:
             raise InputError(
-                "it has one value a day, and the MJO needs two. Supply ROMI, RMM or a table with "
-                "the columns date,phase,amplitude or date,RMM1,RMM2."
+                "it has one value a day, and the MJO needs two",
+                "Supply ROMI, RMM or a table with the columns date,phase,amplitude or "
+                "date,RMM1,RMM2.",
             )
         cadence = index.cadence or _cadence(index.days)
         days = index.days.dt.to_period("M").dt.start_time if cadence == "monthly" else index.days
@@ -121,5 +122,6 @@ def _check_range(name: str, values: pd.DataFrame) -> None:
     if size.max() > LARGEST[name]:
         raise InputError(
             f"its value on {size.idxmax():%Y-%m-%d} has a size of {size.max():g}, and no {name} "
-            f"index exceeds {LARGEST[name]}. Check the file and its units; leave gaps empty."
+            f"index exceeds {LARGEST[name]}",
+            "Check the file and its units; leave gaps empty.",
         )

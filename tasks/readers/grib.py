@@ -118,8 +118,9 @@ def _fields(stream: IO[bytes], wanted: Variable, forecast: bool) -> Iterator[Fie
             yield Field(grid, header.units, label, _values(message, grid))
     if not count:
         raise NoSuchField(
-            f"it holds no {wanted.description}, only {', '.join(islice(others, 8))}"
-            f"{' and more' if len(others) > 8 else ''}. Supply a file with that field."
+            f"it holds no {wanted.description}, only "
+            f"{', '.join(islice(others, 8))}{' and more' if len(others) > 8 else ''}",
+            "Supply a file with that field.",
         )
 
 
@@ -208,7 +209,8 @@ def _grid(message: Message, wanted: Variable) -> Grid:
         if kind not in ("regular_ll", "regular_gg") or _get(handle, "alternativeRowScanning", 0):
             raise InputError(
                 f"its grid ({kind}) is not a regular latitude-longitude grid scanned in one "
-                "direction. Ask the provider for one, for example with grid = 1.5/1.5."
+                "direction",
+                "Ask the provider for one, for example with grid = 1.5/1.5.",
             )
         width, height = _get(handle, "Ni", 0), _get(handle, "Nj", 0)
         check_size(width * height, MAX_GRID_POINTS, "points in a grid")

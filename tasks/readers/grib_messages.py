@@ -59,11 +59,11 @@ def messages(stream: IO[bytes]) -> Iterator[Message]:
 
 
 def damaged(cause: object) -> InputError:
-    return InputError(f"the GRIB is damaged ({cause}). Fetch the file again.")
+    return InputError(f"the GRIB is damaged ({cause})", "Fetch the file again.")
 
 
 def _cut_short() -> InputError:
-    return InputError("the GRIB is cut short inside a message. Fetch the file again.")
+    return InputError("the GRIB is cut short inside a message", "Fetch the file again.")
 
 
 def _next_head(stream: IO[bytes]) -> bytes:

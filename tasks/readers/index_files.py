@@ -83,7 +83,7 @@ def _cells(
             break
         rows.append((number, tuple(TOKEN.findall(line))))
     if not rows:
-        raise InputError("it has a header but no values. Fetch the file again.")
+        raise InputError("it has a header but no values", "Fetch the file again.")
     width, last_width = widths[0], len(rows[-1][1])
     is_short = unfinished and last_width < width
     if odd := [number for number, row in rows[: len(rows) - is_short] if len(row) not in widths]:
@@ -91,9 +91,10 @@ def _cells(
         if len(odd) == len(rows) > 1:
             raise InputError(
                 f"its layout is unknown: {where} and all below it differ from the provider's "
-                f"{width} columns. Supply a table with the columns date,value."
+                f"{width} columns",
+                "Supply a table with the columns date,value.",
             )
-        raise InputError(f"{where} is cut short or has extra values. Fetch the file again.")
+        raise InputError(f"{where} is cut short or has extra values", "Fetch the file again.")
     # A provider writes every value to the same number of decimals.
     if check_last_row(text, [(n, row[:last_width]) for n, row in rows] if is_short else rows):
         raise cut_short(rows[-1][0])
@@ -143,7 +144,7 @@ def _singapore_wind(text: str) -> Index | None:
     aligned = lines.str.match(r"\d{5} \d{4} [ \d-]{4}\d [ \d][ \d-]{4}\d(?: |$)")
     if lines.empty or not aligned.all():
         where = f"line {aligned.idxmin()} is" if len(lines) else "it is"
-        raise InputError(f"{where} cut short or out of its fixed columns. Fetch the file again.")
+        raise InputError(f"{where} cut short or out of its fixed columns", "Fetch the file again.")
     years = lines.str[6:8].map(lambda year: ("19" if year >= "53" else "20") + year)
     tenths = _single(lines.str[18:23].str.strip())
     days = dates(years + "-" + lines.str[8:10])
@@ -169,7 +170,8 @@ def _year_rows(text: str) -> Index | None:
         if not after or int(cells[0].iloc[-1]) != int(span[2]):
             raise InputError(
                 f"it is cut short: it should run to {span[2].strip()} and end with its missing "
-                "code. Fetch the file again."
+                "code",
+                "Fetch the file again.",
             )
         if re.fullmatch(r"\s*-?\d+\.?\d*\s*", after[0]):
             values = values.mask(np.isclose(values, float(after[0])))
@@ -219,7 +221,8 @@ def _day_rows(text: str) -> Index | None:
         line = mismatch.idxmax()
         raise InputError(
             f"it is laid out like an MJO index, but on line {line} the amplitude does not match "
-            "the two components. Fetch the file again, or add a header that names the columns."
+            "the two components",
+            "Fetch the file again, or add a header that names the columns.",
         )
     plane, name = rmm_plane(one, two), "omi"
     if has_hour:
@@ -230,8 +233,8 @@ def _day_rows(text: str) -> Index | None:
         plane, name = pd.DataFrame({"x": one, "y": two}), "rmm"
     elif width > 6 and _agreement(plane["x"], plane["y"], columns[2]) <= 0.5:
         raise InputError(
-            "its phases follow neither RMM's convention nor OMI's. "
-            "Add a header that names the columns RMM1 and RMM2, or PC1 and PC2."
+            "its phases follow neither RMM's convention nor OMI's",
+            "Add a header that names the columns RMM1 and RMM2, or PC1 and PC2.",
         )
     return Index(days, plane, name, "mjo", "daily")
 

@@ -65,7 +65,7 @@ def find_column(columns: Sequence[str], *names: str) -> str | None:
         found = found or [column for column in columns if key(column) == _bare(name)]
         if len(found) > 1:
             raise InputError(
-                f"it has {len(found)} columns called {name!r}: {found}. Keep or name one."
+                f"it has {len(found)} columns called {name!r}: {found}", "Keep or name one."
             )
         if found:
             return found[0]
@@ -81,8 +81,8 @@ def find_layout(lines: list[str]) -> Layout:
         if layout := _with_date_parts(rows, separator) or _with_dates(rows, comments, separator):
             return layout
     raise InputError(
-        "it is no known index file, and no table with dates and values. "
-        "Supply a header such as date,value and rows such as 2024-01-31,0.52."
+        "it is no known index file, and no table with dates and values",
+        "Supply a header such as date,value and rows such as 2024-01-31,0.52.",
     )
 
 
@@ -104,7 +104,9 @@ def split_rows(lines: list[str], separator: str, first_line: int = 1) -> list[Ro
         rows = [(first_line - 1 + reader.line_num, (*map(str.strip, cells),)) for cells in reader]
     except csv.Error as error:
         line = first_line - 1 + reader.line_num
-        raise InputError(f"line {line} cannot be read ({error}). Save the table as CSV.") from None
+        raise InputError(
+            f"line {line} cannot be read ({error})", "Save the table as CSV."
+        ) from None
     return [row for row in rows if any(row[1])]
 
 

@@ -26,11 +26,11 @@ def member_labels(coordinate: xr.DataArray) -> tuple[xr.Variable, xr.Variable]:
         names = np.where(values >= FIRST_NAMED, text, "")
     if not (values == np.round(values)).all():
         raise InputError(
-            f"the members in {coordinate.name!r} are not whole numbers. Number them 0, 1, 2..."
+            f"the members in {coordinate.name!r} are not whole numbers", "Number them 0, 1, 2..."
         )
     if coordinate.dims == (coordinate.name,) and np.unique(values).size < values.size:
         raise InputError(
-            f"two members in {coordinate.name!r} have the same name or number. Give each its own."
+            f"two members in {coordinate.name!r} have the same name or number", "Give each its own."
         )
     return xr.Variable(coordinate.dims, values.astype(int)), xr.Variable(coordinate.dims, names)
 

@@ -83,8 +83,8 @@ def _variable(dataset: xr.Dataset, wanted: Variable, names: Names) -> xr.DataArr
     held = ", ".join(_describe(field) for field in fields[:8]) or "coordinates"
     called = f" called {names.variable!r}" if names.variable and not given else ""
     raise NoSuchField(
-        f"it holds no {wanted.description}{called}, only {held}. "
-        "Supply a file with that field, or give its name as `variable` in the settings."
+        f"it holds no {wanted.description}{called}, only {held}",
+        "Supply a file with that field, or give its name as `variable` in the settings.",
     )
 
 
@@ -162,13 +162,14 @@ def _check_dimensions(
     }
     if unknown := [dim for dim, size in sizes.items() if size > 1 and dim not in told_apart]:
         raise InputError(
-            f"the dimension {unknown[0]!r} of {field.name!r} is not recognised. If it is the "
-            "start, lead or member, name it so in the settings; otherwise select one entry of it."
+            f"the dimension {unknown[0]!r} of {field.name!r} is not recognised",
+            "If it is the start, lead or member, name it so in the settings; otherwise select one "
+            "entry of it.",
         )
     if stray := known - set(sizes):
         raise InputError(
-            f"its start, lead or member varies along {stray.pop()!r}, an axis of the grid. "
-            "Correct the names in the settings."
+            f"its start, lead or member varies along {stray.pop()!r}, an axis of the grid",
+            "Correct the names in the settings.",
         )
 
 

@@ -31,12 +31,12 @@ def open_netcdf(path: Path) -> Iterator[xr.Dataset]:
             yield xr.open_dataset(store, decode_times=False, decode_timedelta=False, cache=False)
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(
-            f"it cannot be read ({error.strerror}). Check the path and its permissions."
+            f"it cannot be read ({error.strerror})", "Check the path and its permissions."
         ) from None
     except (OSError, RuntimeError, UnicodeDecodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
-            f"it is cut short, damaged or not netCDF ({cause}). Fetch it again."
+            f"it is cut short, damaged or not netCDF ({cause})", "Fetch it again."
         ) from None
 
 
@@ -67,7 +67,8 @@ def _unflattened(latitude: xr.DataArray, longitude: xr.DataArray) -> Grid:
     if not latitudes.size * longitudes.size == places.size == np.unique(places).size:
         raise InputError(
             f"its grid is flattened to one dimension, {latitude.dims[0]!r}, and the points do not "
-            "form a regular latitude-longitude grid. Regrid it to one."
+            "form a regular latitude-longitude grid",
+            "Regrid it to one.",
         )
     positions = np.argsort(places).reshape(latitudes.size, longitudes.size)
     return Grid(latitudes, longitudes, {latitude.dims[0]: positions})
@@ -85,8 +86,8 @@ def _axis_names(field: xr.DataArray) -> list[Hashable]:
         named = [name for each in names for name in field.coords if str(name).lower() == each]
         if not marked + named:
             raise InputError(
-                f"{field.name!r} has no {axis} coordinate among {list(field.coords)}. "
-                f"Supply a regular latitude-longitude grid with a coordinate called {axis!r}."
+                f"{field.name!r} has no {axis} coordinate among {list(field.coords)}",
+                f"Supply a regular latitude-longitude grid with a coordinate called {axis!r}.",
             )
         found.append((marked + named)[0])
     return found
@@ -98,8 +99,8 @@ def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashab
     for name in [each for each in found if field[each].dims]:
         if field[name].ndim > 1 or field[found[0]].dims == field[found[1]].dims:
             raise InputError(
-                f"its grid is not regular: {name!r} is no axis of its own. "
-                "Regrid it to a regular latitude-longitude grid."
+                f"its grid is not regular: {name!r} is no axis of its own",
+                "Regrid it to a regular latitude-longitude grid.",
             )
         if field[name].dims != (name,):
             field = field.swap_dims({field[name].dims[0]: name})
@@ -120,4 +121,4 @@ def _require_whole(path: Path) -> None:
                 for variable in file.variables.values():
                     variable[(slice(-1, None),) * variable.ndim]
     except (ValueError, LookupError, TypeError, OverflowError, OSError, RuntimeError):
-        raise InputError("the netCDF file is cut short or damaged. Fetch it again.") from None
+        raise InputError("the netCDF file is cut short or damaged", "Fetch it again.") from None

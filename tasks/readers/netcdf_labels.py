@@ -78,8 +78,8 @@ def _find(
     if given is not None:
         if given not in present:
             raise InputError(
-                f"{field.name!r} has no coordinate {given!r}, only {present}. "
-                "Correct the name in the settings."
+                f"{field.name!r} has no coordinate {given!r}, only {present}",
+                "Correct the name in the settings.",
             )
         return given
     for wanted in common_names.split():
@@ -126,8 +126,8 @@ def _start_and_lead(
         return times, xr.Variable((), 0)
     lacking = f"leads ({lead!r}) and no start" if lead else "no recognised time coordinate"
     raise InputError(
-        f"{field.name!r} has {lacking} among {list(field.coords)}. Add one called "
-        f"{'init' if lead else 'time'!r}, or name it as `start` in the settings."
+        f"{field.name!r} has {lacking} among {list(field.coords)}",
+        f"Add one called {'init' if lead else 'time'!r}, or name it as `start` in the settings.",
     )
 
 
@@ -147,7 +147,8 @@ def _runs(times: xr.Variable, coordinate: xr.DataArray) -> tuple[xr.Variable, xr
     if lengths.size > 1 or not 0 < lengths[-1] <= LONGEST_RUN_HOURS:
         raise InputError(
             f"it has only valid times ({name!r}), and they do not form forecasts of one length "
-            f"(the longest run is {lengths[-1] / 24:g} days). Add start and lead coordinates."
+            f"(the longest run is {lengths[-1] / 24:g} days)",
+            "Add start and lead coordinates.",
         )
     return start.where(~unfinished), hours
 
@@ -166,7 +167,8 @@ def _first_lead(first: np.datetime64, coordinate: xr.DataArray) -> np.timedelta6
         raise InputError(
             f"it has only valid times ({coordinate.name!r}), so it is unclear whether the run "
             f"starts at the first of them, {first.astype('datetime64[h]')}, or at their origin, "
-            f"{origin.astype('datetime64[h]')}. Add start and lead coordinates."
+            f"{origin.astype('datetime64[h]')}",
+            "Add start and lead coordinates.",
         )
     return first - origin
 
@@ -187,8 +189,8 @@ def _hours(lead: xr.DataArray) -> xr.Variable:
     factor = hours_per_unit(unit)
     if factor is None or lead.dtype.kind not in "iuf":
         raise InputError(
-            f"the lead {lead.name!r} has {f'units {unit!r}' if unit else 'no units'}. "
-            "Set its units attribute to 'hours' or 'days'."
+            f"the lead {lead.name!r} has {f'units {unit!r}' if unit else 'no units'}",
+            "Set its units attribute to 'hours' or 'days'.",
         )
     return _whole_hours(xr.Variable(lead.dims, lead.values.astype(float) * factor), lead.name)
 
@@ -203,7 +205,8 @@ def _whole_hours(hours: xr.Variable, name: Hashable) -> xr.Variable:
     whole = hours.values.round()
     if not ((abs(hours.values - whole) < 0.01) & (whole >= 0) & (whole < 10**6)).all():
         raise InputError(
-            f"{name!r} gives leads that are negative, missing or not whole hours. Check its units."
+            f"{name!r} gives leads that are negative, missing or not whole hours",
+            "Check its units.",
         )
     return xr.Variable(hours.dims, whole.astype(int))
 

@@ -42,17 +42,18 @@ def read_package(path: Path, label: str) -> tuple[np.ndarray, OfficialScale]:
         except InputError:
             raise
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-            raise InputError(f"the zip cannot be read ({error}). Fetch it again.") from None
+            raise InputError(f"the zip cannot be read ({error})", "Fetch it again.") from None
         except (KeyError, ValueError, IndexError) as error:
             raise InputError(
-                f"it is not laid out as the official package is ({error!r}). Supply version 1.1."
+                f"it is not laid out as the official package is ({error!r})", "Supply version 1.1."
             ) from None
         projection = project(example / scale.norm[calendar_day(EXAMPLE_DAY)], patterns).values
         miss = np.abs((projection - scale.mean) / scale.std - PUBLISHED_INDEX).max()
         if not miss <= TOLERANCE:
             raise InputError(
-                f"it fails its self-check: its example misses the published index of "
-                f"{EXAMPLE_DAY} by {miss:.2g}. Supply an unchanged copy of version 1.1."
+                "it fails its self-check: its example misses the published index of "
+                f"{EXAMPLE_DAY} by {miss:.2g}",
+                "Supply an unchanged copy of version 1.1.",
             )
     window = box_window(*BOX.values())
     inside = patterns.values[:, window.rows.positions][:, :, window.columns.positions]
@@ -65,7 +66,7 @@ def _unpack(path: Path, folder: Path) -> dict[str, Path]:
         for name in (PATTERNS, WEIGHTS, SCALE, EXAMPLE):
             member = next((m for m in package.infolist() if m.filename.endswith(name)), None)
             if member is None:
-                raise InputError(f"it lacks {name}. Supply the official package, version 1.1.")
+                raise InputError(f"it lacks {name}", "Supply the official package, version 1.1.")
             check_size(member.file_size, MAX_MEMBER_BYTES, f"bytes in {name}")
             files[name] = folder / Path(name).name
             with package.open(member) as source, files[name].open("wb") as target:

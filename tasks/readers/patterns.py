@@ -32,8 +32,8 @@ def read_patterns(path: Path) -> xr.DataArray:
             # Anomalies in metres or as geopotential stay far below this; fill values do not.
             if not (abs(pattern) < 9000).all() or not np.ptp(pattern) or pattern.min() > 400:
                 raise InputError(
-                    f"the pattern of {regime} has missing values, is constant or is no anomaly. "
-                    "Supply complete anomaly patterns over the regime box."
+                    f"the pattern of {regime} has missing values, is constant or is no anomaly",
+                    "Supply complete anomaly patterns over the regime box.",
                 )
     coords = {"regime": list(REGIMES), "latitude": LATITUDES, "longitude": LONGITUDES}
     return xr.DataArray(window.interpolate(values), coords, ("regime", *GRID), name="patterns")
@@ -47,7 +47,8 @@ def _named_patterns(dataset: xr.Dataset) -> tuple[xr.DataArray, Hashable, list[s
     if len(fields) != 1:
         raise InputError(
             f"it should hold one variable of seven maps, but has {len(fields)} among "
-            f"{list(dataset.data_vars)}. Supply one with dimensions (regime, latitude, longitude)."
+            f"{list(dataset.data_vars)}",
+            "Supply one with dimensions (regime, latitude, longitude).",
         )
     field = fields[0]
     dimension = field.dims[field.shape.index(len(REGIMES))]
@@ -64,6 +65,7 @@ def _named_patterns(dataset: xr.Dataset) -> tuple[xr.DataArray, Hashable, list[s
             return field, dimension, regimes
     found = f"are called {' '.join(candidates[0])}" if candidates else "have no names"
     raise InputError(
-        f"its patterns {found}. Name them {' '.join(REGIMES)}, in any order, in a coordinate "
-        f"along {dimension!r} or in a ClassNames attribute."
+        f"its patterns {found}",
+        f"Name them {' '.join(REGIMES)}, in any order, in a coordinate along {dimension!r} or in "
+        "a ClassNames attribute.",
     )

@@ -65,7 +65,9 @@ class SeriesFile:
             table = self._tables.holding(column)
             name = table.find(column or "value")
             if name is None and column:
-                raise InputError(f"it has no column {column!r}. Choose from {list(table.cells)}.")
+                raise InputError(
+                    f"it has no column {column!r}", f"Choose from {list(table.cells)}."
+                )
             name = name or table.only_numeric_column("Name the column to use.")
             values = table.written_numbers(name, decimal).rename(name)
             return _daily(table.stamps, values, timezone or table.timezone, blanks)
@@ -117,7 +119,9 @@ def _from_netcdf(dataset: xr.Dataset, variable: str | None) -> tuple[pd.DataFram
         and any(cue in str(field[field.dims[0]].attrs.get("units")) for cue in ("since", "%Y"))
     }
     if not usable:
-        raise InputError("it has no variable along dates alone. Average it over your region first.")
+        raise InputError(
+            "it has no variable along dates alone", "Average it over your region first."
+        )
     if variable not in usable and (variable or len(usable) > 1):
         raise InputError(f"set `column` to the variable to use, one of {list(usable)}.")
     field = usable[variable or next(iter(usable))]

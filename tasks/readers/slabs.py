@@ -58,7 +58,7 @@ class Slab:
 def check_size(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise InputError(
-            f"it is past the limit of {limit:,} {what} ({count:,}). Split it or cut it down."
+            f"it is past the limit of {limit:,} {what} ({count:,})", "Split it or cut it down."
         )
 
 
@@ -68,4 +68,4 @@ def naming(label: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{label}: {error}") from None
+        raise type(error)(f"{label}: {error.cause}", error.remedy) from None

@@ -52,7 +52,7 @@ class Table:
     def only_numeric_column(self, remedy: str) -> str:
         columns = list(self.cells)
         if not columns:
-            raise InputError("it has dates and no values. Add a column called 'value'.")
+            raise InputError("it has dates and no values", "Add a column called 'value'.")
         if len(columns) > 1:
             # An unnamed column is a row number.
             columns = [
@@ -62,7 +62,7 @@ class Table:
             ]
         if len(columns) != 1:
             raise InputError(
-                f"it is unclear which column of {list(self.cells)} holds the values. {remedy}"
+                f"it is unclear which column of {list(self.cells)} holds the values", remedy
             )
         return columns[0]
 
@@ -109,7 +109,7 @@ class Tables:
             spans = [span for span in spans if find_column(self._headers[span.start], column)]
         if not spans:
             tables = " or ".join(str(list(names)) for names in self._headers.values())
-            raise InputError(f"it has no column {column!r}. Choose from {tables}.")
+            raise InputError(f"it has no column {column!r}", f"Choose from {tables}.")
         # A short table above a longer one describes the station, unless they share a column.
         longest = max(spans, key=len)
         spans = [span for span in spans if not self._is_preamble(span, longest)]
@@ -117,8 +117,8 @@ class Tables:
             second = spans[1].start
             raise InputError(
                 f"a second table begins at line {second}, with the columns "
-                f"{list(self._headers[second])}. Name a column that only one table has, or keep "
-                "one table."
+                f"{list(self._headers[second])}",
+                "Name a column that only one table has, or keep one table.",
             )
         return spans[0]
 
@@ -178,8 +178,8 @@ def check_last_row(text: str, rows: Sequence[Row]) -> bool:
 
 def cut_short(line: int) -> InputError:
     return InputError(
-        f"line {line} seems cut short, and has no line break. "
-        "Fetch the file again or, if the row is whole, end it with a line break."
+        f"line {line} seems cut short, and has no line break",
+        "Fetch the file again or, if the row is whole, end it with a line break.",
     )
 
 
@@ -192,7 +192,7 @@ def by_day(days: pd.Series, values: pd.DataFrame) -> pd.DataFrame:
         "comes a second time, with another value. Keep one row for each date.",
     )
     if rows.empty:
-        raise InputError("all its values are missing. Fetch or export it again.")
+        raise InputError("all its values are missing", "Fetch or export it again.")
     return rows.set_index("day").sort_index()
 
 
@@ -210,10 +210,11 @@ def _data_rows(lines: list[str], layout: Layout) -> list[Row]:
                 not any(re.match(r"\W?\d", cell) for cell in cells)
                 and not lines[number - 2].strip()
             ):
-                raise InputError(f"a second table begins at line {number}. Keep one table.")
+                raise InputError(f"a second table begins at line {number}", "Keep one table.")
             raise InputError(
-                f"line {number} has {len(cells)} cells, where {width} are expected. Give every "
-                "column a name and every row all its cells; quote numbers with a decimal comma."
+                f"line {number} has {len(cells)} cells, where {width} are expected",
+                "Give every column a name and every row all its cells; quote numbers with a "
+                "decimal comma.",
             )
     return rows
 

@@ -21,7 +21,7 @@ def read_limited(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(MAX_TABLE_BYTES + 1)
     except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}. Check the path.") from None
+        raise InputError(f"it cannot be read: {error.strerror}", "Check the path.") from None
 
 
 def text_of(content: bytes) -> str:
@@ -30,11 +30,11 @@ def text_of(content: bytes) -> str:
     check_size(max(content.count(b"\n"), content.count(b"\r")), MAX_TABLE_LINES, "lines in a table")
     text = content.decode("utf-8-sig", errors="replace")
     if not text.strip():
-        raise InputError("it is empty. Fetch or export it again.")
+        raise InputError("it is empty", "Fetch or export it again.")
     if "\0" in text:
-        raise InputError("it is not UTF-8 text. Save it as CSV in UTF-8.")
+        raise InputError("it is not UTF-8 text", "Save it as CSV in UTF-8.")
     if re.search(r"<(!doctype|html|head|body|\?xml)", text, re.I):
-        raise InputError("it is a web page, probably an error page. Check the address and retry.")
+        raise InputError("it is a web page, probably an error page", "Check the address and retry.")
     text = re.sub("[\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}]", " ", text)
     return re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
 
@@ -49,8 +49,9 @@ def naming_table(label: str) -> Iterator[None]:
         if "\N{REPLACEMENT CHARACTER}" not in str(error):
             raise
         raise InputError(
-            f"{error} Its encoding is not UTF-8 (perhaps Latin-1 or Windows-1252), so some of "
-            "its characters cannot be read. Save it as CSV in UTF-8."
+            f"{error} Its encoding is not UTF-8 (perhaps Latin-1 or Windows-1252), so some of its "
+            "characters cannot be read",
+            "Save it as CSV in UTF-8.",
         ) from None
 
 

@@ -24,9 +24,9 @@ def decode_times(coordinate: xr.DataArray) -> xr.Variable:
     units = str(attrs.get("units"))
     if re.match(r"\s*(month|year)s? since", units, re.I):
         raise not_daily(f"{coordinate.name!r} counts {units}")
+    if str(attrs.get("calendar")).startswith("360"):
+        raise _not_dates(coordinate, "a 360-day calendar has no real dates")
     try:
-        if str(attrs.get("calendar")).startswith("360"):
-            raise ValueError("a 360-day calendar has no real dates")
         if " since " in units:
             values = xr.decode_cf(xr.Dataset({"t": ("n", values, attrs)}))["t"].values
         elif values.dtype.kind in "iuf":
@@ -36,15 +36,19 @@ def decode_times(coordinate: xr.DataArray) -> xr.Variable:
         if values.dtype.kind != "M":
             values = pd.to_datetime(values.astype(str), format="ISO8601").values
         times = pd.DatetimeIndex(values).round("min").as_unit("ns")
-        if times.hasnans:
-            raise ValueError("some are missing")
-    except (ValueError, OverflowError) as error:
-        cause = str(error).split(". ")[0].splitlines()[0]
-        raise InputError(
-            f"{coordinate.name!r} does not hold dates ({cause}). "
-            "Give it real dates, with units such as 'hours since 1970-01-01'."
-        ) from None
+    except (ValueError, OverflowError):
+        found = np.array2string(coordinate.values.ravel(), threshold=4, edgeitems=2)
+        raise _not_dates(coordinate, f"it has {found}, with units {attrs.get('units')!r}") from None
+    if times.hasnans:
+        raise _not_dates(coordinate, "some are missing")
     return xr.Variable(coordinate.dims, times.values.reshape(coordinate.shape))
+
+
+def _not_dates(coordinate: xr.DataArray, reason: str) -> InputError:
+    return InputError(
+        f"{coordinate.name!r} does not hold dates ({reason})",
+        "Give it real dates, with units such as 'hours since 1970-01-01'.",
+    )
 
 
 def origin_of(coordinate: xr.DataArray) -> np.datetime64 | None:
@@ -98,7 +102,7 @@ def bounds_of(dataset: xr.Dataset, coordinate: xr.DataArray) -> xr.DataArray | N
 
 
 def not_daily(evidence: str) -> InputError:
-    return InputError(f"it is not daily: {evidence}. Supply daily values.")
+    return InputError(f"it is not daily: {evidence}", "Supply daily values.")
 
 
 def _offset(coordinate: xr.DataArray) -> np.timedelta64:

@@ -32,7 +32,9 @@ class Units:
         """The factor and the offset of each field, whose mean is given in the file's unit."""
         if (unit := _plain(stated)) not in UNSTATED:
             if unit not in self.factors:
-                raise InputError(f"the field's units are {stated!r}. Supply it in {self.expected}.")
+                raise InputError(
+                    f"the field's units are {stated!r}", f"Supply it in {self.expected}."
+                )
             factor, offset = self._conversion(unit)
             return np.full(means.shape, factor), np.full(means.shape, offset)
         factors, offsets = np.ones(means.shape), np.zeros(means.shape)

@@ -52,6 +52,6 @@ def open_zarr(path: Path, group: str = "") -> Iterator[xr.Dataset]:
         raise
     except (OSError, RuntimeError, ValueError, KeyError, EOFError, zlib.error) as error:
         raise InputError(
-            f"the Zarr folder is damaged, or lacks the names of its dimensions ({error}). "
-            "Fetch it again, or write it with xarray."
+            f"the Zarr folder is damaged, or lacks the names of its dimensions ({error})",
+            "Fetch it again, or write it with xarray.",
         ) from None

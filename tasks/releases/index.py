@@ -45,7 +45,7 @@ class ReleaseIndex(Record):
 
     def current(self) -> ReleaseEntry:
         if not (promoted := self.promoted()):
-            raise InputError("The store has no release yet. Run `regimecast train`.")
+            raise InputError("The store has no release yet", "Run `regimecast train`.")
         return promoted[-1]
 
     def able_to_serve(self, start: date) -> list[ReleaseEntry]:
@@ -58,7 +58,8 @@ class ReleaseIndex(Record):
             last_day = start - timedelta(delay)
             raise InputError(
                 f"The start {start} needs a release trained on nothing after {last_day}, and the "
-                f"store has none. Run `regimecast train --until {last_day}`."
+                "store has none",
+                f"Run `regimecast train --until {last_day}`.",
             )
         return promoted[-1]
 
@@ -100,7 +101,7 @@ def roll_back(store: Objects, to: str | None = None) -> list[ReleaseEntry]:
         if to is None:
             in_use = [release for release in index.releases if release.status == "promoted"]
             if len(in_use) < 2:
-                raise InputError("There is no earlier release to go back to. Train another.")
+                raise InputError("There is no earlier release to go back to", "Train another.")
             retired[:] = in_use[-1:]
         elif found := [r for r in index.releases if r.id == to and r.status != "rejected"]:
             found[0].status, found[0].reason = "promoted", ""

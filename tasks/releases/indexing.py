@@ -64,8 +64,8 @@ def _once_each(fields: Arrays) -> Arrays:
         if np.abs(fields["values"][row] - fields["values"][row - 1]).max() > SAME_FIELD:
             raise InputError(
                 f"The files have two different fields for {fields['day'][row]}, lead "
-                f"{fields['lead'][row]}, member {fields['member'][row]}. Give one model or "
-                "reforecast set at a time."
+                f"{fields['lead'][row]}, member {fields['member'][row]}",
+                "Give one model or reforecast set at a time.",
             )
     return take(fields, ~again)
 

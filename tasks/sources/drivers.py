@@ -61,7 +61,7 @@ class DriverIndices(Source):
             download(url, path := Path(scratch) / name, IN_DRIVERS)
             series = read_driver_file(name, path, without_secrets(url))
         if not series.attrs["causal"]:
-            raise InputError(f"it depends on later days. Name ROMI or RMM {IN_DRIVERS}.")
+            raise InputError("it depends on later days", f"Name ROMI or RMM {IN_DRIVERS}.")
         if message := stopped(self.settings, name, series):
             raise ServiceError(message)
         return f"{series.attrs['index']}, up to {as_date(series['day'].values[-1])}."

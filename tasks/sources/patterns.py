@@ -112,7 +112,7 @@ def _download(providers: ProviderSettings) -> tuple[np.ndarray, OfficialScale]:
             return read_package(Path(path), "the package")
         except (OSError, ValueError, KeyError, InputError) as error:
             raise ServiceError(
-                f"The official regime patterns could not be had: {str(error).rstrip('.')}. "
-                "Download wr_data_package_V1.1.zip from https://zenodo.org/records/18154492 "
-                'and set regimes.patterns to its path, or set it to "fit".'
+                f"The official regime patterns could not be had: {str(error).rstrip('.')}",
+                "Download wr_data_package_V1.1.zip from https://zenodo.org/records/18154492 and "
+                'set regimes.patterns to its path, or set it to "fit".',
             ) from None

@@ -50,13 +50,13 @@ def download(url: str, path: Path, where: str) -> None:
         cause = f"HTTP {error.response.status_code}"
         if not may_pass(error.response.status_code):
             raise ServiceError(
-                f"{without_secrets(url)} was refused ({cause}). If it has moved or bars programs, "
-                f"give another address or a local copy {where}."
+                f"{without_secrets(url)} was refused ({cause})",
+                f"If it has moved or bars programs, give another address or a local copy {where}.",
             ) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = type(error).__name__
     raise ServiceError(
-        f"{without_secrets(url)} could not be fetched ({cause}). Check the network, or try later."
+        f"{without_secrets(url)} could not be fetched ({cause})", "Check the network, or try later."
     )
 
 

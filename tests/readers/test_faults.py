@@ -1,14 +1,17 @@
 """Files that were once misread, through the commands that users run."""
 
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
+from postproc.errors import InputError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.analyses import archived_years
+from tasks.readers.slabs import naming
 from tasks.sources import read_local_sources
 from tests.shared_data import shared
 from tests.worlds import deploy
@@ -135,3 +138,11 @@ def test_zeros_for_gaps_are_printed_with_a_note(inspect):
     outcome = inspect("series", "load-zeros-for-gaps.csv")
     assert (rows(outcome)["value"] == 0).sum() == 5
     assert "left out on 5 days, 2009-12-08 to 2010-01-02: it is zero" in outcome.err
+
+
+def test_a_fault_keeps_its_cause_and_remedy_apart_under_a_files_name():
+    with pytest.raises(InputError) as raised, naming("St. Ives.csv"):
+        raise InputError("it is empty", "Export it again.")
+    for fault in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert (fault.cause, fault.remedy) == ("St. Ives.csv: it is empty", "Export it again.")
+        assert str(fault) == "St. Ives.csv: it is empty. Export it again."

@@ -42,11 +42,11 @@ def prepare_demo(folder: Path) -> Path:
     path = folder.absolute() / FILE_NAME
     try:
         if path.exists() and path.read_bytes() != SETTINGS.encode():
-            raise InputError(f"{path} holds other settings. Give the demo another --dir.")
+            raise InputError(f"{path} holds other settings", "Give the demo another --dir.")
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(SETTINGS)
     except OSError as error:
         raise InputError(
-            f"--dir: {folder} cannot be written: {error.strerror}. Change it."
+            f"--dir: {folder} cannot be written: {error.strerror}", "Change it."
         ) from None
     return path

@@ -31,19 +31,19 @@ def load_settings(config: Path | str | None = None) -> Settings:
         if name.upper().startswith(PREFIX) and table not in {*Settings.model_fields} - {FURTHER}:
             variables = [PREFIX + key.replace(".", "__").upper() for key in _keys(Settings)]
             raise InputError(
-                f"The variable {name} is not a setting. {_hint(name, [*variables, NOTIFY])}"
+                f"The variable {name} is not a setting", _hint(name, [*variables, NOTIFY])
             )
     token = FOLDER.set(path.parent)
     try:
         # BaseSettings takes arguments that begin with an underscore as orders to itself.
         if hidden := [key for key in values if key.startswith("_") or key == FURTHER]:
-            raise InputError(f"{path}: {hidden[0]} is not a setting. Remove it.")
+            raise InputError(f"{path}: {hidden[0]} is not a setting", "Remove it.")
         return Settings(**_first_ensemble_apart(values))
     except ValidationError as error:
         faults = " ".join(map(_describe, error.errors()))
         raise InputError(f"{path} (or a {PREFIX}* variable): {faults}") from None
     except SettingsError as error:
-        raise InputError(f'A {PREFIX}* variable: {error}. Write lists as ["a", "b"].') from None
+        raise InputError(f"A {PREFIX}* variable: {error}", 'Write lists as ["a", "b"].') from None
     finally:
         FOLDER.reset(token)
 
@@ -58,16 +58,17 @@ def _first_ensemble_apart(values: dict[str, Any]) -> dict[str, Any]:
 def _read(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over 1 MB, so it is no settings file. Check the path.")
+            raise InputError(f"{path} is over 1 MB, so it is no settings file", "Check the path.")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+        raise InputError(f"{path} cannot be read: {error.strerror}", "Check the path.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Look there for curly quotes, a no-break space or "
-            "other pasted marks. Put text in straight quotes, and write paths with forward slashes."
+            f"{path} is not valid TOML: {error}",
+            "Look there for curly quotes, a no-break space or other pasted marks. Put text in "
+            "straight quotes, and write paths with forward slashes.",
         ) from None
 
 

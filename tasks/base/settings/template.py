@@ -17,10 +17,10 @@ def write_template(config: str | None, *, with_ecmwf: bool) -> Path:
         text = text.replace(TABLE, ECMWF + TABLE, 1)
     path = Path(config or FILE_NAME).absolute()
     if path.exists():
-        raise InputError(f"{path} exists, and is left as it is. Name another file with --config.")
+        raise InputError(f"{path} exists, and is left as it is", "Name another file with --config.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Change it.") from None
+        raise InputError(f"{path} cannot be written: {error.strerror}", "Change it.") from None
     return path

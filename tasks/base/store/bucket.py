@@ -29,8 +29,8 @@ class Bucket(Objects):
     def __init__(self, address: str, settings: S3Settings) -> None:
         if not (parts := ADDRESS.fullmatch(address.strip())):
             raise InputError(
-                '`store` is neither a folder nor like "s3://bucket/prefix". Correct it; another '
-                "vendor's address goes in `s3.endpoint`."
+                '`store` is neither a folder nor like "s3://bucket/prefix"',
+                "Correct it; another vendor's address goes in `s3.endpoint`.",
             )
         self.name = parts[1]
         self._prefix = "".join(f"{part}/" for part in (parts[2] or "").split("/") if part)
@@ -116,7 +116,8 @@ class Bucket(Objects):
         if not sound:
             raise InputError(
                 f"The store {self.location('')} does not honour conditional writes (If-None-Match "
-                "and If-Match), so a bulletin could be overwritten. Upgrade it, or choose another."
+                "and If-Match), so a bulletin could be overwritten",
+                "Upgrade it, or choose another.",
             )
         self._checked = True
 
@@ -175,6 +176,6 @@ class Bucket(Objects):
             yield
             time.sleep(random.uniform(0, min(1, 0.02 * 2**lost)))
         raise StoreUnavailable(
-            f"{self.location(key)} changed under {RACES} attempts to write it. Run the command "
-            "again when fewer workers are busy."
+            f"{self.location(key)} changed under {RACES} attempts to write it",
+            "Run the command again when fewer workers are busy.",
         )

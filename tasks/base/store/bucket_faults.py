@@ -56,5 +56,5 @@ def _explain(store: str, error: Exception) -> Exception:
             f"{answer} {REMEDIES.get(status, 'Check `store` and the [s3] settings.')}"
         )
     if isinstance(error, PASSING):
-        return StoreUnavailable(f"The store {store} cannot be reached: {error}. {later}")
-    return InputError(f"The store {store} cannot be used: {error}. {CREDENTIALS}, and [s3].")
+        return StoreUnavailable(f"The store {store} cannot be reached: {error}", later)
+    return InputError(f"The store {store} cannot be used: {error}", f"{CREDENTIALS}, and [s3].")

@@ -23,7 +23,7 @@ class Folder(Objects):
         existing = next(path for path in (root, *root.parents) if path.exists())
         if not existing.is_dir():
             raise InputError(
-                f"The store {root} cannot be a folder: {existing} is a file. Change it."
+                f"The store {root} cannot be a folder: {existing} is a file", "Change it."
             )
         self.root = root
 

@@ -40,7 +40,8 @@ def require_known_version(version: int, newest: int, key: str) -> None:
     if version > newest:
         raise InputError(
             f"{key} in the store has format version {version}, and this regimecast reads up to "
-            f"{newest}. Upgrade regimecast."
+            f"{newest}",
+            "Upgrade regimecast.",
         )
 
 

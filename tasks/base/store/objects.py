@@ -65,4 +65,4 @@ class Objects(ABC):
         """Where a person finds the object."""
 
     def missing(self, key: str) -> Damaged:
-        return Damaged(f"{self.location(key)} is missing. {kind_of(key).remedy}")
+        return Damaged(f"{self.location(key)} is missing", kind_of(key).remedy)

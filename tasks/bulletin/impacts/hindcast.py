@@ -29,7 +29,7 @@ class ImpactHindcast:
 
     def __init__(self, settings: Settings, store: Objects) -> None:
         if not (all_series := read_series(settings, store)):
-            raise InputError("--impacts: the settings name no series. Add an [[impacts]] table.")
+            raise InputError("--impacts: the settings name no series", "Add an [[impacts]] table.")
         self._settings, self._forecaster = settings, ImpactForecaster(store, all_series)
         self._observed = pd.DataFrame({s.impact.name: _sound_values(s) for s in all_series})
         self._notes: dict[str, str | None] = {}

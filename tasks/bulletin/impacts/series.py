@@ -59,7 +59,7 @@ class Checked:
     def require_known_level(self) -> None:
         """Raise if the series has jumped and stayed there, so that nobody knows its unit."""
         for flag in (flag for flag in self.flags if flag.check == Check.STEP):
-            raise InputError(f"{flag.cause}. {flag.remedy}")
+            raise InputError(flag.cause, flag.remedy)
 
     def notes(self) -> list[str]:
         """A sentence on what each test has left out of the newest year, with its remedy."""
@@ -103,7 +103,8 @@ class Series:
         ):
             raise InputError(
                 f"{self.impact.file}: its past values have changed by {change:.1f} standard "
-                f"deviations, as they would in another unit. {REMEDY}"
+                "deviations, as they would in another unit",
+                REMEDY,
             )
 
     def lateness(self, day: date) -> str | None:
@@ -128,7 +129,7 @@ def impacts_in_use(settings: Settings) -> tuple[ImpactSettings, ...]:
         return SIMULATED_IMPACTS
     names = [impact.name for impact in settings.impacts]
     if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"impacts: two series are called {twice[0]!r}. Rename one.")
+        raise InputError(f"impacts: two series are called {twice[0]!r}", "Rename one.")
     return settings.impacts
 
 

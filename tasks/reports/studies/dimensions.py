@@ -36,7 +36,8 @@ def forecast_field(file: xr.Dataset, names: UserFiles) -> xr.DataArray:
             single = " A single member is not enough." if role == "member" else ""
             raise InputError(
                 f"the {role} dimension of {field.name!r} cannot be identified among "
-                f"{list(field.dims)}. Name it with --{role}-dim.{single}"
+                f"{list(field.dims)}",
+                f"Name it with --{role}-dim.{single}",
             )
     field = _standard(field, found, names.stride)
     return field.assign_coords(member=field["member"].values)
@@ -50,7 +51,7 @@ def observed_field(file: xr.Dataset, names: UserFiles, forecast: Hashable) -> xr
     if not names.observations:
         plain = [f for f in plain if f.name != forecast]
     if not plain and not names.observed_variable:
-        raise InputError("it has no observations. Name a file of them with --observations.")
+        raise InputError("it has no observations", "Name a file of them with --observations.")
     namesakes = [f for f in plain if str(f.name).lower() == str(forecast).lower()]
     field = _choose(file, names.observed_variable, namesakes or plain, "--observed-variable")
     lead = _find(field, "lead", names.lead_dim)
@@ -58,8 +59,8 @@ def observed_field(file: xr.Dataset, names: UserFiles, forecast: Hashable) -> xr
     along = time or _find(field, "start", names.start_dim, taken=[lead])
     if along is None or (names.time_dim and time is None):
         raise InputError(
-            f"the time dimension of {field.name!r} cannot be identified among "
-            f"{list(field.dims)}. Name it with --time-dim."
+            f"the time dimension of {field.name!r} cannot be identified among {list(field.dims)}",
+            "Name it with --time-dim.",
         )
     roles = {along: "start", lead: "lead"} if lead else {along: "time"}
     return _standard(field, roles, 1)
@@ -90,7 +91,7 @@ def _choose(
     if name is None and len(candidates) == 1:
         return candidates[0]
     cause = f"it has no variable {name!r}" if name else "the variable to use cannot be identified"
-    raise InputError(f"{cause} among {list(fields)}. Name one with {option}.")
+    raise InputError(f"{cause} among {list(fields)}", f"Name one with {option}.")
 
 
 def _find(
@@ -127,7 +128,8 @@ def _standard(field: xr.DataArray, roles: dict[Hashable, str], stride: int) -> x
     if unknown := [name for name in field.dims if name not in roles | places]:
         raise InputError(
             f"the dimensions {unknown if on_grid else others} of {field.name!r} cannot be "
-            "identified. Name the lead with --lead-dim, or keep one entry along each of the others."
+            "identified",
+            "Name the lead with --lead-dim, or keep one entry along each of the others.",
         )
     field = field.reset_coords(drop=True).rename(roles | places)
     if on_grid:
@@ -143,7 +145,7 @@ def _standard(field: xr.DataArray, roles: dict[Hashable, str], stride: int) -> x
     dates = _dates(field[along])
     rows = np.flatnonzero(~np.isnat(dates))
     if len(np.unique(dates[rows])) < len(rows):
-        raise InputError(f"{field.name!r} has the same {along} twice. Keep one of each.")
+        raise InputError(f"{field.name!r} has the same {along} twice", "Keep one of each.")
     return field.assign_coords({along: dates}).isel({along: rows[np.argsort(dates[rows])]})
 
 
@@ -159,11 +161,12 @@ def _dates(axis: xr.DataArray) -> np.ndarray:
             return np.array(days, dtype="datetime64[s]")
     except (ValueError, OverflowError):
         raise InputError(
-            f"its {axis.name} axis does not hold real dates. Give it units such as "
-            "'days since 1970-01-01' on the standard calendar, or whole years."
+            f"its {axis.name} axis does not hold real dates",
+            "Give it units such as 'days since 1970-01-01' on the standard calendar, or whole "
+            "years.",
         ) from None
     if not (values == np.round(values)).all():
-        raise InputError(f"its {axis.name} axis holds neither dates nor whole years. Add units.")
+        raise InputError(f"its {axis.name} axis holds neither dates nor whole years", "Add units.")
     years = values if ((values > 1700) & (values < 2300)).all() else values + FIRST_UNDATED_YEAR
     return (years.astype(int) - 1970).astype("datetime64[Y]").astype("datetime64[s]")
 

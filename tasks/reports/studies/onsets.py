@@ -74,8 +74,8 @@ def write_onsets(
     """Write the page and onsets.csv, from one table for each method, climatology's first."""
     if tables[0].empty:
         raise InputError(
-            f"Too few cases: fewer than {MIN_ONSETS} onsets in {season.months} have a forecast. "
-            "Supply a longer record."
+            f"Too few cases: fewer than {MIN_ONSETS} onsets in {season.months} have a forecast",
+            "Supply a longer record.",
         )
     table = pd.concat([part for part in tables if len(part)], ignore_index=True)
     data = f"{describe_inputs(settings)} Onsets are in {season.months}."

@@ -27,8 +27,8 @@ def index_hindcast(
     with observations(files, hindcast.attrs["variable"]) as record:
         if not {"time", "latitude"} <= set(record.dims):
             raise InputError(
-                "--nao and --pna need observed pressure maps along one time axis. Supply them "
-                "with --observations."
+                "--nao and --pna need observed pressure maps along one time axis",
+                "Supply them with --observations.",
             )
         grid = {name: hindcast[name].values for name in ("latitude", "longitude")}
         monthly = _monthly_means(record.sel(grid))

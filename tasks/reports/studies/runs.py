@@ -53,9 +53,10 @@ def require_runs(inputs: Inputs, season: Season) -> list[Run]:
     runs = study_runs(inputs, season)
     if len(runs) < MIN_CASES:
         raise InputError(
-            f"Too few cases: the archive has {len(runs)} ensemble runs of two or more members "
-            f"for {season.months}, and at least {MIN_CASES} are needed. Set up [ensemble] and run "
-            "`regimecast bootstrap`, or give a netCDF hindcast with --file."
+            f"Too few cases: the archive has {len(runs)} ensemble runs of two or more members for "
+            f"{season.months}, and at least {MIN_CASES} are needed",
+            "Set up [ensemble] and run `regimecast bootstrap`, or give a netCDF hindcast with "
+            "--file.",
         )
     return runs
 

@@ -67,7 +67,7 @@ def choose_periods(asked: Sequence[str], available: Sequence[str]) -> list[str]:
     spelled = [re.sub(r"^(weeks?|lead) *", "", name.strip().lower()) for name in asked]
     if unknown := [name for name, own in zip(asked, spelled, strict=True) if own not in known]:
         raise InputError(
-            f"--period: there is no {unknown[0]!r}. Choose from {', '.join(available)}."
+            f"--period: there is no {unknown[0]!r}", f"Choose from {', '.join(available)}."
         )
     return [name for name in available if name in map(known.get, spelled)]
 
@@ -112,8 +112,8 @@ def _period_means(field: xr.DataArray, periods: dict[str, np.ndarray | None]) ->
     shape = [len(values) for values in coords.values()]
     if np.prod(shape, dtype=float) > MAX_VALUES:
         raise InputError(
-            f"its period means would be over {MAX_VALUES:,} numbers. Thin the grid with --stride, "
-            "or choose fewer periods with --period."
+            f"its period means would be over {MAX_VALUES:,} numbers",
+            "Thin the grid with --stride, or choose fewer periods with --period.",
         )
     means = np.empty(shape, dtype=np.promote_types(field.dtype, np.float32))
     for row in track(range(len(means)), "Reading start", lambda row: as_days(coords["start"][row])):
@@ -130,13 +130,13 @@ def _on_places(other: xr.DataArray, field: xr.DataArray) -> xr.DataArray:
     if _places(other) != places:
         raise InputError(
             f"the dimensions of {other.name!r} cannot be identified with the forecast's: beside "
-            f"time it has {_places(other)}, and the forecast has {places}. If the forecast's extra "
-            "dimension is its lead, name it with --lead-dim."
+            f"time it has {_places(other)}, and the forecast has {places}",
+            "If the forecast's extra dimension is its lead, name it with --lead-dim.",
         )
     if not all(np.isin(field[name], other[name]).all() for name in places):
         raise InputError(
-            f"{other.name!r} lacks some of the forecast's {' and '.join(places)} values. "
-            "Put the two on one grid."
+            f"{other.name!r} lacks some of the forecast's {' and '.join(places)} values",
+            "Put the two on one grid.",
         )
     return other.sel({name: field[name].values for name in places}).transpose(..., *places)
 
@@ -148,16 +148,16 @@ def _observed_means(
     if "lead" in record.dims:
         if "lead" not in field.dims or not np.isin(field["lead"], record["lead"]).all():
             raise InputError(
-                f"{record.name!r} lacks the forecast's leads. Supply the same in both."
+                f"{record.name!r} lacks the forecast's leads", "Supply the same in both."
             )
         record = record.sel(lead=field["lead"].values).load().expand_dims(member=[0])
         return _period_means(record, periods).isel(member=0, drop=True).reindex(start=starts)
     offsets = lead_days(field["lead"]) if "lead" in field.dims else np.zeros(1)
     if offsets is None or (len(offsets) > 1 and not periods.keys() <= PERIODS.keys()):
         raise InputError(
-            f"{record.name!r} is a time series, and the forecast's leads are not daily, so the two "
-            "cannot be matched. Give the leads units of days, or supply observations by "
-            "start and lead."
+            f"{record.name!r} is a time series, and the forecast's leads are not daily, so the "
+            "two cannot be matched",
+            "Give the leads units of days, or supply observations by start and lead.",
         )
     days = as_days(record["time"])
     seconds = np.round(offsets * 86400).astype("timedelta64[s]")
@@ -183,7 +183,8 @@ def _require_same_units(pair: xr.Dataset, field: xr.DataArray, record: xr.DataAr
     first, second = (array.isel(period=0).std().item() for array in pair.data_vars.values())
     if max(first, second) > UNIT_MISMATCH * min(first, second):
         raise InputError(
-            f"{field.name!r} is in {ours!r} and {record.name!r} in {theirs!r}. Convert one of them."
+            f"{field.name!r} is in {ours!r} and {record.name!r} in {theirs!r}",
+            "Convert one of them.",
         )
     log.warning(
         "The units are %r and %r. If they differ, ignore the raw bias and RMSE.", ours, theirs

@@ -51,7 +51,8 @@ def write_weights(
         if searches > MAX_SEARCHES:
             raise InputError(
                 f"--solver {solver} would run {searches:,} searches, and the limit is "
-                f"{MAX_SEARCHES:,}. Use --stride or --period, or --solver exact."
+                f"{MAX_SEARCHES:,}",
+                "Use --stride or --period, or --solver exact.",
             )
         log.info("Running up to %d genetic searches", searches)
     solve, how = SOLVERS[solver]

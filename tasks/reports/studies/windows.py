@@ -59,8 +59,8 @@ def method_windows(_settings: Settings, cases: MethodCases) -> pd.DataFrame:
     table = find_windows(cases.states, cases.observed, cases.forecast, paper_test=True)
     if table["base_rate_p"].isna().all():
         raise InputError(
-            "Too few cases: no driver state occurs in 5 years of the analysis record. Supply "
-            "drivers that cover more of it."
+            "Too few cases: no driver state occurs in 5 years of the analysis record",
+            "Supply drivers that cover more of it.",
         )
     first = [
         *("driver", "state", "week", "regime", "cases", "base_rate"),
@@ -73,8 +73,8 @@ def _states(inputs: Inputs, starts: np.ndarray, protocol: Protocol) -> dict[str,
     for name, series in inputs.drivers.items():
         if protocol is Protocol.OPERATIONAL and not series.attrs["causal"]:
             raise InputError(
-                f"drivers.{name} depends on later days, so it is not known at a start. Use ROMI "
-                "or RMM, or add --protocol paper."
+                f"drivers.{name} depends on later days, so it is not known at a start",
+                "Use ROMI or RMM, or add --protocol paper.",
             )
     drivers = driver_columns(
         inputs.drivers,
@@ -86,7 +86,7 @@ def _states(inputs: Inputs, starts: np.ndarray, protocol: Protocol) -> dict[str,
     )
     if not (limits := driver_limits(drivers)):
         raise InputError(
-            "The archive has no driver for the days of its analysis, and windows are driver "
-            "states. List one in [drivers] and run `regimecast bootstrap`."
+            "The archive has no driver for the days of its analysis, and windows are driver states",
+            "List one in [drivers] and run `regimecast bootstrap`.",
         )
     return driver_states(drivers, limits)

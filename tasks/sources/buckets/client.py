@@ -163,8 +163,8 @@ def _fault(url: str, status: int) -> Exception:
     if may_pass(status):
         return _PassingFault(f"HTTP {status}")
     return Unreachable(
-        f"{without_secrets(url)} was refused (HTTP {status}). If it has moved, give its new "
-        "address in [providers]."
+        f"{without_secrets(url)} was refused (HTTP {status})",
+        "If it has moved, give its new address in [providers].",
     )
 
 

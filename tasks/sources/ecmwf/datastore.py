@@ -179,8 +179,9 @@ class DataStore(Provider):
         if not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
             cause = "is not one that it issues today" if token else "is missing"
             raise faults.Refused(
-                f"The token for {self.title} {cause}. Copy it from {self._site}/profile, and put "
-                "it in the variable CDSAPI_KEY or after `key:` in ~/.cdsapirc."
+                f"The token for {self.title} {cause}",
+                f"Copy it from {self._site}/profile, and put it in the variable CDSAPI_KEY or "
+                "after `key:` in ~/.cdsapirc.",
             )
         return token
 
@@ -228,13 +229,14 @@ class DataStore(Provider):
         if status == 403 and mentions("licen[cs]e|terms|policies"):
             page = f"datasets/{dataset}?tab=download#manage-licences" if dataset else "profile"
             return faults.Refused(
-                f"{self.title} needs its licences accepted ({message}). Log in at "
-                f"{self._site}/{page} and accept them."
+                f"{self.title} needs its licences accepted ({message})",
+                f"Log in at {self._site}/{page} and accept them.",
             )
         if status == 401:
             return faults.Refused(
-                f"{self.title} refused the token ({message}). Log in once at {self._site}, and "
-                f"copy the token from {self._site}/profile to CDSAPI_KEY or ~/.cdsapirc."
+                f"{self.title} refused the token ({message})",
+                f"Log in once at {self._site}, and copy the token from {self._site}/profile to "
+                "CDSAPI_KEY or ~/.cdsapirc.",
             )
         if mentions("cost limits exceeded|too large"):
             return faults.TooLarge(message)
@@ -247,8 +249,8 @@ class DataStore(Provider):
             )
         if dataset and status == 404:
             return faults.Refused(
-                f"{self._url} has no dataset {dataset} ({message}). "
-                f"Check providers.{self.title.lower()}_url."
+                f"{self._url} has no dataset {dataset} ({message})",
+                f"Check providers.{self.title.lower()}_url.",
             )
         if status == 404:
             return faults.JobGone(message)

@@ -63,8 +63,9 @@ class Mars(Provider):
             self._account = api.get_apikey_values()
         if self._account == api.ANONYMOUS_APIKEY_VALUES or not all(self._account):
             raise faults.Refused(
-                f"The key for MARS is missing or incomplete. Save it from {KEY_PAGE} as "
-                "~/.ecmwfapirc, or set ECMWF_API_KEY, ECMWF_API_URL and ECMWF_API_EMAIL."
+                "The key for MARS is missing or incomplete",
+                f"Save it from {KEY_PAGE} as ~/.ecmwfapirc, or set ECMWF_API_KEY, ECMWF_API_URL "
+                "and ECMWF_API_EMAIL.",
             )
 
     def submit(self, request: Request) -> str:
@@ -122,8 +123,9 @@ class Mars(Provider):
             r"no access|not authori[sz]ed|restricted|(invalid|expired).*(key|token)", message, re.I
         ):
             return faults.Refused(
-                f"MARS refused the account ({message}). Check the key at {KEY_PAGE}, or set "
-                'ensemble.source = "ecds", which needs no MARS rights.'
+                f"MARS refused the account ({message})",
+                f'Check the key at {KEY_PAGE}, or set ensemble.source = "ecds", which needs no '
+                "MARS rights.",
             )
         if re.search(r"too (large|big)|size limit", message, re.I):
             return faults.TooLarge(message)

@@ -51,7 +51,7 @@ def extract_piece(reply: Path, request: Request, piece: Order) -> Path:
             list(read_any(reply, copy, refuse))
         parts = [{n: b[n] for n in LABELS} for b in batches(path, delivery, piece.variable)]
     except InputError as fault:
-        raise JobFailed(str(fault).partition(". ")[0]) from None
+        raise JobFailed(fault.cause) from None
     if not parts:
         raise JobFailed("every field in the reply has missing values")
     _require_as_ordered(join(parts), piece)

@@ -46,12 +46,14 @@ def check_order(settings: Settings, source: str, order: Order, wait: timedelta) 
         arrived = _try_order(settings, source, order, clock.now() + wait)
     except Outage as fault:
         raise ServiceError(
-            f"no answer ({fault}). Check the network and the provider's status page, or try later."
+            f"no answer ({fault})",
+            "Check the network and the provider's status page, or try later.",
         ) from None
     except ServiceError as fault:
         raise ServiceError(
-            f"the {order.title} failed: {fault}. Try later. If it lasts, compare the request in "
-            "docs/providers.md with the dataset's own form."
+            f"the {order.title} failed: {fault}",
+            "Try later. If it lasts, compare the request in docs/providers.md with the dataset's "
+            "own form.",
         ) from None
     if not arrived:
         raise Undecided(

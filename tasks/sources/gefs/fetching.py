@@ -90,8 +90,8 @@ def _note_left_out(store: Objects, reasons: dict[str, str]) -> None:
 
 def nothing_there(subject: str, reason: str) -> ServiceError:
     return ServiceError(
-        f"{subject} could not be had ({reason}). Run `regimecast doctor`, and check the settings "
-        "that begin with `gefs` in [providers]."
+        f"{subject} could not be had ({reason})",
+        "Run `regimecast doctor`, and check the settings that begin with `gefs` in [providers].",
     )
 
 

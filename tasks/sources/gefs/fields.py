@@ -134,8 +134,8 @@ class FieldFetcher:
             with _decoding:
                 return self._decoded(wanted, content)
         except InputError as fault:
-            # The readers' second sentence is advice for the owner of a file.
-            raise WrongReply(str(fault).split(". ")[0]) from None
+            # The remedy is for the owner of a file, and does not apply to a download.
+            raise WrongReply(fault.cause) from None
 
     def _decoded(self, wanted: FieldId, content: bytes) -> FetchedField:
         slab = self._readers[wanted.variable].read(content)

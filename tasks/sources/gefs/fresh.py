@@ -107,8 +107,8 @@ class FreshAnalysis(Source):
             field = FieldFetcher(client, self.settings.providers, walk=False).fetch(wanted)
         if isinstance(field, Missing):
             raise ServiceError(
-                f"step 0 of {wanted.start} could not be had ({field.reason}). Check "
-                "providers.gefs_urls and providers.gefs_path."
+                f"step 0 of {wanted.start} could not be had ({field.reason})",
+                "Check providers.gefs_urls and providers.gefs_path.",
             )
         return f"step 0 of {wanted.start} is there."
 
@@ -145,8 +145,8 @@ class _StepZero:
         differences = np.array([values - era5[day] for day, values in both.items()])
         if cause := disagreement(variable, differences, VARIABLES[variable].largest_disagreement):
             raise ServiceError(
-                f"GEFS's step 0 was not used: {cause}. Check providers.gefs_urls and "
-                "providers.gefs_path."
+                f"GEFS's step 0 was not used: {cause}",
+                "Check providers.gefs_urls and providers.gefs_path.",
             )
         return differences.mean(axis=0)
 

@@ -150,8 +150,8 @@ class Gefs(Source):
                     return field.process
                 reason = field.reason
         raise ServiceError(
-            f"the {wanted} could not be had ({reason}). Check the settings that begin with `gefs` "
-            "in [providers]."
+            f"the {wanted} could not be had ({reason})",
+            "Check the settings that begin with `gefs` in [providers].",
         )
 
 

@@ -50,7 +50,7 @@ class Era5Copy:
             units = self._store.array(variable.era5_name).units
             return on_kept_grid(variable, Slab(_label(day), points[None], units, window))[0][0]
         except InputError as implausible:
-            raise WrongReply(str(implausible).split(". ")[0]) from None
+            raise WrongReply(implausible.cause) from None
 
     def _read(
         self, variable: Variable, day: date, rows: np.ndarray, columns: np.ndarray

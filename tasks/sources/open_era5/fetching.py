@@ -92,14 +92,14 @@ def _admit(
 
 def _too_many_bad_days(subject: str, day: date, reason: str) -> ServiceError:
     return ServiceError(
-        f"{subject}: {MAX_BAD_DAYS} days in a row could not be had, up to {day} ({reason}). Run "
-        "`regimecast doctor`, and check the addresses in [providers]."
+        f"{subject}: {MAX_BAD_DAYS} days in a row could not be had, up to {day} ({reason})",
+        "Run `regimecast doctor`, and check the addresses in [providers].",
     )
 
 
 def _too_many_bytes(subject: str, day: date) -> ServiceError:
     return ServiceError(
         f"{subject} had cost over twice the plan by {day}, so fetching stopped: the copy is being "
-        "read by whole chunks. Check that no proxy strips Range headers, or set analysis.source = "
-        '"era5".'
+        "read by whole chunks",
+        'Check that no proxy strips Range headers, or set analysis.source = "era5".',
     )

@@ -65,8 +65,9 @@ class JoinedCopies:
             raise ServiceError(
                 f"WeatherBench 2 and ARCO differ by {differences.max():.1f} m on "
                 f"{days[differences.argmax()]}, where under {SEAM_TOLERANCE:g} is expected, so "
-                "they were not joined. Check providers.weatherbench_url and providers.arco_url, "
-                'or set analysis.source = "era5".'
+                "they were not joined",
+                "Check providers.weatherbench_url and providers.arco_url, or set analysis.source "
+                '= "era5".',
             )
         return float(differences.max())
 
@@ -78,6 +79,6 @@ class JoinedCopies:
         except (NotInBucket, WrongReply) as fault:
             url = without_secrets(getattr(self._providers, setting))
             raise ServiceError(
-                f"The copy of ERA5 at {url} cannot be used: {fault}. Check providers.{setting}, "
-                'or set analysis.source = "era5".'
+                f"The copy of ERA5 at {url} cannot be used: {fault}",
+                f'Check providers.{setting}, or set analysis.source = "era5".',
             ) from None
