@@ -1,5 +1,7 @@
 """The fixed vocabulary: regimes, weeks, quantities and drivers."""
 
+from collections.abc import Sequence
+
 REGIMES = ("AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL")
 REGIME_NAMES = {
     "AT": "Atlantic trough",
@@ -33,3 +35,8 @@ HEADLINE = "blend"
 def week_leads(week: int) -> range:
     """The lead days of a forecast week: week 3 is days 15 to 21."""
     return range(7 * week - 6, 7 * week + 1)
+
+
+def first_model(models: Sequence[str]) -> str:
+    """The model that a name without a model stands for, such as the method `ensemble`."""
+    return next(iter(models), "")

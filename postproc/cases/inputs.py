@@ -27,7 +27,7 @@ class Run:
     cycle: str
     reforecast: bool
     set_date: np.datetime64 = field(default_factory=lambda: np.datetime64("NaT", "D"))
-    model: str = "ensemble"
+    model: str = "ensemble"  # its id
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Inputs:
 
     @property
     def models(self) -> list[str]:
-        """The ensembles' names in the order listed, whether or not they have runs."""
+        """The models' ids in the order listed, whether or not they have runs."""
         return list(dict.fromkeys([*self.delays.run_offsets, *(run.model for run in self.runs)]))
 
     def runs_of(self, model: str) -> list[Run]:

@@ -8,7 +8,7 @@ Variables along `start`:
     mjo, spv, ...   drivers, NaN where absent; mjo_day and so on give the date of each value
     user_drivers    the user's own, by `user_driver`, with their dates in user_driver_days
 Variables along `run`, which has a row for each model at each start that it serves, are in
-`postproc.cases.ensemble`. The coordinate `model` lists the models, with the first ensemble first.
+`postproc.cases.ensemble`. The coordinate `model` lists the models' ids.
 
 `recent`, `recent_active`, `label` and `member_evidence` serve only as predictors, and come
 from fields moved to the cut-off's climate. `postproc.cases.climate` moves the rest for the methods.
@@ -26,7 +26,7 @@ from postproc.cases.drivers import day_of, driver_columns, drivers_of
 from postproc.cases.ensemble import ensemble_columns
 from postproc.cases.inputs import Inputs
 from postproc.cases.runs import starts_with_a_new_run
-from postproc.names import ENSEMBLE_NEEDS, REGIMES, WEEKS
+from postproc.names import ENSEMBLE_NEEDS, REGIMES, WEEKS, first_model
 from postproc.regimes.activity import THRESHOLD
 
 # The days of `past` that come before the last analysis day.
@@ -91,7 +91,7 @@ def distances_through(inputs: Inputs, last_day: np.datetime64) -> np.ndarray:
 
 
 def models_of(cases: xr.Dataset) -> list[str]:
-    """The ensembles' names, with the first ensemble first."""
+    """The models' ids, in the order listed."""
     return [str(model) for model in cases["model"].values]
 
 
@@ -102,7 +102,7 @@ def of_model(cases: xr.Dataset, model: str) -> xr.Dataset:
 
 def of_first_model(cases: xr.Dataset) -> xr.Dataset:
     """The cases with only the first ensemble's runs."""
-    return of_model(cases, next(iter(models_of(cases)), ""))
+    return of_model(cases, first_model(models_of(cases)))
 
 
 def present(cases: xr.Dataset, need: str) -> np.ndarray:

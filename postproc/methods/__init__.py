@@ -1,6 +1,6 @@
 """The forecast methods: our own, and those that installed packages add."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from postproc.methods.base import Method
 from postproc.methods.climatology import Climatology, RecentClimatology
@@ -12,30 +12,38 @@ from postproc.methods.network import Network
 from postproc.methods.plugins import installed_methods
 from postproc.methods.regression import Regression
 from postproc.methods.ridge import Ridge
-from postproc.names import DRIVER_NAMES
+from postproc.names import DRIVER_NAMES, first_model
 
 
-def available_methods(models: Sequence[str] = ()) -> dict[str, Method]:
+def available_methods(
+    models: Sequence[str] = (), names: Mapping[str, str] | None = None
+) -> dict[str, Method]:
     """Every method that can be trained or run, by name, with climatology first.
 
     Args:
-        models: The ensembles' names. Each after the first adds two methods.
+        models: The ensembles' ids. Each after the first adds two methods.
+        names: By id, what their titles call the models.
     """
     methods = built_in_methods()
-    further = {method.name: method for model in models[1:] for method in _methods_of(model)}
+    further = {
+        method.name: method
+        for model in models
+        if model != first_model(models)
+        for method in _methods_of(model, (names or {}).get(model, model))
+    }
     return methods | further | installed_methods(frozenset(methods | further))
 
 
 def model_method(kind: str, model: str, models: Sequence[str]) -> str:
     """The name of one model's "ensemble" or "calibrated_ensemble" method."""
-    return kind if model == models[0] else f"{kind}_{model}"
+    return kind if model == first_model(models) else f"{kind}_{model}"
 
 
-def _methods_of(model: str) -> list[Method]:
+def _methods_of(model: str, name: str) -> list[Method]:
     return [
-        RawEnsemble(f"ensemble_{model}", model=model, title=f"Raw ensemble ({model})"),
+        RawEnsemble(f"ensemble_{model}", model=model, title=f"Raw ensemble ({name})"),
         CalibratedEnsemble(
-            f"calibrated_ensemble_{model}", model=model, title=f"Calibrated ensemble ({model})"
+            f"calibrated_ensemble_{model}", model=model, title=f"Calibrated ensemble ({name})"
         ),
     ]
 

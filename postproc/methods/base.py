@@ -1,13 +1,14 @@
 """The shape that every method has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import xarray as xr
 
 from postproc.arrays import Arrays
-from postproc.names import ENSEMBLE_NEEDS
+from postproc.names import ENSEMBLE_NEEDS, first_model
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Method(ABC):
     least_cases: int = 60
     # What readers see in place of the name.
     title: str = field(default="", kw_only=True)
-    # The model whose runs it sees, along `start`. None means the first ensemble.
+    # The id of the model whose runs it sees, along `start`. None means the first ensemble.
     model: str | None = field(default=None, kw_only=True)
     # Whether it sees every model's runs instead, along `run`. Any one of them will then do.
     joint: bool = field(default=False, kw_only=True)
@@ -56,6 +57,10 @@ class Method(ABC):
 
         NaN means no forecast. A `fell_back` array marks starts that got plain climatology.
         """
+
+    def sees(self, model: str, models: Sequence[str]) -> bool:
+        """Whether it is shown the runs of one of these models."""
+        return self.joint or model == (self.model or first_model(models))
 
     @property
     def uses_ensemble(self) -> bool:

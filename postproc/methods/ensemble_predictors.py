@@ -29,8 +29,8 @@ READ = [
 def fit_ensemble_signals(cases: xr.Dataset, outcomes: xr.Dataset) -> Arrays:
     """The mean and variance of each model's statistics, and how the models are to be combined."""
     signals = {
-        name + suffix: fit_signal(*pair)
-        for suffix, runs in _runs_by_suffix(cases)
+        f"{name}_{model}": fit_signal(*pair)
+        for model, runs in _runs_by_model(cases)
         if runs.sizes["run"]
         for name, pair in _statistics(runs).items()
     }
@@ -74,25 +74,20 @@ def reached_weeks(cases: xr.Dataset) -> np.ndarray:
     return np.column_stack([np.isin(starts, runs[week]) for week in reached.T])
 
 
-def _suffixes(cases: xr.Dataset) -> list[str]:
-    """What each model adds to the names of its fitted arrays."""
-    return [f"_{model}" if number else "" for number, model in enumerate(models_of(cases))]
-
-
-def _runs_by_suffix(cases: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
+def _runs_by_model(cases: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
     runs = cases[READ].isel(run=np.isin(cases["run"].values, cases["start"].values))
-    for suffix, model in zip(_suffixes(cases), models_of(cases), strict=True):
-        yield suffix, of_model(runs, model)
+    for model in models_of(cases):
+        yield model, of_model(runs, model)
 
 
 def _predictors_by_model(signals: Arrays, cases: xr.Dataset) -> Arrays:
     """By start, week, regime and fitted model; NaN where that model has no run."""
     columns: dict[str, list[np.ndarray]] = defaultdict(list)
-    for suffix, runs in _runs_by_suffix(cases):
-        if f"ensemble_index{suffix}" not in signals:
+    for model, runs in _runs_by_model(cases):
+        if f"ensemble_index_{model}" not in signals:
             continue
         by_run = {
-            name: expected_signal(*pair, signals[name + suffix])
+            name: expected_signal(*pair, signals[f"{name}_{model}"])
             for name, pair in _statistics(runs).items()
         } | {"ensemble_vortex": runs["ensemble_vortex"].values[..., None]}
         rows = np.isin(cases["start"].values, runs["run"].values)
@@ -113,7 +108,7 @@ def _imputed(signals: Arrays, cases: xr.Dataset, name: str, values: np.ndarray) 
 
 def _means(signals: Arrays, cases: xr.Dataset, name: str) -> np.ndarray:
     """A statistic's mean in training, by week, regime and fitted model."""
-    names = (name + suffix for suffix in _suffixes(cases))
+    names = (f"{name}_{model}" for model in models_of(cases))
     return np.stack([signals[key][0] for key in names if key in signals], axis=-1)
 
 

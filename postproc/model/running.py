@@ -16,7 +16,8 @@ def runs_seen_by(method: Method, cases: xr.Dataset) -> np.ndarray:
     """Which rows along `run` are of the model, or the models, that a method uses."""
     if method.joint:
         return np.asarray(cases["corrected"].values | ("corrected ensemble" not in method.needs))
-    return np.isin(cases["run_model"].values, method.model or models_of(cases)[:1])
+    models = models_of(cases)
+    return np.isin(cases["run_model"].values, [m for m in models if method.sees(m, models)])
 
 
 def served_rows(method: Method, cases: xr.Dataset, runs: np.ndarray) -> np.ndarray:

@@ -23,10 +23,12 @@ class Delivery(BaseModel):
     source: Literal["era5", "open", "ecds", "mars", "gefs", "url", "files", "simulated"]
     kind: Literal["analysis", "forecast", "reforecast", "driver"]
     driver: str | None = None
-    # The ensemble that its runs belong to. By default, the source's own name.
+    # The id of the model that its runs belong to. By default, the source's own.
     model: str = ""
     # For an ensemble's local file, the folder of the settings that named it.
     folder: str = ""
+    # Whether that file is out of use, since the model's patterns have come to name others.
+    unlisted: bool = False
     cycle: str | None = None
     set_date: date | None = None
     names: DimensionNames = DimensionNames()
@@ -84,7 +86,7 @@ class Catalogue(Record):
     """Every delivery, in order of arrival."""
 
     deliveries: list[Delivery] = []
-    # The name that each source's unnamed model was later given, by its default name.
+    # By an id under which a release may know a model, the id that its runs have moved to.
     renamed: dict[str, str] = {}
 
     def newest(self) -> dict[tuple[str, str | None], Delivery]:

@@ -53,15 +53,14 @@ def forget(
 def _deliveries_of_run(
     settings: Settings, store: Objects, start: date, ensemble: str | None, *, undo: bool
 ) -> list[Delivery]:
-    names = [table.name for table in settings.ensembles]
-    if ensemble is not None and ensemble not in names:
-        raise InputError(
-            f"The settings have no ensemble {ensemble!r}. They have: {', '.join(names) or 'none'}."
-        )
+    names = {table.id: table.name for table in settings.ensembles}
+    if ensemble is not None and ensemble not in names.values():
+        listed = ", ".join(names.values()) or "none"
+        raise InputError(f"The settings have no ensemble {ensemble!r}. They have: {listed}.")
     deliveries = [
         delivery
         for delivery in archived_ensembles(settings, store)
-        if start in delivery.starts and ensemble in (None, delivery.model)
+        if start in delivery.starts and ensemble in (None, names[delivery.model])
     ]
     if not deliveries:
         whose = f" of {ensemble}" if ensemble else ""
@@ -71,7 +70,7 @@ def _deliveries_of_run(
     else:
         # A file's earlier version may have been right, and must serve if it is delivered again.
         deliveries = list({delivery.slot: delivery for delivery in deliveries}.values())
-    if len(models := sorted({delivery.model for delivery in deliveries})) > 1:
+    if len(models := sorted({names[delivery.model] for delivery in deliveries})) > 1:
         raise InputError(
             f"Several ensembles have a run from {start}: {', '.join(models)}. Name one with "
             "--ensemble."

@@ -1,6 +1,6 @@
 """The way into the archive. Files are examined whole, and only then is anything written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,8 @@ from postproc.errors import InputError
 from tasks.archive.analyses import ExaminedAnalysis
 from tasks.archive.catalogue import (
     DELIVERIES,
+    KEY,
+    Catalogue,
     Delivery,
     list_deliveries,
     read_catalogue,
@@ -17,8 +19,7 @@ from tasks.archive.catalogue import (
 from tasks.archive.drivers import ExaminedDriver
 from tasks.archive.ensembles import ExaminedEnsemble
 from tasks.archive.local_paths import as_one_file, file_digest, file_signature
-from tasks.archive.models import assign_models, record_models
-from tasks.base.settings.sources import EnsembleSettings
+from tasks.base.store.formats import edit_record
 from tasks.base.store.objects import Objects
 
 Examined = ExaminedAnalysis | ExaminedEnsemble | ExaminedDriver
@@ -33,12 +34,13 @@ class Intake:
         self._store = store
         self._newest = self.catalogue.newest()
         self._waiting: list[tuple[Path, Delivery, Examined]] = []
-        self._reassigned: Sequence[EnsembleSettings] = ()
+        self._amendments: list[Callable[[Catalogue], bool]] = []
 
-    def assign_models(self, ensembles: Sequence[EnsembleSettings]) -> None:
-        """Give the runs that were archived without a model's name to one of these."""
-        if assign_models(self.catalogue, ensembles):
-            self._newest, self._reassigned = self.catalogue.newest(), ensembles
+    def amend(self, edit: Callable[[Catalogue], bool]) -> None:
+        """Change entries that the catalogue has already. `edit` returns whether it changed any."""
+        if edit(self.catalogue):
+            self._newest = self.catalogue.newest()
+            self._amendments.append(edit)
 
     def examine(self, path: Path, delivery: Delivery, *, again: bool = False) -> Examined | None:
         """Read a file to its end and queue it. None means that the archive has it already.
@@ -84,8 +86,8 @@ class Intake:
                 raise InputError(
                     f"{path} changed while it was read. Try again when it has been written."
                 )
-        if self._reassigned:
-            record_models(self._store, self._reassigned)
+        for edit in self._amendments:
+            edit_record(self._store, KEY, Catalogue, edit)
         for path, delivery, examined in self._waiting:
             if delivery.is_kept:
                 with as_one_file(path) as file:

@@ -72,8 +72,8 @@ def compose(
     lacks_analysis = inputs.screening.rewritten_analysis or not present(case, "analysis").all()
     as_scored = not (lacks_analysis or lacks_ensemble)
     degraded = degraded_reasons(case, ensembles, release, settings, inputs)
-    first = next((ensemble for ensemble in ensembles if ensemble.is_first), None)
-    methods = available_methods(models_of(case))
+    first = next((ensemble for ensemble in ensembles if ensemble.method == "ensemble"), None)
+    methods = available_methods(models_of(case), {t.id: t.name for t in settings.ensembles})
     titles = {name: m.title or name for name, m in methods.items() if name in table["method"]}
     return schema.Bulletin(
         start=start,

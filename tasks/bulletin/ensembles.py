@@ -13,9 +13,11 @@ from postproc.methods import model_method
 from postproc.names import MAIN_WEEK
 from postproc.regimes.activity import LAST_LEAD
 from postproc.regimes.lowpass import HALF_WIDTH
-from tasks.archive.models import assigned_catalogue, model_deliveries
+from tasks.archive.catalogue import read_catalogue
+from tasks.archive.models import model_deliveries
 from tasks.archive.run_calendar import due_run
 from tasks.base.settings import Settings
+from tasks.base.settings.sources import EnsembleSettings
 from tasks.base.store.objects import Objects
 from tasks.bulletin import schema
 from tasks.bulletin.impact_schema import QUANTILES
@@ -30,7 +32,7 @@ class EnsembleUse:
     """One model at one start."""
 
     subject: str  # what sentences call it, without an article
-    is_first: bool
+    method: str  # the published name of its raw method
     is_listed: bool  # in the settings. Otherwise only the release expects it
     learned: TrainedEnsemble | None  # what the release learned from it, if anything
     due: date  # the start of the run that should be there
@@ -113,9 +115,9 @@ def ensemble_uses(
     settings: Settings, store: Objects, release: Release, case: xr.Dataset, table: xr.Dataset
 ) -> list[EnsembleUse]:
     """Every model that the settings list or the release learned from, the first ensemble first."""
-    catalogue = assigned_catalogue(settings, store)
+    catalogue = read_catalogue(store)
     tables = bind_ensembles(release.manifest, settings, catalogue)
-    learned = {model.name: model for model in release.manifest.ensembles if model.learned}
+    learned = {model.id: model for model in release.manifest.ensembles if model.learned}
     delays, models = release.model.basis.delays, models_of(case)
     start = as_date(case["start"].values[0])
     expected = [model for model in models if model in tables or model in learned]
@@ -130,11 +132,11 @@ def ensemble_uses(
         name = listed.name if listed else model
         published = None
         if listed and run is not None:
-            published = _describe(name, listed.source, run, release, table)
+            published = _describe(listed, run, release, table)
         uses.append(
             EnsembleUse(
                 subject=f"{name} ensemble" if len(expected) > 1 else "ensemble",
-                is_first=model == models[0],
+                method=model_method("ensemble", model, models),
                 is_listed=listed is not None,
                 learned=learned.get(model),
                 due=due,
@@ -147,18 +149,19 @@ def ensemble_uses(
 
 
 def _describe(
-    name: str, source: str, run: xr.Dataset, release: Release, table: xr.Dataset
+    listed: EnsembleSettings, run: xr.Dataset, release: Release, table: xr.Dataset
 ) -> schema.Ensemble:
     model, models = run["run_model"].item(), models_of(run)
     users = [
         method.name
         for method in release.model.methods.values()
-        if method.uses_ensemble and (method.joint or (method.model or models[0]) == model)
+        if method.uses_ensemble and method.sees(model, models)
     ]
     trusted = table["model_trusted"].sel(model=model).item()
     return schema.Ensemble(
-        name=name,
-        source=source,
+        id=listed.id,
+        name=listed.name,
+        source=listed.source,
         run_start=as_date(run["run_start"].values),
         method=model_method("ensemble", model, models),
         calibrated_method=model_method("calibrated_ensemble", model, models),

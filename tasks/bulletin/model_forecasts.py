@@ -32,7 +32,7 @@ def ensembles(bulletin: Bulletin) -> dict[str, Ensemble]:
 def model_forecasts(bulletin: Bulletin) -> list[ModelForecast]:
     """Each model's calibrated and raw forecast, where the bulletin has it for any week."""
     return [
-        ModelForecast(name, calibrated, method, name)
+        ModelForecast(name, calibrated, method, ensemble.id or name)
         for name, ensemble in ensembles(bulletin).items()
         for calibrated, method in ((True, ensemble.calibrated_method), (False, ensemble.method))
         if any(method in week.methods for week in bulletin.weeks)

@@ -84,6 +84,8 @@ class MjoDay(Part):
 class Ensemble(Part):
     """One model's run."""
 
+    id: str | None = None
+    """It stays when the model is renamed. Bulletins from before version 0.3 have only the name."""
     name: str | None = None
     source: str
     run_start: date | None = None

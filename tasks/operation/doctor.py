@@ -6,8 +6,8 @@ from datetime import timedelta
 from functools import partial
 
 from postproc.errors import InputError, ServiceError
+from tasks.archive.catalogue import read_catalogue
 from tasks.archive.loading import load_analysis, load_drivers
-from tasks.archive.models import assigned_catalogue
 from tasks.base import clock
 from tasks.base.redaction import notify_addresses
 from tasks.base.settings import Settings
@@ -80,7 +80,7 @@ def _release(settings: Settings, store: Objects) -> str:
     release = load_release(store, promoted[-1].id)
     inputs = load_analysis(store, release.definition)
     release.require_same_inputs(replace(inputs, drivers=load_drivers(settings, store)))
-    bind_ensembles(release.manifest, settings, assigned_catalogue(settings, store))
+    bind_ensembles(release.manifest, settings, read_catalogue(store))
     if changes := changes_since(settings, store, promoted[-1]):
         raise InputError(
             f"since {release.id} was trained, {' and '.join(changes)}. Run `regimecast train`."

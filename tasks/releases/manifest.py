@@ -51,7 +51,7 @@ def describe_training(
 
 def _ensembles(settings: Settings, training: Training) -> list[TrainedEnsemble]:
     model, ensembles = training.model, []
-    sources = {table.name: default_model(table.source) for table in settings.ensembles}
+    sources = {table.id: default_model(table.source) for table in settings.ensembles}
     learners = [
         m for m in model.methods.values() if m.uses_ensemble and not isinstance(m, RawEnsemble)
     ]
@@ -65,7 +65,7 @@ def _ensembles(settings: Settings, training: Training) -> list[TrainedEnsemble]:
             last_lead = int((runs["last_lead"] + ages).median())
         ensembles.append(
             TrainedEnsemble(
-                name=name,
+                id=name,
                 source=sources[name],
                 learned=learned,
                 wind=wind,

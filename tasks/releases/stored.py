@@ -33,7 +33,7 @@ class Skill(BaseModel):
 class TrainedEnsemble(BaseModel):
     """One model, as the training saw it."""
 
-    name: str
+    id: str
     source: str  # the provider's model, or "files" or "simulated"
     learned: bool  # whether anything was fitted to its reforecasts
     wind: bool  # whether they had the stratospheric wind

@@ -77,11 +77,11 @@ def _without_quick_gefs(settings: Settings, inputs: Inputs) -> Inputs:
     """
     if (gefs := settings.ensemble_from("gefs")) is None:
         return inputs
-    months = {as_date(run.start).month for run in inputs.runs_of(gefs.name) if run.reforecast}
+    months = {as_date(run.start).month for run in inputs.runs_of(gefs.id) if run.reforecast}
     if len(months) == 12:
         return inputs
     log.info("GEFS gets no weight until `regimecast bootstrap` has fetched all its reforecasts.")
-    return replace(inputs, runs=tuple(run for run in inputs.runs if run.model != gefs.name))
+    return replace(inputs, runs=tuple(run for run in inputs.runs if run.model != gefs.id))
 
 
 def train_to(settings: Settings, inputs: Inputs, cut_off: np.datetime64) -> Training:

@@ -1,15 +1,18 @@
 """Local files as a source."""
 
+import fnmatch
 import glob
-from collections.abc import Container, Iterable, Iterator
+import logging
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 from postproc.errors import InputError
 from tasks.archive.catalogue import Catalogue, Delivery
 from tasks.archive.ensembles import ExaminedEnsemble
 from tasks.archive.intake import Intake
-from tasks.archive.models import described_by, model_deliveries, split_pattern
+from tasks.archive.models import model_deliveries
 from tasks.archive.runs import require_one_forecast_a_start
 from tasks.base.progress import track
 from tasks.base.settings import Settings
@@ -20,6 +23,11 @@ from tasks.readers.zarr_folder import is_zarr
 from tasks.sources.patterns import read_pattern_file
 
 READER_VERSION = 2  # raise it when the same file would give other starts, leads or members
+RunKind = Literal["forecast", "reforecast"]
+# A file that both settings name holds reforecasts, so those come first.
+RUN_SETTINGS: dict[RunKind, str] = {"reforecast": "reforecasts", "forecast": "files"}
+
+log = logging.getLogger(__name__)
 
 
 def examine_local_files(settings: Settings, arrivals: Intake) -> list[str]:
@@ -31,10 +39,10 @@ def examine_local_files(settings: Settings, arrivals: Intake) -> list[str]:
     Raises:
         InputError: If a file is bad, or is missing and was never read.
     """
-    arrivals.assign_models(settings.ensembles)
     finder = _FileFinder(settings, arrivals.catalogue)
     finder.check_patterns()
     named = list(finder.deliveries())
+    arrivals.amend(finder.follow_patterns)
     displaced = _analyses_displaced(arrivals.catalogue, {delivery.name for delivery in named})
     new_runs = []
     for delivery in track(named, "Checking", lambda d: d.name):
@@ -97,6 +105,11 @@ class _FileFinder:
         self._settings, self._catalogue = settings, catalogue
         self._archived = [d for d in catalogue.deliveries if d.source == "files"]
         self.missing: list[str] = []
+        # What `deliveries` found for the models: each one's folder, the slots of their files, and
+        # each model and kind that has a pattern without a match.
+        self._folders: dict[str, Path] = {}
+        self._listed: set[tuple[str, str | None]] = set()
+        self._unmatched: set[tuple[str, str]] = set()
 
     def check_patterns(self) -> None:
         if (place := self._settings.patterns) in ("official", "fit"):
@@ -116,58 +129,101 @@ class _FileFinder:
             else:
                 yield Delivery(name=place, source="files", kind="driver", driver=driver)
         analysis = self._settings.analysis
-        archived = [delivery for delivery in self._archived if delivery.kind == "analysis"]
-        for name in self._matches(analysis.files, "analysis.files", Path(), archived):
+        for name in self._analyses():
             yield Delivery(name=name, source="files", kind="analysis", names=analysis.names)
         for ensemble in self._settings.ensembles:
             if ensemble.source == "files":
                 yield from self._runs(ensemble)
 
+    def follow_patterns(self, catalogue: Catalogue) -> bool:
+        """Mark the files that a model's patterns no longer name. Returns whether any entry changed.
+
+        A file that was cleared away stays in use, and so do all where a pattern matches nothing.
+        """
+        changed = False
+        for delivery in (d for d in catalogue.deliveries if d.source == "files"):
+            if (folder := self._folders.get(delivery.model)) is None:
+                continue
+            before = delivery.folder, delivery.unlisted
+            if not delivery.folder and Path(delivery.name).is_relative_to(folder):
+                delivery.folder = str(folder)
+            if delivery.slot in self._listed:
+                delivery.unlisted = False
+            elif (delivery.model, delivery.kind) not in self._unmatched:
+                delivery.unlisted |= (folder / delivery.place).exists()
+            changed |= before != (delivery.folder, delivery.unlisted)
+        return changed
+
+    def _analyses(self) -> list[str]:
+        archived = [d.name for d in self._archived if d.kind == "analysis"]
+        names = []
+        for pattern in self._settings.analysis.files:
+            if not (found := _matches(pattern)):
+                if not fnmatch.filter(archived, _as_wildcard(pattern)):
+                    raise _no_match("analysis.files", pattern)
+                self._note_missing("analysis.files", pattern)
+            names += found
+        return list(dict.fromkeys(names))
+
     def _runs(self, ensemble: EnsembleSettings) -> Iterator[Delivery]:
-        folder, archived = ensemble.folder, model_deliveries(self._catalogue, ensemble)
-        # Runs that are archived may be cleared away, down to the last.
-        cleared = [p for p in ensemble.reforecasts if described_by([p], folder, archived)]
-        reforecasts = self._matches(
-            ensemble.reforecasts, "ensemble.reforecasts", folder, archived, optional=cleared
-        )
-        # With reforecasts to train on, the folder of real-time forecasts may still be empty.
-        optional = ensemble.files if reforecasts or cleared else ()
-        forecasts = self._matches(ensemble.files, "ensemble.files", folder, archived, optional)
-        for name in sorted({*reforecasts, *forecasts}):
-            yield Delivery(
+        self._folders[ensemble.id] = ensemble.folder
+        archived = {delivery.kind for delivery in model_deliveries(self._catalogue, ensemble)}
+        kinds: dict[str, RunKind] = {}
+        for kind, key in RUN_SETTINGS.items():
+            for pattern in getattr(ensemble, key):
+                if found := _matches(pattern):
+                    kinds |= {name: kinds.get(name, kind) for name in found}
+                    continue
+                self._unmatched.add((ensemble.id, kind))
+                # Archived reforecasts may be cleared away, and real-time runs may be yet to come.
+                has_reforecasts = "reforecast" in {*archived, *kinds.values()}
+                may_be_empty = has_reforecasts and (kind == "forecast" or kind in archived)
+                if may_be_empty and glob.has_magic(str(_split(pattern)[1])):
+                    log.warning(
+                        "ensemble.%s: no file matches %s, so %s has only its archived runs.",
+                        *(key, pattern, ensemble.name),
+                    )
+                elif kind in archived:
+                    self._note_missing(f"ensemble.{key}", pattern)
+                else:
+                    raise _no_match(f"ensemble.{key}", pattern)
+        for name, kind in sorted(kinds.items()):
+            delivery = Delivery(
                 name=name,
                 source="files",
-                kind="reforecast" if name in reforecasts else "forecast",
-                model=ensemble.name,
-                folder=str(folder),
+                kind=kind,
+                model=ensemble.id,
+                folder=str(ensemble.folder),
                 names=ensemble.names,
                 cycle=ensemble.cycle,
                 reader_version=READER_VERSION,
             )
-
-    def _matches(
-        self,
-        patterns: Iterable[str],
-        setting: str,
-        folder: Path,
-        archived: list[Delivery],
-        optional: Container[str] = (),
-    ) -> list[str]:
-        """The files that the patterns name. An optional one with a wildcard may match none."""
-        names: list[str] = []
-        for pattern in patterns:
-            root, rest = split_pattern(pattern)
-            found = sorted(root.glob(str(rest))) if rest.parts else [root]
-            found = _data_files(found)
-            if not found and not (pattern in optional and glob.has_magic(str(rest))):
-                if not described_by([pattern], folder, archived):
-                    raise InputError(f"{setting}: no file matches {pattern}. Correct the path.")
-                self._note_missing(setting, pattern)
-            names += map(str, found)
-        return list(dict.fromkeys(names))
+            self._listed.add(delivery.slot)
+            yield delivery
 
     def _note_missing(self, setting: str, place: str) -> None:
         self.missing.append(
             f"{setting}: {place} is missing, so what was last read from it is used. Restore it, "
             "or correct the path."
         )
+
+
+def _matches(pattern: str) -> list[str]:
+    root, rest = _split(pattern)
+    return list(map(str, _data_files(sorted(root.glob(str(rest))) if rest.parts else [root])))
+
+
+def _split(pattern: str) -> tuple[Path, Path]:
+    """The part that exists, and the rest. Brackets in the first are not wildcards."""
+    root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
+    return root, Path(pattern).relative_to(root)
+
+
+def _as_wildcard(pattern: str) -> str:
+    """For the names of files that no longer exist."""
+    root, rest = _split(pattern)
+    return str(Path(glob.escape(str(root))) / str(rest).replace("**/", "*"))
+
+
+def _no_match(setting: str, pattern: str) -> InputError:
+    return InputError(f"{setting}: no file matches {pattern}. Correct the path.")

@@ -60,7 +60,9 @@ def test_variables_apply_to_the_first_ensemble(settings, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (table() + table(), "named 'files'; give each a `name`"),
+        (table() + table(), "have the name 'files'; change one `name`"),
+        (table() + table(name="b", id="Files"), "have the id 'files'; change one `id`"),
+        (table(id="a b"), "ensemble.id: .* up to 40 letters"),
         (table("ecds") + table("mars", name="b"), "two .* fetch the model ecmwf"),
         (table() + table(name="a b"), r"ensemble.name \(in \[\[ensemble\]\] number 2\)"),
         (table() + table(name="b", delay=3), "Did you mean ensemble.delay_hours"),
@@ -104,16 +106,15 @@ def test_the_due_run_follows_the_models_calendar(settings, values, ages_seen, ag
     [
         (table(name="a") + table("ecds"), {"ecmwf": "ecmwf", "a": "a"}),
         (table("mars", name="ifs") + table(name="b"), {"ecmwf": "ifs", "b": "b"}),
+        (table(name="b", id="a") + table(name="a", id="c"), {"a": "b", "c": "a"}),
         (table("none"), {}),
         (table(name="b"), None),
         (table(name="a") + table(name="ecmwf"), None),
     ],
 )
-def test_a_release_knows_its_models_by_name_and_source(settings, text, expected):
+def test_a_release_knows_its_models_by_id_and_source(settings, text, expected):
     about = {"learned": True, "wind": False, "last_lead": 46, "months": [1]}
-    trained = [
-        TrainedEnsemble(name=n, source=s, **about) for n, s in (["ecmwf"] * 2, ["a", "files"])
-    ]
+    trained = [TrainedEnsemble(id=n, source=s, **about) for n, s in (["ecmwf"] * 2, ["a", "files"])]
     arguments = SimpleNamespace(id="R", ensembles=trained), settings(text), Catalogue()
     if expected is None:
         with pytest.raises(
@@ -126,7 +127,7 @@ def test_a_release_knows_its_models_by_name_and_source(settings, text, expected)
 
 def test_a_new_model_cannot_take_over_the_name_that_a_trained_one_left(settings):
     about = {"learned": True, "wind": False, "last_lead": 46, "months": [1]}
-    trained = [TrainedEnsemble(name="files", source="files", **about)]
+    trained = [TrainedEnsemble(id="files", source="files", **about)]
     manifest, catalogue = (
         SimpleNamespace(id="R", ensembles=trained),
         Catalogue(renamed={"files": "a"}),

@@ -14,6 +14,7 @@ from tasks.base.store.formats import edit_record
 from tasks.bulletin.drafting import Forecaster
 from tasks.reports.studies.runs import wanted_deliveries
 from tasks.sources import read_local_sources
+from tasks.verification.start_scores import StartScores
 from tests.worlds import built_once, deploy, fill_and_train
 
 WORLD = """
@@ -86,6 +87,17 @@ def test_each_model_gives_its_newest_due_run_and_serves_every_week(draft, start,
 def test_reordering_the_tables_changes_no_number(draft):
     expected = numbers(draft(THURSDAY).bulletin)
     assert numbers(draft(THURSDAY, WEEKLY + FIRST).bulletin) == expected
+
+
+def test_renaming_under_the_same_id_changes_only_what_readers_see(draft):
+    expected = numbers(draft(THURSDAY).bulletin)
+    bulletin = draft(THURSDAY, FIRST + WEEKLY.replace("name =", 'name = "ours"\nid =')).bulletin
+    assert numbers(bulletin) == expected and not bulletin.degraded
+    second = bulletin.ensembles[1]
+    assert (second.id, second.name, second.in_headline) == ("weekly", "ours", True)
+    assert bulletin.method_titles[second.method] == "Raw ensemble (ours)"
+    # Its scores are kept under its id, and shown under its name.
+    assert StartScores.of(bulletin, None).titles["weekly raw"] == "ours, raw"
 
 
 def test_a_late_run_is_awaited_and_an_older_one_stands_in(draft):

@@ -8,7 +8,7 @@ import xarray as xr
 
 from postproc.errors import InputError
 from tasks.archive.analyses import archived_years
-from tasks.archive.catalogue import Delivery, read_catalogue
+from tasks.archive.catalogue import Delivery
 from tasks.archive.intake import intake
 from tasks.archive.loading import load_analysis, load_inputs
 from tasks.sources import read_local_sources
@@ -101,8 +101,27 @@ def test_each_table_keeps_its_runs_whatever_its_place_or_later_name(tmp_path, de
     (tmp_path / "a1.grib").unlink()
     (tmp_path / "a2.grib").write_bytes(members((2,)))
     (tmp_path / "b.grib").write_bytes(members((0, 1), shift=50))
-    ours, theirs = 'name = "ours"\nfiles = "a*.grib"', 'name = "theirs"\nfiles = "b.grib"'
-    assert sizes(ours, theirs) == sizes(theirs, ours) == {"ours": 3, "theirs": 2}
+    ours = 'id = "files"\nname = "ours"\nfiles = "a*.grib"'
+    theirs = 'name = "theirs"\nfiles = "b.grib"'
+    assert sizes(ours, theirs) == sizes(theirs, ours) == {"files": 3, "theirs": 2}
+
+
+@pytest.mark.parametrize("setting", ["files", "reforecasts"])
+def test_a_pattern_that_matches_nothing_warns_and_loses_no_run(runs, tmp_path, setting, caplog):
+    for name in ("files", "reforecasts"):
+        (tmp_path / f"{name}-1.grib").write_bytes(members((0, 1)))
+    patterns = 'files = "files-*.grib"\nreforecasts = "reforecasts-*.grib"'
+    assert len(runs(patterns)) == 2 and "no file matches" not in caplog.text
+    assert len(runs(patterns.replace(f'"{setting}-', '"typo-'))) == 2
+    assert f"ensemble.{setting}: no file matches {tmp_path}/typo-*.grib" in caplog.text
+
+
+def test_a_file_is_out_of_use_while_the_patterns_pass_it_over(runs, tmp_path):
+    for name, numbers in (("a", (0, 1)), ("b", (2,)), ("c", (3,))):
+        (tmp_path / f"run-{name}.grib").write_bytes(members(numbers))
+    sizes = [len(runs(f'files = "run-{p}.grib"')[0].values) for p in ("*", "a", "[ab]")]
+    (tmp_path / "run-c.grib").unlink()
+    assert [*sizes, len(runs('files = "run-*.grib"')[0].values)] == [4, 2, 3, 3]
 
 
 def test_cleared_reforecasts_outlast_a_move_of_the_deployment(tmp_path, definition):
@@ -196,15 +215,3 @@ def test_a_field_that_is_delivered_day_after_day_is_left_out(tmp_path, definitio
     known = np.isfinite(load_analysis(store, definition).analysis[:, 0])
     assert known.tolist() == [True, True, True, False, False, True]
     assert "only repeats the day before" in caplog.text
-
-
-@pytest.mark.parametrize("other", ["", 'name = "theirs"\n'])
-def test_unnamed_runs_stay_with_the_table_that_lists_their_files(runs, tmp_path, other):
-    (tmp_path / "a.grib").write_bytes(members((0, 1)))
-    (tmp_path / "b.grib").write_bytes(members((0, 1, 2), shift=50))
-    runs('files = "a.grib"')
-    ours = '[[ensemble]]\nsource = "files"\nname = "ours"\nfiles = "a.grib"\n'
-    text = SETTINGS.replace("[ensemble]", "[[ensemble]]") + f'{other}files = "b.grib"\n{ours}'
-    service = deploy(tmp_path, text)
-    read_local_sources(service.settings, service.store)
-    assert read_catalogue(service.store).renamed == {"files": "ours"}

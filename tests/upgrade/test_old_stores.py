@@ -26,7 +26,7 @@ from tests.upgrade import old_stores
 from tests.upgrade.old_stores import DEPLOYMENTS, ONE_MODEL, PREVIEWED, PUBLISHED, old_deployment
 from tests.worlds import deploy, snapshot
 
-NAMED = ONE_MODEL.replace("[ensemble]", '[[ensemble]]\nname = "ours"')
+NAMED = ONE_MODEL.replace("[ensemble]", '[[ensemble]]\nname = "ours"\nid = "files"')
 SECOND = '[[ensemble]]\nname = "theirs"\nsource = "files"\nfiles = "theirs/live/*.nc"\n'
 # These only save work.
 DISPOSABLE = ("derived/*", "state/*", "site/*", "impacts/*", "operation/*")
@@ -128,7 +128,7 @@ def test_an_old_store_issues_verifies_and_draws(moved, name):
     assert weighted == ["files"] * is_full + ["theirs"] * (name == "v2-full")
 
 
-def test_old_runs_and_an_old_release_go_to_the_first_ensemble(moved):
+def test_old_runs_and_an_old_release_follow_their_id(moved):
     folder, start = moved("v1-full"), PREVIEWED[1]
     shutil.rmtree(folder / "past")
     bulletin = issue(deploy(folder, NAMED + SECOND), start)

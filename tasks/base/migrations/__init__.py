@@ -42,6 +42,8 @@ MIGRATIONS = (
     Migration("releases/*/model.npz", 1, releases.complete_model, beside="manifest.json"),
     Migration("definitions/*.npz", 1, releases.add_cell_areas),
     Migration("releases/*/manifest.json", 2, releases.mark_skill_unproven),
+    Migration("releases/*/manifest.json", 2, releases.add_model_ids),
+    Migration("releases/*/model.npz", 2, releases.name_first_models_fits, beside="manifest.json"),
     # Version 2 stored the entries of version 1 again without these changes.
     Migration("archive/catalogue.json", 2, archive.name_ordered_areas),
     Migration("archive/catalogue.json", 2, archive.redact_addresses),

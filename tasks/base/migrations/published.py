@@ -11,6 +11,8 @@ def complete_bulletin(bulletin: dict[str, Any]) -> None:
     """Fill in what an older bulletin only implies."""
     if "ensembles" not in bulletin:
         _list_ensembles(bulletin)
+    for ensemble in filter(None, [bulletin["ensemble"], *bulletin["ensembles"]]):
+        ensemble.setdefault("id", ensemble["name"])
     if "impact_periods" not in bulletin:
         _list_impact_periods(bulletin)
     if "method_titles" not in bulletin:

@@ -1,6 +1,7 @@
 """Migrations of releases, their list and their index definitions."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from tasks.base.settings.sources import default_model
 ANALYSIS_DELAY = 4
 # Stands in for a fitted continuation: the usual correlation of a day's index with the next day's.
 PERSISTENCE = 0.85
+UNNAMED_STATISTIC = re.compile(
+    r"model/fitted/.+/signal/"
+    r"(ensemble_(share|index|trend|swing|spread)|earlier_(share|index)|change_since_earlier)"
+)
 
 
 def add_analysis_delays(index: dict[str, Any]) -> None:
@@ -41,7 +46,7 @@ def mark_skill_unproven(manifest: dict[str, Any]) -> None:
 
 def complete_model(arrays: Arrays, manifest: dict[str, Any]) -> None:
     """Add what version 1 did not fit or did not store. All that it fitted is kept."""
-    models = [ensemble["name"] for ensemble in manifest["ensembles"]]
+    models = [ensemble["id"] for ensemble in manifest["ensembles"]]
     arrays |= nest("model/basis", _basis_additions(models))
     arrays |= nest("model/blend", _blend_additions(arrays["model/blend/names"].tolist(), models))
     cases, covered = arrays["model/blend/cases"], arrays["model/blend/covered"]
@@ -53,6 +58,18 @@ def add_cell_areas(definition: Arrays) -> None:
     """Version 1 gave the cells on the box's edge their whole area, and its index depends on it."""
     area = np.repeat(np.cos(np.deg2rad(LATITUDES)), LONGITUDES.size)
     definition["area"] = area / area.sum()
+
+
+def add_model_ids(manifest: dict[str, Any]) -> None:
+    """Version 2 knew a model by its name."""
+    for ensemble in manifest["ensembles"]:
+        ensemble["id"] = ensemble.pop("name")
+
+
+def name_first_models_fits(arrays: Arrays, manifest: dict[str, Any]) -> None:
+    """Version 2 ended the names of the statistics with the model's, but for the first model."""
+    for name in list(filter(UNNAMED_STATISTIC.fullmatch, arrays)):
+        arrays[f"{name}_{manifest['ensembles'][0]['id']}"] = arrays.pop(name)
 
 
 def _basis_additions(models: list[str]) -> Arrays:

@@ -93,20 +93,21 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _distinct_models(self) -> Self:
-        names = [table.name.lower() for table in self.ensembles]
         providers = [default_model(t.source) for t in self.ensembles if t.source not in ANY_MODEL]
         if twice := [model for model in providers if providers.count(model) > 1]:
             raise ValueError(f"two [[ensemble]] tables fetch the model {twice[0]}; remove one")
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise ValueError(
-                f"two [[ensemble]] tables are named {twice[0]!r}; give each a `name` of its own"
-            )
+        for key in ("name", "id"):
+            given = [getattr(table, key).lower() for table in self.ensembles]
+            if twice := [value for value in given if given.count(value) > 1]:
+                raise ValueError(
+                    f"two [[ensemble]] tables have the {key} {twice[0]!r}; change one `{key}`"
+                )
         return self
 
     @model_validator(mode="after")
     def _known_methods(self) -> Self:
         if self.training.methods:
-            methods = available_methods([table.name for table in self.ensembles])
+            methods = available_methods(self.models)
             if unknown := sorted(set(self.training.methods) - {*methods, "blend"}):
                 raise ValueError(
                     f"training.methods: no method is called {unknown[0]!r}; choose from "
@@ -157,6 +158,11 @@ class Settings(BaseSettings):
         """The models in use, in the order listed. A first source of "none" turns all off."""
         tables = () if self.ensemble.source == "none" else (self.ensemble, *self.further_ensembles)
         return tuple(table for table in tables if table.source != "none")
+
+    @property
+    def models(self) -> list[str]:
+        """The ids of the models in use, in the order listed."""
+        return [table.id for table in self.ensembles]
 
     def ensemble_from(self, *sources: str) -> EnsembleSettings | None:
         """The first model in use that comes from one of these sources."""

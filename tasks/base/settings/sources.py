@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from tasks.base.settings.schedule import Weekdays
 from tasks.base.settings.section import FOLDER, AnyCase, Places, Section, resolve
@@ -68,7 +68,8 @@ class EnsembleSettings(Section):
     reforecasts: Places = ()
     names: DimensionNames = DimensionNames()
     cycle: str | None = None
-    name: str = ""
+    name: str = ""  # what readers see
+    id: str = ""  # what its runs, its fits and its scores are kept under; by default its name
     # From a run's start until it is due. None means the source's usual delay.
     delay_hours: int | None = Field(None, ge=0, le=240)
     # Of its real-time runs. None means those on which it has been seen to run.
@@ -92,13 +93,16 @@ class EnsembleSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _named_after_source(cls, table: Any) -> Any:
-        if isinstance(table, dict) and "name" not in table:
-            return table | {"name": default_model(str(table.get("source", "ecds")).strip().lower())}
-        return table
+        if not isinstance(table, dict):
+            return table
+        name = table.get("name", default_model(str(table.get("source", "ecds")).strip().lower()))
+        return {"name": name, "id": name} | table
 
-    @field_validator("name")
+    @field_validator("name", "id")
     @classmethod
-    def _fits_a_method_name(cls, name: str) -> str:
+    def _fits_a_method_name(cls, name: str, info: ValidationInfo) -> str:
+        if info.field_name == "id" and "name" not in info.data:
+            return name  # the name is refused already
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", name):
             raise ValueError(
                 "it becomes part of method names, so use up to 40 letters, digits, '_', '-' or '.'"

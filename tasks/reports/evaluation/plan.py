@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def method_names(settings: Settings, typed: list[str]) -> list[str]:
     """The methods in one or more comma-separated lists, whatever their case."""
     names = [name.lower() for text in typed for name in text.replace(",", " ").split()]
-    methods = [*available_methods([table.name for table in settings.ensembles]), HEADLINE]
+    methods = [*available_methods(settings.models), HEADLINE]
     known = {name.lower(): name for name in methods}
     if unknown := [name for name in names if name not in known]:
         raise InputError(

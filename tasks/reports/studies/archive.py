@@ -43,7 +43,7 @@ def in_season(days: np.ndarray, chosen: Season) -> np.ndarray:
 
 def check_methods(settings: Settings, names: Sequence[str]) -> None:
     """Refuse a name that is no method of these settings' ensembles."""
-    known = [*available_methods([table.name for table in settings.ensembles]), HEADLINE]
+    known = [*available_methods(settings.models), HEADLINE]
     if unknown := [name for name in names if name not in known]:
         raise InputError(
             f"--method: none is called {unknown[0]!r}. Choose from {', '.join(known)}."

@@ -112,9 +112,9 @@ class _Provider:
     def _ensemble(self, ensemble: EnsembleSettings) -> Iterator[tuple[Delivery, Writer]]:
         """Reforecasts of past July-to-June years, and real-time runs in the current one."""
         model, prefix = SimulatedModel(last_lead=ensemble.length_days), ""
-        if ensemble.name != "simulated":
-            # Its name gives it errors and a drift of its own, wherever it is listed.
-            stream, prefix = 1 + crc32(ensemble.name.encode()), f"{ensemble.name} "
+        if ensemble.id != "simulated":
+            # Its id gives it errors and a drift of its own, wherever it is listed.
+            stream, prefix = 1 + crc32(ensemble.id.encode()), f"{ensemble.id} "
             model = replace(model, stream=stream, drift_metres=stream % 61 - 30)
         last_run = min(self.today, self.last_start + timedelta(self.settings.run_offset(ensemble)))
         days = as_days(pd.date_range(self.simulation.first_day, last_run))
@@ -123,7 +123,7 @@ class _Provider:
         for back in range(min(self.simulation.reforecast_years, age.max()), 0, -1):
             if len(starts := days[(age == back) & on_reforecast_day]):
                 what = f"{prefix}reforecasts from {starts[0]}"
-                delivery = self._delivery(what, "reforecast", model=ensemble.name)
+                delivery = self._delivery(what, "reforecast", model=ensemble.id)
                 yield delivery, partial(self._runs, model, starts, REFORECAST_MEMBERS)
         current = days[(age <= 0) & (days >= np.datetime64(self.simulation.first_forecast))]
         if ensemble.weekdays:
@@ -134,7 +134,7 @@ class _Provider:
         members = ensemble.members or self.simulation.members
         for start in current[runs]:
             what = f"{prefix}forecast of {start}"
-            delivery = self._delivery(what, "forecast", model=ensemble.name)
+            delivery = self._delivery(what, "forecast", model=ensemble.id)
             yield delivery, partial(self._runs, model, as_days([start]), members)
 
     def _delivery(self, what: str, kind: str, **labels: str) -> Delivery:
