@@ -12,7 +12,7 @@ import numpy as np
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
-from tasks.archive.catalogue import Delivery, Variable, read_catalogue
+from tasks.archive.catalogue import Delivery, VariableName, read_catalogue
 from tasks.archive.daily import daily_analyses
 from tasks.archive.decoding import all_batches, join, take
 from tasks.archive.strays import Version, find_strays, misdated_days, on_days, undo, with_blanks
@@ -32,9 +32,9 @@ class ExaminedAnalysis:
 
     def __init__(self, path: Path, delivery: Delivery, scratch: Path) -> None:
         self._delivery = delivery
-        self._parts: dict[tuple[Variable, str], list[Path]] = defaultdict(list)
-        read: Counter[Variable] = Counter()
-        blanks: dict[Variable, list[np.datetime64]] = {}
+        self._parts: dict[tuple[VariableName, str], list[Path]] = defaultdict(list)
+        read: Counter[VariableName] = Counter()
+        blanks: dict[VariableName, list[np.datetime64]] = {}
         for number, (variable, batch) in enumerate(all_batches(path, delivery, blanks)):
             read[variable] += len(batch["day"])
             batch = take(batch, batch["lead"] == 0)
@@ -47,7 +47,7 @@ class ExaminedAnalysis:
             raise InputError(
                 f"{delivery.name} holds forecasts, not analyses", "List it under [ensemble]."
             )
-        self._days: dict[Variable, np.ndarray] = {}
+        self._days: dict[VariableName, np.ndarray] = {}
         for variable, name in self._parts:
             fields = self._year(variable, name)
             read[variable] -= len(fields["day"])
@@ -78,7 +78,7 @@ class ExaminedAnalysis:
                 new["origin"] = np.full(len(new["day"]), self._delivery.name)
                 _edit_year(store, variable, year, partial(self._merge, new, blanks, era5))
 
-    def _follow_strays(self, store: Objects, variable: Variable) -> None:
+    def _follow_strays(self, store: Objects, variable: VariableName) -> None:
         """Undo the misdated days of the file's last version, and note what this one replaces."""
         name = hashlib.sha256(Path(self._delivery.name).name.encode()).hexdigest()[:12]
         key = f"archive/strays/{variable}-{name}.npz"
@@ -95,10 +95,10 @@ class ExaminedAnalysis:
         if strays or earlier:
             store.write(key, encode_arrays(strays))
 
-    def _delivered(self, variable: Variable, days: np.ndarray) -> Arrays:
+    def _delivered(self, variable: VariableName, days: np.ndarray) -> Arrays:
         return with_blanks(_rows_on(variable, partial(self._year, variable), days), days)
 
-    def _year(self, variable: Variable, year: str) -> Arrays:
+    def _year(self, variable: VariableName, year: str) -> Arrays:
         paths = self._parts.get((variable, year), [])
         parts = [decode_arrays(path.read_bytes(), "") for path in paths]
         fields = daily_analyses(join(parts), self._delivery.name) if parts else empty_year(variable)
@@ -125,7 +125,7 @@ class ExaminedAnalysis:
 
 
 def _edit_year(
-    store: Objects, variable: Variable, year: str, edit: Callable[[Arrays], Arrays]
+    store: Objects, variable: VariableName, year: str, edit: Callable[[Arrays], Arrays]
 ) -> None:
     def change(content: bytes | None) -> bytes:
         return encode_arrays(edit(decode_arrays(content, key) if content else empty_year(variable)))
@@ -133,11 +133,13 @@ def _edit_year(
     store.update(key := year_key(variable, year), change)
 
 
-def _stored_year(store: Objects, variable: Variable, year: str) -> Arrays:
+def _stored_year(store: Objects, variable: VariableName, year: str) -> Arrays:
     return read_arrays(store, year_key(variable, year)) or empty_year(variable)
 
 
-def _rows_on(variable: Variable, read_year: Callable[[str], Arrays], days: np.ndarray) -> Arrays:
+def _rows_on(
+    variable: VariableName, read_year: Callable[[str], Arrays], days: np.ndarray
+) -> Arrays:
     years = [on_days(read_year(year), days) for year in sorted(_years_of(days))]
     return join(years) if years else empty_year(variable)
 
@@ -146,11 +148,11 @@ def _years_of(days: np.ndarray) -> set[str]:
     return set(map(str, np.unique(days.astype("datetime64[Y]"))))
 
 
-def year_key(variable: Variable, year: int | str) -> str:
+def year_key(variable: VariableName, year: int | str) -> str:
     return f"archive/{variable}/{year}.npz"
 
 
-def empty_year(variable: Variable) -> Arrays:
+def empty_year(variable: VariableName) -> Arrays:
     """A year's arrays with no day in them."""
     grid = VARIABLES[variable].grid.shape
     types = {"day": "datetime64[D]", "hour": "int64", "preliminary": "bool", "origin": "str"}
@@ -158,14 +160,14 @@ def empty_year(variable: Variable) -> Arrays:
     return labels | {"values": np.zeros((0, *grid), np.float32)}
 
 
-def archived_years(store: Objects, variable: Variable, first_year: int = 0) -> Iterator[Arrays]:
+def archived_years(store: Objects, variable: VariableName, first_year: int = 0) -> Iterator[Arrays]:
     """Each year's `day`, `values`, `hour` and `preliminary`, in order."""
     for key in store.keys(f"archive/{variable}/"):
         if int(Path(key).stem) >= first_year:
             yield require_arrays(store, key)
 
 
-def last_archived_day(store: Objects, variable: Variable = "height") -> np.datetime64 | None:
+def last_archived_day(store: Objects, variable: VariableName = "height") -> np.datetime64 | None:
     """The newest day that the archive has, or None if it has none."""
     for key in reversed(store.keys(f"archive/{variable}/")):
         if len(days := require_arrays(store, key)["day"]):

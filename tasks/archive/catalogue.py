@@ -13,7 +13,7 @@ from tasks.base.store.objects import Objects
 
 KEY = "archive/catalogue.json"
 DELIVERIES = "archive/deliveries/"
-Variable = str  # a name in `tasks.readers.variables.VARIABLES`
+VariableName = str  # a name in `tasks.readers.variables.VARIABLES`
 
 
 class Delivery(BaseModel):
@@ -36,7 +36,7 @@ class Delivery(BaseModel):
     members: list[int] = []  # for GEFS, whose runs arrive a few members at a time
     # The rest is found when the file is examined.
     sha256: str = ""
-    fields: list[Variable] = []
+    fields: list[VariableName] = []
     starts: list[date] = []  # of its runs; for other kinds, its first and last day
     forgotten: list[date] = []  # the starts that the operator has taken out of use
     preliminary: bool = False

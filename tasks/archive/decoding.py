@@ -9,7 +9,7 @@ import numpy as np
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, VariableName
 from tasks.archive.gridded import GRIDDED_SOURCES, read_gridded
 from tasks.readers.fields import Names, NoSuchField, read_fields
 from tasks.readers.variables import VARIABLES
@@ -19,7 +19,10 @@ PASSED_ON = ("member", "member_name", "process", "preliminary", "is_forecast", "
 
 
 def batches(
-    path: Path, delivery: Delivery, variable: Variable, blanks: list[np.datetime64] | None = None
+    path: Path,
+    delivery: Delivery,
+    variable: VariableName,
+    blanks: list[np.datetime64] | None = None,
 ) -> Iterator[Arrays]:
     """The fields as `values`, with `day`, `lead`, `hour`, `member` and the file's other labels.
 
@@ -46,15 +49,15 @@ def batches(
 
 
 def all_batches(
-    path: Path, delivery: Delivery, blanks: dict[Variable, list[np.datetime64]] | None = None
-) -> Iterator[tuple[Variable, Arrays]]:
+    path: Path, delivery: Delivery, blanks: dict[VariableName, list[np.datetime64]] | None = None
+) -> Iterator[tuple[VariableName, Arrays]]:
     """The batches of each variable that the file has.
 
     Args:
         blanks: Collects, for each variable, the start of each field that has missing values.
     """
     blanks = {} if blanks is None else blanks
-    found: set[Variable] = set()
+    found: set[VariableName] = set()
     refusals = []
     for variable in VARIABLES:
         refusal = InputError(f"{delivery.name}: every field in it is missing", "Check the file.")

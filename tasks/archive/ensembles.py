@@ -14,7 +14,7 @@ from postproc.cases.delays import BIAS_WINDOW, Delays
 from postproc.cases.inputs import RUN_LEADS, VORTEX
 from postproc.errors import InputError
 from postproc.regimes.index import Definition
-from tasks.archive.catalogue import DELIVERIES, Delivery, Variable
+from tasks.archive.catalogue import DELIVERIES, Delivery, VariableName
 from tasks.archive.daily import daily_forecasts
 from tasks.archive.decoding import all_batches, batches, join, take
 from tasks.archive.deliveries import delivery_file
@@ -45,7 +45,7 @@ class ExaminedEnsemble:
     """A file that has been read to its end."""
 
     def __init__(self, path: Path, delivery: Delivery) -> None:
-        parts: dict[Variable, list[Arrays]] = {}
+        parts: dict[VariableName, list[Arrays]] = {}
         for variable, batch in all_batches(path, delivery):
             flat = batch["values"].reshape(len(batch["day"]), -1)
             sample = flat[:, np.linspace(0, flat.shape[1] - 1, SAMPLE_POINTS).astype(int)]

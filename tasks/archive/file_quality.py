@@ -15,7 +15,7 @@ from postproc.quality.drivers import driver_flags
 from postproc.quality.flags import Flag, is_flagged
 from postproc.quality.runs import describe_run, member_flags
 from postproc.quality.series import series_flags
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def note_series(label: str, series: pd.Series) -> None:
 class AnalysisNotes:
     """Keeps each day's earliest field while a file is read, since a file may have many a day."""
 
-    def __init__(self, variable: Variable) -> None:
+    def __init__(self, variable: VariableName) -> None:
         self._variable = variable
         self._earliest: dict[np.datetime64, tuple[tuple[int, int], np.ndarray]] = {}
 

@@ -16,14 +16,14 @@ from postproc.calendar import DAY, as_days, values_on
 from postproc.cases.inputs import Inputs
 from postproc.cases.screening import without_spoiled_analyses
 from postproc.quality.flags import limited_to
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.objects import Objects
 
 FOLDER = "archive/fresh/"
 FILLED = ("height", "wind")
 # By variable: `day`, and `values` with NaN where nothing stood in.
-FreshDays = dict[Variable, Arrays]
+FreshDays = dict[VariableName, Arrays]
 
 
 def read_fresh(store: Objects, start: date) -> FreshDays | None:

@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from postproc.arrays import Arrays, nest, unnest
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, VariableName
 from tasks.base.store.formats import decode_arrays, encode_arrays
 from tasks.readers.variables import VARIABLES
 
 GRIDDED_SOURCES = ("open", "gefs")
 
 
-def write_gridded(path: Path, variable: Variable, fields: Arrays) -> None:
+def write_gridded(path: Path, variable: VariableName, fields: Arrays) -> None:
     """Save fields of 00 UTC: `day` and `values`, and any of the other labels of a batch."""
     if steps := VARIABLES[variable].steps_per_unit:
         fields = fields | {"values": np.rint(steps * fields["values"]).astype(np.uint16)}
     path.write_bytes(encode_arrays(nest(variable, fields)))
 
 
-def read_gridded(path: Path, delivery: Delivery, variable: Variable) -> Iterator[Arrays]:
+def read_gridded(path: Path, delivery: Delivery, variable: VariableName) -> Iterator[Arrays]:
     """As `decoding.batches`: one batch, or none if the file is of another variable."""
     if not (fields := unnest(variable, decode_arrays(path.read_bytes(), delivery.key))):
         return

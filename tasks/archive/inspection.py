@@ -11,7 +11,7 @@ from postproc.arrays import Arrays
 from postproc.calendar import DAY, as_days
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.errors import InputError
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, VariableName
 from tasks.archive.daily import daily_analyses, daily_forecasts
 from tasks.archive.decoding import batches, join, take
 from tasks.archive.drivers import read_driver_file
@@ -66,7 +66,9 @@ def series_table(
     return pd.DataFrame({"date": series.index.strftime("%Y-%m-%d"), "value": series.to_numpy()})
 
 
-def field_table(settings: Settings, path: Path, variable: Variable, forecast: bool) -> pd.DataFrame:
+def field_table(
+    settings: Settings, path: Path, variable: VariableName, forecast: bool
+) -> pd.DataFrame:
     """A row for each field of a file, with its labels and its mean."""
     column = f"mean_{variable}" if VARIABLES[variable].grid.shape else variable
     fields = daily_fields(settings, path, variable, forecast, lambda batch: batch["mean"])
@@ -92,7 +94,7 @@ def label_table(fields: Arrays) -> pd.DataFrame:
 def daily_fields(
     settings: Settings,
     path: Path,
-    variable: Variable,
+    variable: VariableName,
     forecast: bool,
     reduce: Callable[[Arrays], np.ndarray],
 ) -> Arrays:

@@ -11,7 +11,7 @@ import pandas as pd
 from postproc.arrays import Arrays, unnest
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Run
 from postproc.errors import InputError
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, VariableName
 from tasks.archive.daily import SAME_FIELD
 from tasks.archive.decoding import join
 from tasks.archive.ensembles import RUN_PARTS, ExaminedEnsemble, cycle_name
@@ -25,7 +25,7 @@ class _Piece:
     """What one delivery holds of one variable of one run."""
 
     delivery: Delivery
-    variable: Variable
+    variable: VariableName
     cycle: str
     members: np.ndarray
     values: np.ndarray  # member, lead, reduced field

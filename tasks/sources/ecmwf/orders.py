@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from postproc.cases.inputs import RUN_LEADS
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, VariableName
 from tasks.base import clock
 from tasks.base.settings.providers import ProviderSettings
 from tasks.readers.variables import VARIABLES
@@ -35,7 +35,7 @@ class Order:
     """The fields of one delivery: some days of ERA5, a run, or a reforecast set."""
 
     kind: Literal["analysis", "forecast", "reforecast"]
-    variable: Variable
+    variable: VariableName
     days: tuple[date, ...]  # analysis days or starts; always a product of years, months and days
     leads: tuple[int, ...] = (0,)
     members: range = range(1)  # 0 is the control
@@ -142,7 +142,7 @@ def archived_order_names(deliveries: Iterable[Delivery]) -> set[str]:
     }
 
 
-def forecast_order(providers: ProviderSettings, variable: Variable, start: date) -> Order:
+def forecast_order(providers: ProviderSettings, variable: VariableName, start: date) -> Order:
     """The order for all members and leads of one real-time run."""
     members = providers.forecast_members
     if start < FIRST_DAILY_START:
@@ -150,14 +150,14 @@ def forecast_order(providers: ProviderSettings, variable: Variable, start: date)
     return Order("forecast", variable, (start,), ALL_LEADS, range(members))
 
 
-def reforecast_order(providers: ProviderSettings, variable: Variable, set_date: date) -> Order:
+def reforecast_order(providers: ProviderSettings, variable: VariableName, set_date: date) -> Order:
     """The order for all years, members and leads of one reforecast set."""
     starts = hindcast_dates(set_date, providers.reforecast_years)
     members = range(providers.reforecast_members)
     return Order("reforecast", variable, starts, ALL_LEADS, members, set_date)
 
 
-def analysis_orders(variable: Variable, days: Iterable[date]) -> list[Order]:
+def analysis_orders(variable: VariableName, days: Iterable[date]) -> list[Order]:
     """Few orders for exactly these days: whole years, then whole months, then the rest."""
     groups: dict[tuple[int, ...], list[date]] = {}
     for year, found in groupby(sorted(days), lambda day: day.year):

@@ -11,7 +11,7 @@ from postproc.calendar import as_days
 from postproc.errors import ServiceError
 from postproc.quality.analyses import disagreement
 from tasks.archive.analyses import archived_years
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.archive.fresh import FILLED, FreshDays, read_fresh, write_fresh
 from tasks.base import clock
 from tasks.base.settings import Settings
@@ -118,9 +118,9 @@ class _StepZero:
 
     def __init__(self, fetcher: FieldFetcher, settings: Settings) -> None:
         self._fetcher, self._connections = fetcher, settings.providers.connections
-        self._fields: dict[tuple[Variable, date], FetchedField | Missing] = {}
+        self._fields: dict[tuple[VariableName, date], FetchedField | Missing] = {}
 
-    def fill(self, variable: Variable, fresh: Arrays, era5: dict[date, np.ndarray]) -> None:
+    def fill(self, variable: VariableName, fresh: Arrays, era5: dict[date, np.ndarray]) -> None:
         """Fill the missing `values` in place, with step 0 less its mean difference from ERA5.
 
         Raises:
@@ -135,7 +135,7 @@ class _StepZero:
         if isinstance(last := self._fields.get((variable, days[-1])), Missing):
             raise ServiceError(f"GEFS's step 0 of {days[-1]} could not be had ({last.reason}).")
 
-    def _mean_difference(self, variable: Variable, era5: dict[date, np.ndarray]) -> np.ndarray:
+    def _mean_difference(self, variable: VariableName, era5: dict[date, np.ndarray]) -> np.ndarray:
         both = self._values(variable, sorted(era5)[-OVERLAP_DAYS:])
         if len(both) < MIN_OVERLAP_DAYS:
             raise ServiceError(
@@ -150,7 +150,7 @@ class _StepZero:
             )
         return differences.mean(axis=0)
 
-    def _values(self, variable: Variable, days: list[date]) -> dict[date, np.ndarray]:
+    def _values(self, variable: VariableName, days: list[date]) -> dict[date, np.ndarray]:
         new = [day for day in days if (variable, day) not in self._fields]
         jobs = (partial(self._fetcher.fetch, FieldId("forecast", variable, d, 0, 0)) for d in new)
         fields = in_parallel(TITLE, self._fetcher.client, jobs, len(new), self._connections)
@@ -161,7 +161,7 @@ class _StepZero:
         }
 
 
-def _era5(store: Objects, variable: Variable, last_day: date) -> dict[date, np.ndarray]:
+def _era5(store: Objects, variable: VariableName, last_day: date) -> dict[date, np.ndarray]:
     """The archive's fields of the days that filling may need, up to `last_day`."""
     first_day = last_day - timedelta(MAX_FILLED_DAYS + OVERLAP_DAYS)
     return {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.base.settings.providers import ProviderSettings
 from tasks.readers.variables import VARIABLES
 
@@ -29,7 +29,7 @@ class FieldId:
     """One field at 00 UTC. Member 0 is the control."""
 
     kind: Kind
-    variable: Variable
+    variable: VariableName
     start: date
     member: int
     lead: int

@@ -8,7 +8,7 @@ from datetime import date
 from postproc.calendar import calendar_day, calendar_offset
 from postproc.cases.bias import MIN_SETS
 from postproc.cases.delays import BIAS_WINDOW
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.archive.deliveries import held_deliveries
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
@@ -34,7 +34,7 @@ class Piece:
     """Some members of one variable of one run, at every lead."""
 
     kind: Kind
-    variable: Variable
+    variable: VariableName
     start: date
     members: tuple[int, ...]
 
@@ -67,10 +67,10 @@ def download(title: str, pieces: Sequence[Piece]) -> list[Download]:
 class GefsPlanner:
     def __init__(self, settings: Settings, store: Objects, gaps: set[str]) -> None:
         self._providers, self._gaps = settings.providers, gaps
-        self._variables: list[Variable] = ["height"]
+        self._variables: list[VariableName] = ["height"]
         if settings.providers.gefs_wind:
             self._variables.append("wind")
-        self._held: dict[tuple[str, Variable, date], set[int]] = defaultdict(set)
+        self._held: dict[tuple[str, VariableName, date], set[int]] = defaultdict(set)
         for delivery in held_deliveries(store):
             if delivery.source == "gefs":
                 key = delivery.kind, delivery.fields[0], delivery.starts[0]
@@ -119,7 +119,7 @@ class GefsPlanner:
         return [start for start in starts if start.year >= providers.first_year]
 
     def _lacking(
-        self, kind: Kind, starts: Iterable[date], members: int, variables: list[Variable]
+        self, kind: Kind, starts: Iterable[date], members: int, variables: list[VariableName]
     ) -> list[Piece]:
         pieces = []
         for start in starts:

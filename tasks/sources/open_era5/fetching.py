@@ -9,7 +9,7 @@ import numpy as np
 
 from postproc.calendar import as_days
 from postproc.errors import InputError, ServiceError
-from tasks.archive.catalogue import Delivery, Variable
+from tasks.archive.catalogue import Delivery, VariableName
 from tasks.archive.gridded import write_gridded
 from tasks.archive.intake import intake
 from tasks.base import clock
@@ -27,7 +27,7 @@ SPARE_BYTES = 2 * 10**9
 
 
 def fetch_days(
-    store: Objects, copies: JoinedCopies, variable: Variable, days: list[date], connections: int
+    store: Objects, copies: JoinedCopies, variable: VariableName, days: list[date], connections: int
 ) -> list[str]:
     """Returns a sentence on the days that could not be had, if any.
 
@@ -66,14 +66,14 @@ def fetch_days(
     ]
 
 
-def _note_new_gaps(store: Objects, variable: Variable, days: list[date]) -> None:
+def _note_new_gaps(store: Objects, variable: VariableName, days: list[date]) -> None:
     """A recent day may be a moment late, so it is tried at every top-up."""
     settled = clock.now().date() - RECENT
     note_gaps(store, [gap_name(variable, day) for day in days if day < settled])
 
 
 def _admit(
-    store: Objects, variable: Variable, fields: dict[date, np.ndarray], last_final_day: date
+    store: Objects, variable: VariableName, fields: dict[date, np.ndarray], last_final_day: date
 ) -> None:
     if not fields:
         return

@@ -9,7 +9,7 @@ import numpy as np
 
 from postproc.errors import ServiceError
 from postproc.regimes.grid import cell_areas
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.buckets.client import Client, NotInBucket, WrongReply
 from tasks.sources.open_era5.copies import Era5Copy
@@ -40,7 +40,7 @@ class JoinedCopies:
                 raise WrongReply("it has no attribute valid_time_stop")
         return copy
 
-    def field(self, variable: Variable, day: date) -> np.ndarray | str:
+    def field(self, variable: VariableName, day: date) -> np.ndarray | str:
         """As `Era5Copy.field`, or the reason in words why neither copy gives it."""
         copies = [self.weatherbench] if is_in_weatherbench(variable, day) else []
         for copy in (*copies, self.arco):

@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.base import clock
 from tasks.base.store.objects import Objects
 from tasks.sources.era5 import lacking_days
@@ -15,16 +15,21 @@ ARCO_DELAY = timedelta(6)
 FINAL_AFTER = timedelta(90)
 # The bytes of the Blosc blocks that one day needs.
 WEATHERBENCH_BYTES = 340_000
-ARCO_BYTES: dict[Variable, int] = {"height": 1_070_000, "wind": 400_000}
-SUBJECTS: dict[Variable, str] = {"height": "ERA5 heights", "wind": "ERA5 vortex wind"}
+ARCO_BYTES: dict[VariableName, int] = {"height": 1_070_000, "wind": 400_000}
+SUBJECTS: dict[VariableName, str] = {"height": "ERA5 heights", "wind": "ERA5 vortex wind"}
 
 
-def gap_name(variable: Variable, day: date) -> str:
+def gap_name(variable: VariableName, day: date) -> str:
     return f"ERA5 {variable} {day}"
 
 
 def days_to_fetch(
-    store: Objects, variable: Variable, first: date, last: date, last_final: date, gaps: set[str]
+    store: Objects,
+    variable: VariableName,
+    first: date,
+    last: date,
+    last_final: date,
+    gaps: set[str],
 ) -> list[date]:
     """The days in a span that are missing, or are preliminary though final by now, in order."""
     days, preliminary = lacking_days(store, variable, first, last)
@@ -38,13 +43,13 @@ def expected_ends() -> tuple[date, date]:
     return today - ARCO_DELAY, (today - FINAL_AFTER).replace(day=1) - timedelta(1)
 
 
-def is_in_weatherbench(variable: Variable, day: date) -> bool:
+def is_in_weatherbench(variable: VariableName, day: date) -> bool:
     return (
         variable in WEATHERBENCH_VARIABLES and WEATHERBENCH_DAYS[0] <= day <= WEATHERBENCH_DAYS[1]
     )
 
 
-def downloads(variable: Variable, days: list[date]) -> list[Download]:
+def downloads(variable: VariableName, days: list[date]) -> list[Download]:
     """A line for each copy. A day takes two requests: its chunk's header, then its blocks."""
     early = sum(is_in_weatherbench(variable, day) for day in days)
     copies = (

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from postproc.errors import ServiceError
 from tasks.archive.analyses import last_archived_day
-from tasks.archive.catalogue import Variable
+from tasks.archive.catalogue import VariableName
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
@@ -74,10 +74,10 @@ class OpenEra5(Source):
     def _first_day(self) -> date:
         return date(self.settings.providers.first_year, 1, 1)
 
-    def _variables(self, *, with_wind: bool) -> list[Variable]:
+    def _variables(self, *, with_wind: bool) -> list[VariableName]:
         return wanted_variables(self.settings) if with_wind else ["height"]
 
-    def _fetch(self, variables: list[Variable], first: date, gaps: set[str]) -> list[str]:
+    def _fetch(self, variables: list[VariableName], first: date, gaps: set[str]) -> list[str]:
         faults, connections = [], self.settings.providers.connections
         with Client() as client:
             copies = JoinedCopies(client, self.settings.providers)
