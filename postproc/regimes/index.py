@@ -47,7 +47,8 @@ class Definition:
     @classmethod
     def from_arrays(cls, arrays: Arrays, stored_as: str | None = None) -> "Definition":
         values: dict[str, Any] = {name: array[()] for name, array in arrays.items()}
-        return cls(**values | {"origin": str(values["origin"])}, stored_as=stored_as)
+        values["origin"] = str(values["origin"])
+        return cls(**values, stored_as=stored_as)
 
     @cached_property
     def id(self) -> str:
