@@ -20,13 +20,18 @@ def complete_bulletin(bulletin: dict[str, Any]) -> None:
         for field in ("degraded", "notes"):
             bulletin[field] = [_reworded(sentence, titles) for sentence in bulletin[field]]
     for window in bulletin["windows"]:
-        window.setdefault("tested", "skill" if window["type"] in ("2", "3") else "base_rate")
+        window["tested"] = window.get("tested") or tested_by_type(window["type"])
 
 
 def complete_verification(verification: dict[str, Any]) -> None:
     """Give the impacts' outcomes for a bulletin of regimecast 0.1 as those of its periods too."""
     if not verification.get("impact_periods"):
         verification["impact_periods"] = list(map(_as_period, verification.get("impacts", [])))
+
+
+def tested_by_type(kind: str) -> str:
+    """Regimecast 0.1 did not say what a window's evidence was for, but its type implies it."""
+    return "skill" if kind in ("2", "3") else "base_rate"
 
 
 def _list_ensembles(bulletin: dict[str, Any]) -> None:

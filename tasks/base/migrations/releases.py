@@ -10,6 +10,7 @@ from postproc.arrays import Arrays, nest
 from postproc.calendar import CALENDAR_DAYS
 from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
+from tasks.base.migrations.published import tested_by_type
 from tasks.base.settings.sources import default_model
 
 ANALYSIS_DELAY = 4
@@ -52,6 +53,9 @@ def complete_model(arrays: Arrays, manifest: dict[str, Any]) -> None:
     cases, covered = arrays["model/blend/cases"], arrays["model/blend/covered"]
     arrays["model/blend/cases"] = np.broadcast_to(cases[..., None], covered.shape)
     arrays["model/ensemble_days"] = np.atleast_2d(arrays["model/ensemble_days"])
+    for name in [name for name in arrays if name.endswith("/windows/type")]:
+        tested = [tested_by_type(kind) for kind in arrays[name].tolist()]
+        arrays[name.removesuffix("type") + "tested"] = np.array(tested, str)
 
 
 def add_cell_areas(definition: Arrays) -> None:
