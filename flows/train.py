@@ -11,7 +11,7 @@ from flows.service import Service
 from flows.steps import step
 from tasks.base import clock
 from tasks.operation import alerts
-from tasks.operation.retraining import circumstances, note_training
+from tasks.operation.retraining import note_training, training_triggers
 from tasks.releases.index import ReleaseEntry, read_releases
 from tasks.releases.stored import Manifest
 from tasks.releases.summary import describe_periods, describe_release
@@ -44,7 +44,7 @@ def _is_ready(service: Service) -> bool:
 def _train_and_promote(service: Service, until: date | None) -> Manifest:
     settings, store = service.settings, service.store
     step("read the local files", reread_local_sources)(settings, store)
-    offered = circumstances(settings, store)
+    triggers = training_triggers(settings, store)
     candidate = step("define the index", lambda: Candidate(settings, store, until))()
     decode_ensembles(service, candidate.definition)
     manifest = step("train the methods", lambda: candidate.train()[0].manifest)()
@@ -57,7 +57,7 @@ def _train_and_promote(service: Service, until: date | None) -> Manifest:
         for entry in (entry for entry in releases.releases if entry.id == manifest.id):
             # A rejection counts too, or the watch would train again every hour.
             if until is None or releases.promoted()[-1:] == [entry]:
-                note_training(store, offered)
+                note_training(store, triggers)
             _show_verdict(service, manifest, entry)
 
 

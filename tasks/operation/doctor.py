@@ -17,6 +17,7 @@ from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
 from tasks.readers.slabs import naming
 from tasks.releases.binding import bind_ensembles
+from tasks.releases.changes import describe_changes
 from tasks.releases.index import read_releases
 from tasks.releases.screening import changes_since
 from tasks.releases.stored import load_release
@@ -83,6 +84,6 @@ def _release(settings: Settings, store: Objects) -> str:
     bind_ensembles(release.manifest, settings, read_catalogue(store))
     if changes := changes_since(settings, store, promoted[-1]):
         raise InputError(
-            f"since {release.id} was trained, {' and '.join(changes)}. Run `regimecast train`."
+            f"since {release.id} was trained, {describe_changes(changes)}. Run `regimecast train`."
         )
     return f"{release.id} loads, and fits the settings."

@@ -12,14 +12,11 @@ from tasks.archive.loading import load_analysis, load_drivers
 from tasks.base.settings import Settings
 from tasks.base.store.formats import fault_of
 from tasks.base.store.objects import Objects
+from tasks.releases.changes import Change
 from tasks.releases.definition import patterns_have_changed
 from tasks.releases.index import ReleaseEntry, read_releases
 from tasks.releases.revisions import ANALYSIS, earlier_values, rewritten_inputs
 from tasks.releases.stored import Release, load_release, release_keys
-
-PATTERNS_CHANGED = "the regime patterns have changed"
-DELAYS_CHANGED = "the sources' delays have changed"
-SCORING_CHANGED = "the test of skill has become stricter"
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +24,12 @@ log = logging.getLogger(__name__)
 def screened(settings: Settings, store: Objects, release: Release, inputs: Inputs) -> Inputs:
     """The inputs less the drivers that are unlike the release's, which `screening` then names."""
     rewritten = rewritten_inputs(store, release.id, inputs)
-    changes = [_describe(name) for name in rewritten]
+    changes = [_rewritten(name) for name in rewritten]
     for current in read_releases(store).promoted()[-1:]:
         if current.id == release.id and patterns_have_changed(settings, store, current):
-            changes.append(PATTERNS_CHANGED)
+            changes.append(Change("patterns"))
     if _delays_have_changed(settings, release, inputs):
-        changes.append(DELAYS_CHANGED)
+        changes.append(Change("delays"))
     for change in changes:
         log.warning("Since release %s was trained, %s. Run `regimecast train`.", release.id, change)
     # A driver's new file may be too short to be its own record.
@@ -47,21 +44,21 @@ def screened(settings: Settings, store: Objects, release: Release, inputs: Input
     )
 
 
-def changes_since(settings: Settings, store: Objects, release: ReleaseEntry) -> list[str]:
-    """Each change since a training that calls for another, as a clause."""
+def changes_since(settings: Settings, store: Objects, release: ReleaseEntry) -> list[Change]:
+    """Each change since a training that calls for another."""
     if any(fault_of(store, key) for key in release_keys(release.id, release.definition)):
-        return ["a part of the release was lost or damaged"]
-    changes = [PATTERNS_CHANGED] if patterns_have_changed(settings, store, release) else []
+        return [Change("damage")]
+    changes = [Change("patterns")] if patterns_have_changed(settings, store, release) else []
     # A damaged archive is for the next top-up to mend.
     with suppress(InputError):
         trained = load_release(store, release.id)
         inputs = load_analysis(store, trained.definition)
         inputs = replace(inputs, drivers=load_drivers(settings, store))
-        changes += map(_describe, rewritten_inputs(store, release.id, inputs))
+        changes += map(_rewritten, rewritten_inputs(store, release.id, inputs))
         if _delays_have_changed(settings, trained, inputs):
-            changes.append(DELAYS_CHANGED)
+            changes.append(Change("delays"))
         if not trained.manifest.skill_held_out:
-            changes.append(SCORING_CHANGED)
+            changes.append(Change("scoring"))
     return changes
 
 
@@ -70,7 +67,5 @@ def _delays_have_changed(settings: Settings, release: Release, inputs: Inputs) -
     return wanted.contradicts(release.model.basis.delays)
 
 
-def _describe(name: str) -> str:
-    if name == ANALYSIS:
-        return "the analysis record has changed"
-    return f"the past values of drivers.{name} have changed"
+def _rewritten(name: str) -> Change:
+    return Change("analysis") if name == ANALYSIS else Change("driver", name)

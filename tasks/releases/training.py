@@ -24,6 +24,7 @@ from tasks.base import clock
 from tasks.base.progress import track
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
+from tasks.releases.changes import Change, describe_changes
 from tasks.releases.definition import definition_for
 from tasks.releases.index import ReleaseEntry, list_release, read_releases
 from tasks.releases.manifest import describe_training
@@ -160,9 +161,9 @@ class Candidate:
         inputs = load_analysis(store, self.definition)
         changes = changes_since(self._settings, store, current)
         if revision_sizes(store, current.id, inputs).get(ANALYSIS, 0) > SAME_RECORD:
-            changes = changes or ["the analysis record has changed"]
+            changes = changes or [Change("analysis")]
         if not changes and (errors := load_errors(store, current.id)) is not None:
             return errors
-        reason = " and ".join(changes) or "its errors were lost"
+        reason = describe_changes(changes) or "its errors were lost"
         log.warning("There is no comparison with release %s, since %s.", current.id, reason)
         return None

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from tasks.bulletin.published import read_index
 from tasks.bulletin.publishing import publish
 from tasks.bulletin.wording import NOT_AS_SCORED
 from tasks.operation.audit import find_damage
-from tasks.operation.retraining import circumstances, note_training, training_owed
+from tasks.operation.retraining import note_training, training_owed, training_triggers
 from tasks.releases.index import read_releases
 from tasks.sources import read_local_sources
 from tasks.verification.verify import verify
@@ -60,11 +61,19 @@ def test_a_rewritten_driver_is_left_out_until_the_next_training(real_record, tmp
 
 def test_a_training_takes_a_rewritten_driver_back_and_is_owed_once(real_record, tmp_path):
     service = with_vortex(tmp_path, lambda wind: 12 * wind + 25)
-    note_training(service.store, circumstances(service.settings, service.store))
+    note_training(service.store, training_triggers(service.settings, service.store))
     assert owed(service) is None  # as after a training that was rejected
+    with patch.dict("tasks.releases.changes.WORDS", driver="{driver} is in other words now"):
+        assert owed(service) is None
     fill_and_train(service, CUT_OFF)
     assert drafted(service, START).degraded == [] and owed(service) is None
     assert "spv" in owed(with_vortex(tmp_path, lambda wind: wind))
+
+
+def test_triggers_that_version_2_stored_as_sentences_count_as_absent(real_record):
+    stored = {"format_version": 2, "changes": {"any": ["the regime patterns have changed"]}}
+    real_record.store.write("operation/training.json", json.dumps(stored).encode())
+    assert owed(real_record) == "the archive is complete"
 
 
 def test_routine_revisions_of_a_driver_pass(real_record, tmp_path):

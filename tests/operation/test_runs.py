@@ -19,7 +19,7 @@ from flows.issue import issue_flow
 from flows.runs import current_run, show_result, show_table
 from flows.service import Service
 from tasks.bulletin.withdrawal import withdraw
-from tasks.operation.retraining import Circumstances, note_training
+from tasks.operation.retraining import TrainingTriggers, note_training
 from tasks.releases.index import read_releases
 from tasks.releases.stored import load_manifest
 from tasks.releases.training import Candidate
@@ -165,7 +165,7 @@ def test_a_missing_file_is_one_message_and_a_bug_keeps_its_traceback(operator, m
 def test_a_paused_job_is_not_started_is_listed_and_stays_paused(
     world, operator, offline_cli, caplog, switch
 ):
-    note_training(world.store, Circumstances(backfill_complete=False))
+    note_training(world.store, TrainingTriggers(backfill_complete=False))
     with get_client(sync_client=True) as client:
         train = client.read_deployment(operator.deployments["train"])
         if switch == "deployment":

@@ -22,7 +22,7 @@ from tasks.base.settings.schedule import WEEKDAYS, ScheduleSettings
 from tasks.base.store.objects import StoreUnavailable
 from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.publishing import publish
-from tasks.operation.retraining import Circumstances, note_training
+from tasks.operation.retraining import TrainingTriggers, note_training
 from tasks.releases.index import read_releases
 from tasks.sources.simulated.source import Simulation, _Provider
 from tasks.sources.source import Refusal
@@ -207,7 +207,7 @@ def test_an_empty_service_asks_for_its_archive_and_raises_no_alarm(
 
 def test_a_training_is_owed_from_the_bootstraps_end_until_it_has_a_verdict(world, time, run):
     time.moment = issue_time(STARTS[1])
-    note_training(world.store, Circumstances(backfill_complete=False))
+    note_training(world.store, TrainingTriggers(backfill_complete=False))
     bootstrap_flow.fn()
     assert run.asked == ["train"]
     with (

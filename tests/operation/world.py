@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from flows.service import Service
 from tasks.base import clock
-from tasks.operation.retraining import circumstances, note_training
+from tasks.operation.retraining import note_training, training_triggers
 from tests.worlds import deploy, fill_and_train
 
 SETTINGS = """
@@ -55,7 +55,7 @@ def build(folder, settings=SETTINGS):
     with clock_at(issue_time(STARTS[0])):
         service = deploy(folder, settings)
         fill_and_train(service, None)
-        note_training(service.store, circumstances(service.settings, service.store))
+        note_training(service.store, training_triggers(service.settings, service.store))
 
 
 def twin(folder, destination):
