@@ -113,7 +113,7 @@ def _run_methods(model: Model, cases: xr.Dataset, trusted: np.ndarray) -> dict[s
     """Each method's output. Only a raw ensemble is shown the runs that are not `trusted`."""
     models = models_of(cases)
     methods, trusted_cases = available_methods(models), cases.isel(run=trusted)
-    # A model that was added after the training is shown as it comes.
+    # A model that was added after the training has only its raw, uncalibrated forecast.
     added = [model_method("ensemble", name, models) for name in models[len(model.basis.models) :]]
     outputs = {}
     for name in dict.fromkeys([*model.fitted, *added]):

@@ -130,7 +130,7 @@ def fit_model(
 
     kept = [method for method in methods if method.name in outputs]
     blendable = blendable_starts(kept, sample, sample["corrected"].values)
-    # The paper publishes its forecasts as they come.
+    # The paper's protocol does not shrink forecasts towards climatology.
     past = MethodOutputs(kept, outputs, blendable, observed, basis.protocol is Protocol.OPERATIONAL)
     calibration, blend = fit_stack(past, options)
     blend.prepare_for_missing_inputs(kept)
