@@ -64,7 +64,7 @@ def _deliveries_of_run(
     ]
     if not deliveries:
         whose = f" of {ensemble}" if ensemble else ""
-        raise InputError(f"The archive has no run{whose} from {start}. Check the day.")
+        raise InputError(f"The archive has no run{whose} from {start}", "Check the day.")
     if undo:
         deliveries = [d for d in deliveries if start in d.forgotten] or deliveries
     else:
@@ -72,7 +72,7 @@ def _deliveries_of_run(
         deliveries = list({delivery.slot: delivery for delivery in deliveries}.values())
     if len(models := sorted({names[delivery.model] for delivery in deliveries})) > 1:
         raise InputError(
-            f"Several ensembles have a run from {start}: {', '.join(models)}. Name one with "
-            "--ensemble."
+            f"Several ensembles have a run from {start}: {', '.join(models)}",
+            "Name one with --ensemble.",
         )
     return deliveries

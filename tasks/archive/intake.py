@@ -56,7 +56,9 @@ class Intake:
                 return None
             delivery.sha256 = file_digest(path)
         except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+            raise InputError(
+                f"{path} cannot be read: {error.strerror}", "Check the path."
+            ) from None
         if known and known.sha256 == delivery.sha256 and not self._is_lost(known):
             if not delivery.driver or known.name == delivery.name:
                 return None
@@ -84,7 +86,7 @@ class Intake:
         for path, delivery, _ in self._waiting:
             if not path.exists() or file_signature(path) != delivery.signature:
                 raise InputError(
-                    f"{path} changed while it was read. Try again when it has been written."
+                    f"{path} changed while it was read", "Try again when it has been written."
                 )
         for edit in self._amendments:
             edit_record(self._store, KEY, Catalogue, edit)

@@ -84,6 +84,7 @@ def _release(settings: Settings, store: Objects) -> str:
     bind_ensembles(release.manifest, settings, read_catalogue(store))
     if changes := changes_since(settings, store, promoted[-1]):
         raise InputError(
-            f"since {release.id} was trained, {describe_changes(changes)}. Run `regimecast train`."
+            f"since {release.id} was trained, {describe_changes(changes)}",
+            "Run `regimecast train`.",
         )
     return f"{release.id} loads, and fits the settings."

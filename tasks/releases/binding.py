@@ -39,9 +39,9 @@ def bind_ensembles(
         if other := next((t for t in added if t.id == expected.id or not bound), None):
             raise InputError(
                 f"Release {manifest.id} was trained with the ensemble {expected.id!r} from "
-                f"{expected.source}, and the settings now give {other.id!r} from {other.source}. "
+                f"{expected.source}, and the settings now give {other.id!r} from {other.source}",
                 f'If it is the same model, give it `id = "{expected.id}"`. Otherwise restore the '
-                "setting, or run `regimecast train`."
+                "setting, or run `regimecast train`.",
             )
     return bound | {table.id: table for table in added}
 

@@ -83,7 +83,8 @@ class Release:
             if trained and given and trained != given:
                 raise InputError(
                     f"Release {self.id} was trained with {trained!r} for {name}, and the settings "
-                    f"now give {given!r}. Restore the setting, or run `regimecast train`."
+                    f"now give {given!r}",
+                    "Restore the setting, or run `regimecast train`.",
                 )
 
 

@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 def choose_cut_off(settings: Settings, store: Objects, until: date | None) -> np.datetime64:
     """The last day that a training may see and that the archive has."""
     if (last_day := last_archived_day(store)) is None:
-        raise InputError("The archive holds no analysis. Run `regimecast bootstrap` first.")
+        raise InputError("The archive holds no analysis", "Run `regimecast bootstrap` first.")
     allowed = until or as_date(
         source_delays(settings).last_analysis_day(newest_start(settings, store))
     )
@@ -60,13 +60,15 @@ def causal_inputs(
         if not series.attrs["causal"]:
             raise InputError(
                 f"drivers.{name} is {series.attrs['index'].upper()}, whose values depend on later "
-                "days, so a forecast cannot be trained on it. Use ROMI or RMM."
+                "days, so a forecast cannot be trained on it",
+                "Use ROMI or RMM.",
             )
         delay = inputs.delays.drivers.get(name, ROMI_LOOK_AHEAD)
         if series.attrs["index"] == "romi" and delay < ROMI_LOOK_AHEAD:
             raise InputError(
                 f"drivers.{name}.delay_days = {delay} is too short: each of ROMI's values is made "
-                f"from the next {ROMI_LOOK_AHEAD} days too. Remove it."
+                f"from the next {ROMI_LOOK_AHEAD} days too",
+                "Remove it.",
             )
     return _without_quick_gefs(settings, with_true_dates(inputs, inputs.delays))
 
@@ -147,7 +149,8 @@ class Candidate:
         if fault:
             raise ServiceError(
                 f"Release {manifest.id} was not promoted: {fault}. The releases in use are "
-                "unchanged. Check the newest data and the settings in [training]."
+                "unchanged",
+                "Check the newest data and the settings in [training].",
             )
         return manifest
 

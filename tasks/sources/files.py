@@ -226,4 +226,4 @@ def _as_wildcard(pattern: str) -> str:
 
 
 def _no_match(setting: str, pattern: str) -> InputError:
-    return InputError(f"{setting}: no file matches {pattern}. Correct the path.")
+    return InputError(f"{setting}: no file matches {pattern}", "Correct the path.")

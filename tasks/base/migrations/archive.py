@@ -20,3 +20,8 @@ def redact_addresses(catalogue: dict[str, Any]) -> None:
     for delivery in catalogue["deliveries"]:
         if delivery["source"] == "url":
             delivery["name"] = redact(delivery["name"])
+
+
+def rename_deferred_orders(order_book: dict[str, Any]) -> None:
+    """Versions 1 and 2 called them `put_off`."""
+    order_book["deferred"] = order_book.pop("put_off", {})

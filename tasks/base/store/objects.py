@@ -21,7 +21,7 @@ class Damaged(InputError):
 
     @classmethod
     def at(cls, key: str) -> "Damaged":
-        return cls(f"{key} in the store is damaged. {kind_of(key).remedy}")
+        return cls(f"{key} in the store is damaged", kind_of(key).remedy)
 
 
 class Objects(ABC):

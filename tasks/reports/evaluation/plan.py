@@ -32,7 +32,7 @@ def method_names(settings: Settings, typed: list[str]) -> list[str]:
     known = {name.lower(): name for name in methods}
     if unknown := [name for name in names if name not in known]:
         raise InputError(
-            f"--methods: no method is called {unknown[0]!r}. Choose from {', '.join(methods)}."
+            f"--methods: no method is called {unknown[0]!r}", f"Choose from {', '.join(methods)}."
         )
     return [known[name] for name in names]
 
@@ -56,8 +56,8 @@ class Plan:
         if lacking := [name for name in names if name not in {*possible, HEADLINE}]:
             needs = " and ".join(available_methods(inputs.models)[lacking[0]].needs)
             raise InputError(
-                f"--methods: {lacking[0]} needs {needs}, which the archive lacks. Add it to the "
-                "settings and bootstrap, or leave the method out."
+                f"--methods: {lacking[0]} needs {needs}, which the archive lacks",
+                "Add it to the settings and bootstrap, or leave the method out.",
             )
         if protocol is Protocol.PAPER:
             log.info("Choosing predictors on the folds that will be scored")

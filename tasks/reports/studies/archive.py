@@ -46,7 +46,7 @@ def check_methods(settings: Settings, names: Sequence[str]) -> None:
     known = [*available_methods(settings.models), HEADLINE]
     if unknown := [name for name in names if name not in known]:
         raise InputError(
-            f"--method: none is called {unknown[0]!r}. Choose from {', '.join(known)}."
+            f"--method: none is called {unknown[0]!r}", f"Choose from {', '.join(known)}."
         )
 
 
@@ -69,7 +69,7 @@ def train_for_study(settings: Settings, inputs: Inputs, names: Sequence[str]) ->
     for name in (name for name in names if name not in training.out_of_fold["method"]):
         needs = " and ".join(available_methods(inputs.models)[name].needs)
         reason = training.left_out.get(name, f"it needs {needs}, which the archive lacks")
-        raise InputError(f"--method: {name} cannot be fitted: {reason}. Choose another.")
+        raise InputError(f"--method: {name} cannot be fitted: {reason}", "Choose another.")
     for name, reason in training.left_out.items():
         log.warning("The method %s is left out: %s.", name, reason)
     return training

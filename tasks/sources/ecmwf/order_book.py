@@ -56,8 +56,8 @@ class Entries(Record):
     too_large: dict[str, datetime] = {}
     # Orders whose control and perturbed members must be asked for separately.
     members_apart: dict[str, datetime] = {}
-    # Deferred orders: they were absent or still preliminary when they were last asked for.
-    put_off: dict[str, datetime] = {}
+    # Orders that were absent or still preliminary when they were last asked for.
+    deferred: dict[str, datetime] = {}
 
 
 class OrderBook:
@@ -112,7 +112,7 @@ class OrderBook:
         return any(self.job(piece) for piece in self.pieces(order))
 
     def is_deferred(self, order: Order) -> bool:
-        asked_at = self._entries.put_off.get(order.name)
+        asked_at = self._entries.deferred.get(order.name)
         return asked_at is not None and clock.now() < asked_at + RETRY_AFTER
 
     def is_leased_to_another(self, job: QueuedJob) -> bool:
@@ -165,18 +165,18 @@ class OrderBook:
         self._edit(lambda entries: entries.members_apart.update({piece.name: clock.now()}))
 
     def defer_retry(self, order: Order) -> None:
-        self._edit(lambda entries: entries.put_off.update({order.name: clock.now()}))
+        self._edit(lambda entries: entries.deferred.update({order.name: clock.now()}))
 
     @contextmanager
     def without_deferring(self) -> Iterator[None]:
         """Whatever is deferred within the block is due again when it ends."""
-        before = self._entries.put_off
+        before = self._entries.deferred
         try:
             yield
         finally:
             self.refresh()
-            if self._entries.put_off != before:
-                self._edit(lambda entries: setattr(entries, "put_off", before))
+            if self._entries.deferred != before:
+                self._edit(lambda entries: setattr(entries, "deferred", before))
 
     def forget(self, names: Iterable[str]) -> None:
         """Drop these pieces' jobs, and what has arrived of them."""
@@ -192,7 +192,7 @@ class OrderBook:
         self.forget(name for name, job in self._entries.jobs.items() if job.submitted_at < limit)
 
         def edit(entries: Entries) -> None:
-            for table in (entries.too_large, entries.members_apart, entries.put_off):
+            for table in (entries.too_large, entries.members_apart, entries.deferred):
                 for name in [name for name, noted_at in table.items() if noted_at < limit]:
                     del table[name]
 

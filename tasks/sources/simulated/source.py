@@ -61,8 +61,8 @@ def deliver_simulated(settings: Settings, store: Objects) -> None:
     known = read_catalogue(store).names()
     if any(name.startswith("simulated") and not name.startswith(provider.title) for name in known):
         raise InputError(
-            "The store holds another simulated world. Restore the settings in [simulation], or "
-            "set `store` to another place."
+            "The store holds another simulated world",
+            "Restore the settings in [simulation], or set `store` to another place.",
         )
     missing = [(d, write) for d, write in provider.offers() if d.name not in known]
     for delivery, write in track(missing, "Delivering", lambda offer: offer[0].name):
@@ -85,7 +85,7 @@ class _Provider:
         self.last_analysis = min(end, now.date() - ANALYSIS_LAG)
         self.last_start = min(end, settings.schedule.newest_start(now))
         if self.last_analysis <= self.simulation.first_day:
-            raise InputError("simulation.first_day is not before the last day. Move it back.")
+            raise InputError("simulation.first_day is not before the last day", "Move it back.")
 
     @cached_property
     def world(self) -> World:
