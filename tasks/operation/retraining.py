@@ -48,6 +48,6 @@ def training_owed(settings: Settings, store: Objects) -> str | None:
         if new := [c for c in now.changes[release.id] if c not in then.changes.get(release.id, ())]:
             return describe_changes(new)
         known = {*then.cycles, *load_manifest(store, release.id).cycles}
-        if new := sorted(set(now.cycles) - known):
-            return f"the ensemble has a new model cycle, {', '.join(new)}"
+        if cycles := sorted(set(now.cycles) - known):
+            return f"the ensemble has a new model cycle, {', '.join(cycles)}"
     return None
