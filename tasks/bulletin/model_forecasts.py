@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from tasks.base.settings.sources import default_model
 from tasks.bulletin.schema import Bulletin, Ensemble
 
 
@@ -24,15 +23,13 @@ class ModelForecast:
 
 
 def ensembles(bulletin: Bulletin) -> dict[str, Ensemble]:
-    """By name. Bulletins from version 0.1.0 have one at most, with its source's default name."""
-    listed = bulletin.ensembles or filter(None, [bulletin.ensemble])
-    return {ensemble.name or default_model(ensemble.source): ensemble for ensemble in listed}
+    return {str(ensemble.name): ensemble for ensemble in bulletin.ensembles}
 
 
 def model_forecasts(bulletin: Bulletin) -> list[ModelForecast]:
     """Each model's calibrated and raw forecast, where the bulletin has it for any week."""
     return [
-        ModelForecast(name, calibrated, method, ensemble.id or name)
+        ModelForecast(name, calibrated, method, str(ensemble.id))
         for name, ensemble in ensembles(bulletin).items()
         for calibrated, method in ((True, ensemble.calibrated_method), (False, ensemble.method))
         if any(method in week.methods for week in bulletin.weeks)

@@ -12,7 +12,7 @@ from tasks.base.settings.schedule import ScheduleSettings
 from tasks.base.spreadsheet import spreadsheet_text
 from tasks.bulletin.impacts.parts import COLUMNS, table_row
 from tasks.bulletin.schema import Bulletin, Verification
-from tasks.bulletin.views.impacts import ImpactPeriods, Impacts
+from tasks.bulletin.views.impacts import ImpactPeriods
 from tasks.verification.history import cell
 from tasks.verification.table import outcome_rows
 
@@ -34,9 +34,7 @@ def impact_lines(
     if bulletin.kind == "live":
         known_at = bulletin.issued_at
     writer = csv.writer(text, lineterminator="\n")
-    # A bulletin without periods has week 3 alone.
-    view = ImpactPeriods() if bulletin.impact_periods else Impacts()
-    for row in outcome_rows(view, bulletin, verification):
+    for row in outcome_rows(ImpactPeriods(), bulletin, verification):
         cells = table_row(row.start, known_at, row.target, row.outcome and row.outcome.mean)
         cells |= about | {"revised_at": row.outcome and row.outcome.revised_at}
         cells["unit"] = spreadsheet_text(row.target.unit)

@@ -24,6 +24,7 @@ from tasks.site.schemas import json_schemas
 from tasks.verification.history import read_history
 from tasks.verification.revision import revise
 from tasks.verification.scorecard import scorecards
+from tasks.verification.start_scores import StartScores
 from tasks.verification.table import Row
 from tasks.verification.verify import LEDGER, verify
 from tests.site.example import issue, read_json
@@ -112,6 +113,23 @@ def test_every_file_and_command_gives_a_forecast_the_same_score(service):
     evaluated = score_tables(HeldOut(table, batch.cases, outcomes, pd.DataFrame(), {}))["scores"]
     row = evaluated.query(f"{of_blend} and season == 'all' and regime == 'all'")
     assert row["mse"].item() == pytest.approx(blend, abs=1e-8)
+
+
+def test_a_model_keeps_its_scores_when_it_is_renamed_and_moved(service):
+    history = read_history(service.store.read("public/v1/history.csv"))
+    later = date(2010, 1, 7)
+    history = pd.concat([history, history.assign(start=str(later))])
+
+    def scores(first, name_of_b):
+        errors = {"blend": 0.1, "a raw": 0.2, "b raw": 0.4}
+        weeks = {method: {"3": (error, 0.5)} for method, error in errors.items()}
+        titles = {"a raw": "a, raw", "b raw": f"{name_of_b}, raw"}
+        return StartScores(scores={"weeks": weeks}, titles=titles, first_model=first)
+
+    (card,) = scorecards(history, {START: scores("a raw", "b"), later: scores("b raw", "new")})
+    alone = {title: (own.value, own.cases) for (title, _), (own, _) in card.by_model.items()}
+    assert alone == {"a, raw": (pytest.approx(0.6), 2), "new, raw": (pytest.approx(0.2), 2)}
+    assert card.skill[3, "ensemble"].value == pytest.approx(0.75)
 
 
 def test_terciles_get_the_ranked_probability_score():

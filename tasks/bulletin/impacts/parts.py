@@ -64,18 +64,13 @@ def published_week(period: ImpactPeriod, forecast: PeriodForecast, learned_until
 
 
 def table_row(
-    start: date, known_at: datetime, forecast: Impact | ImpactPeriod, observed_mean: float | None
+    start: date, known_at: datetime, period: ImpactPeriod, observed_mean: float | None
 ) -> dict[str, object]:
-    """A row under `COLUMNS`. An `Impact` has no quantiles."""
-    row: dict[str, object] = {"start": start, "known_at": f"{known_at:%Y-%m-%dT%H:%M:%SZ}"}
-    if isinstance(forecast, Impact):
-        row |= {"series": spreadsheet_text(forecast.name), "period": f"week{forecast.week}"}
-    else:
-        row |= {"series": spreadsheet_text(forecast.series), "period": forecast.period}
-        row |= forecast.quantiles.items()
-    row |= forecast.model_dump(include={"first_day", "last_day", "lower_limit", "upper_limit"})
-    row |= forecast.probability.items()
-    return row | {"observed_mean": observed_mean}
+    """A row under `COLUMNS`."""
+    row = period.model_dump(include=set(COLUMNS)) | {"series": spreadsheet_text(period.series)}
+    row |= [*period.probability.items(), *period.quantiles.items()]
+    known = f"{known_at:%Y-%m-%dT%H:%M:%SZ}"
+    return row | {"start": start, "known_at": known, "observed_mean": observed_mean}
 
 
 def _figures(value: float) -> float:
