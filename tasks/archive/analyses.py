@@ -16,12 +16,12 @@ from tasks.archive.catalogue import Delivery, VariableName, read_catalogue
 from tasks.archive.daily import daily_analyses
 from tasks.archive.decoding import all_batches, join, take
 from tasks.archive.strays import Version, find_strays, misdated_days, on_days, undo, with_blanks
+from tasks.base.settings.source_facts import ERA5_SOURCES
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays, require_arrays
 from tasks.base.store.objects import Objects
 from tasks.readers.variables import VARIABLES
 
 KEPT = ("day", "values", "hour", "preliminary")
-ERA5_SOURCES = ("era5", "open")
 NO_DAYS = np.zeros(0, "datetime64[D]")
 
 log = logging.getLogger(__name__)

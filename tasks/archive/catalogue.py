@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from postproc.errors import InputError
 from tasks.base import clock
+from tasks.base.settings.source_facts import SourceName
 from tasks.base.settings.sources import DimensionNames, default_model
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.objects import Objects
@@ -20,7 +21,7 @@ class Delivery(BaseModel):
     """One file from a source. A later one with the same name is a newer version of it."""
 
     name: str  # a path, a URL without its secrets, or a provider's request in a few words
-    source: Literal["era5", "open", "ecds", "mars", "gefs", "url", "files", "simulated"]
+    source: SourceName
     kind: Literal["analysis", "forecast", "reforecast", "driver"]
     driver: str | None = None
     # The id of the model that its runs belong to. By default, the source's own.

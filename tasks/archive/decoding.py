@@ -10,7 +10,8 @@ from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError
 from tasks.archive.catalogue import Delivery, VariableName
-from tasks.archive.gridded import GRIDDED_SOURCES, read_gridded
+from tasks.archive.gridded import read_gridded
+from tasks.base.settings.source_facts import SOURCE_FACTS
 from tasks.readers.fields import Names, NoSuchField, read_fields
 from tasks.readers.variables import VARIABLES
 
@@ -28,7 +29,7 @@ def batches(
 
     `day` and `start_hour` give the start. The field is valid `lead` days later, at `hour` UTC.
     """
-    if delivery.source in GRIDDED_SOURCES:
+    if SOURCE_FACTS[delivery.source].is_gridded:
         yield from read_gridded(path, delivery, variable)
         return
     read = partial(read_fields, VARIABLES[variable])

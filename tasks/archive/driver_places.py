@@ -3,6 +3,7 @@
 from postproc.names import DRIVERS
 from tasks.base.settings import Settings
 from tasks.base.settings.drivers import PROVIDER
+from tasks.base.settings.source_facts import ERA5_SOURCES
 from tasks.base.settings.sources import ANY_MODEL
 
 SIMULATED_DRIVERS = ("mjo", "spv", "enso")
@@ -24,7 +25,7 @@ def driver_places(settings: Settings) -> dict[str, str | None]:
         chosen = {name: driver.file for name, driver in settings.drivers.items()}
     elif settings.simulated:
         return dict.fromkeys(SIMULATED_DRIVERS, "simulated")
-    elif settings.analysis.source in ("era5", "open"):
+    elif settings.analysis.source in ERA5_SOURCES:
         chosen = dict.fromkeys(DRIVERS, PROVIDER)
     else:
         # Local files may have no wind, and a deployment on files alone stays off the network.

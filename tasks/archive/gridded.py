@@ -13,8 +13,6 @@ from tasks.archive.catalogue import Delivery, VariableName
 from tasks.base.store.formats import decode_arrays, encode_arrays
 from tasks.readers.variables import VARIABLES
 
-GRIDDED_SOURCES = ("open", "gefs")
-
 
 def write_gridded(path: Path, variable: VariableName, fields: Arrays) -> None:
     """Save fields of 00 UTC: `day` and `values`, and any of the other labels of a batch."""

@@ -3,11 +3,12 @@
 from datetime import date, timedelta
 
 from postproc.calendar import as_date
-from tasks.archive.analyses import ERA5_SOURCES, last_archived_day
+from tasks.archive.analyses import last_archived_day
 from tasks.archive.delays import source_delays
 from tasks.archive.models import archived_ensembles
 from tasks.base import clock
 from tasks.base.settings import Settings
+from tasks.base.settings.source_facts import ERA5_SOURCES
 from tasks.base.settings.sources import ANY_MODEL
 from tasks.base.store.objects import Objects
 

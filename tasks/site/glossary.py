@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from postproc.methods import built_in_methods
 from postproc.names import DRIVER_NAMES, HEADLINE
+from tasks.base.settings.source_facts import SOURCE_FACTS
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,7 @@ CLASSIC_NAMES = {
     "BL": "Blocking",
     "NAO-": "Negative NAO",
 }
-SOURCE_NAMES = {
-    "era5": "ERA5",
-    "open": "ERA5, from a public copy",
-    "ecds": "ECMWF Data Store",
-    "mars": "ECMWF's MARS archive",
-    "gefs": "NOAA GEFS",
-    "files": "the operator's files",
-}
+SOURCE_NAMES = {name: facts.title for name, facts in SOURCE_FACTS.items()}
 MJO_REGIONS = {
     **dict.fromkeys((8, 1), "the western hemisphere and Africa"),
     **dict.fromkeys((2, 3), "the Indian Ocean"),

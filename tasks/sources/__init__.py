@@ -12,7 +12,8 @@
     patterns.py   the official regime patterns
 
 To add a provider, subclass `source.Source` in a new module and list it in `SOURCES`. Bootstraps,
-top-ups, `--plan` and `doctor` then use it.
+top-ups, `--plan` and `doctor` then use it. To let the settings name it, give it a record in
+`tasks/base/settings/source_facts.py`.
 """
 
 import logging

@@ -13,9 +13,9 @@ from tasks.base.settings.providers import ProviderSettings
 from tasks.base.settings.schedule import ScheduleSettings
 from tasks.base.settings.section import Place
 from tasks.base.settings.site import ImpactSettings, SiteSettings
+from tasks.base.settings.source_facts import SOURCE_FACTS
 from tasks.base.settings.sources import (
     ANY_MODEL,
-    EARLIEST_RUN_HOURS,
     STEP_ZERO_HOUR,
     AnalysisSettings,
     EnsembleSettings,
@@ -131,7 +131,7 @@ class Settings(BaseSettings):
             key, hours = "ensemble.delay_hours", table.run_delay_hours
             if hours is None:
                 key, hours = "schedule.delay_hours", self.schedule.delay_hours
-            if hours < (least := EARLIEST_RUN_HOURS.get(table.source, 0)):
+            if hours < (least := SOURCE_FACTS[table.source].earliest_run_hours):
                 raise ValueError(
                     f"{key} = {hours} is too short: runs from {table.source} come about {least} "
                     "hours after their start, so back-tests would see the future. Remove it, or "

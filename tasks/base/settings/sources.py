@@ -3,31 +3,24 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from tasks.base.settings.schedule import Weekdays
 from tasks.base.settings.section import FOLDER, AnyCase, Places, Section, resolve
+from tasks.base.settings.source_facts import SOURCE_FACTS, AnalysisSource, EnsembleSource
 
 # The sources that can deliver any model. Each other source is one provider's route to its own.
 ANY_MODEL = ("files", "simulated")
-
-# The hours from a run's start until a source has it. Runs from any other source are due with the
-# bulletin of their own start.
-RUN_DELAY_HOURS: dict[str, int] = {
-    # Its last batch of members is complete 26 to 28 hours after the start.
-    "gefs": 29,
-}
-# No shorter delay is accepted, or back-tests would use runs before anyone had them.
-EARLIEST_RUN_HOURS = {"gefs": 28, "ecds": 52, "mars": 52}
 # The hour by which GEFS's step 0 of 00 UTC has arrived.
 STEP_ZERO_HOUR = 5
 
 
 def default_model(source: str) -> str:
     """The name of a source's model where the settings give none. ECDS and MARS serve the same."""
-    return "ecmwf" if source in ("ecds", "mars") else source
+    facts = SOURCE_FACTS.get(source)  # it may be a misspelling that is yet to be refused
+    return facts.model if facts and facts.model else source
 
 
 class DimensionNames(Section):
@@ -42,7 +35,7 @@ class DimensionNames(Section):
 class AnalysisSettings(Section):
     """The [analysis] table."""
 
-    source: Annotated[Literal["era5", "open", "files", "simulated"], AnyCase] = "era5"
+    source: Annotated[AnalysisSource, AnyCase] = "era5"
     files: Places = ()
     names: DimensionNames = DimensionNames()
     # The newest heights that a case may use are from this many days before its start.
@@ -61,9 +54,7 @@ class AnalysisSettings(Section):
 class EnsembleSettings(Section):
     """One model."""
 
-    source: Annotated[Literal["ecds", "mars", "gefs", "files", "simulated", "none"], AnyCase] = (
-        "ecds"
-    )
+    source: Annotated[EnsembleSource, AnyCase] = "ecds"
     files: Places = ()
     reforecasts: Places = ()
     names: DimensionNames = DimensionNames()
@@ -88,7 +79,8 @@ class EnsembleSettings(Section):
     @property
     def run_delay_hours(self) -> int | None:
         """From a run's start until it is due. None means the schedule's delay."""
-        return RUN_DELAY_HOURS.get(self.source) if self.delay_hours is None else self.delay_hours
+        usual = SOURCE_FACTS[self.source].run_delay_hours
+        return usual if self.delay_hours is None else self.delay_hours
 
     @model_validator(mode="before")
     @classmethod
