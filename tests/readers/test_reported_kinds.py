@@ -8,7 +8,8 @@ import pytest
 import xarray as xr
 
 from postproc.errors import InputError
-from postproc.regimes.grid import LATITUDES, LONGITUDES
+from postproc.regimes.grid import LATITUDES, LONGITUDES, cell_areas
+from postproc.regimes.index import Definition
 from tasks.archive.catalogue import read_catalogue
 from tasks.archive.deliveries import delivery_file
 from tasks.archive.ensembles import reduced_fields
@@ -58,13 +59,22 @@ def write_zarr(field, path, version=3):
     field.to_dataset().to_zarr(path, mode="w", consolidated=False, zarr_format=version)
 
 
-class HeightAt60N:
-    """In place of an index definition."""
-
-    id = "test"
-
-    def reduce(self, heights, days):
-        return heights[:, list(LATITUDES).index(60), :1] - 5500
+def flat_definition():
+    """A field's projection on each pattern is its offset from `run`'s usual heights."""
+    usual = run({0: 0}).values[0, 0]
+    return Definition(
+        patterns=np.ones((7, *usual.shape)),
+        baseline=np.broadcast_to(usual, (366, *usual.shape)),
+        norm=np.ones(366),
+        mean=np.zeros(7),
+        std=np.ones(7),
+        origin="fit",
+        first_day=np.datetime64("2000-01-01"),
+        last_day=np.datetime64("2008-12-31"),
+        name_correlation=np.ones(7),
+        area=cell_areas().ravel(),
+        stored_as="flat",
+    )
 
 
 @pytest.fixture
@@ -85,7 +95,7 @@ def run_deliveries(store):
 
 def archived_runs(store):
     return assemble_runs(
-        (each, reduced_fields(store, each, HeightAt60N())) for each in run_deliveries(store)
+        (each, reduced_fields(store, each, flat_definition())) for each in run_deliveries(store)
     )
 
 
@@ -141,7 +151,7 @@ def test_files_that_an_earlier_reader_archived_are_read_again(tmp_path, archive,
         earlier.setattr("tasks.readers.members._number", lambda name: "ab".index(name))
         archived_runs(archive("*.nc"))
     (delivery,) = run_deliveries(store := archive("*.nc"))
-    assert reduced_fields(store, delivery, HeightAt60N())["height/member"].min() > 1
+    assert reduced_fields(store, delivery, flat_definition())["height/member"].min() > 1
 
 
 def as_gencast(field):
