@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from postproc.cases.inputs import RUN_LEADS
-from tasks.archive.catalogue import Delivery, VariableName
+from tasks.archive.catalogue import VariableName
 from tasks.base import clock
 from tasks.base.settings.providers import ProviderSettings
 from tasks.readers.variables import VARIABLES
@@ -18,8 +18,6 @@ from tasks.sources.ecmwf.calendars import (
     hindcast_dates,
 )
 
-# Version 1 of the catalogue left the area out of a name, and had ordered these.
-UNNAMED_AREAS = {"height": "90/-81/30/40.5", "wind": "61.5/-180/58.5/178.5"}
 GRID_STEP = 1.5
 HEADER_BYTES = 200
 ALL_LEADS = tuple(range(RUN_LEADS))
@@ -131,15 +129,6 @@ def group_requests(
             requests.append(filling[kind])
         filling[kind].append(piece)
     return [tuple(request) for request in requests]
-
-
-def archived_order_names(deliveries: Iterable[Delivery]) -> set[str]:
-    """The names of the forecast and reforecast orders among these deliveries."""
-    return {
-        d.name if ", area " in d.name else f"{d.name}, area {UNNAMED_AREAS[d.fields[0]]}"
-        for d in deliveries
-        if d.source in ("ecds", "mars")
-    }
 
 
 def forecast_order(providers: ProviderSettings, variable: VariableName, start: date) -> Order:

@@ -14,7 +14,6 @@ from tasks.sources.ecmwf.order_book import OrderBook
 from tasks.sources.ecmwf.orders import (
     Order,
     analysis_orders,
-    archived_order_names,
     forecast_order,
     reforecast_order,
 )
@@ -37,7 +36,7 @@ class OrderPlanner:
     def __init__(self, settings: Settings, store: Objects) -> None:
         self._store, self._settings = store, settings
         self._providers = settings.providers
-        self._archived = archived_order_names(held_deliveries(store))
+        self._archived = {d.name for d in held_deliveries(store) if d.source in ("ecds", "mars")}
         self._live_ensemble = settings.ensemble_from("ecds", "mars") is not None
         self.book = OrderBook(settings, store)
         self.newest_start = settings.schedule.newest_start(clock.now())
