@@ -69,7 +69,8 @@ def on_kept_grid(variable: Variable, slab: Slab) -> tuple[np.ndarray, np.ndarray
     if fault := _implausibility(variable, slab, factors, offsets, means):
         raise InputError(f"{_describe_field(slab, fault[0])} {fault[1]}")
     kept = variable.grid.keep(slab.window, slab.values)
-    return (kept.T * factors + offsets).T.astype(np.float32, order="C"), means
+    by_field = (-1, *[1] * len(variable.grid.shape))
+    return (kept * factors.reshape(by_field) + offsets.reshape(by_field)).astype(np.float32), means
 
 
 def _implausibility(

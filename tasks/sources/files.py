@@ -167,26 +167,13 @@ class _FileFinder:
 
     def _runs(self, ensemble: EnsembleSettings) -> Iterator[Delivery]:
         self._folders[ensemble.id] = ensemble.folder
-        archived = {delivery.kind for delivery in model_deliveries(self._catalogue, ensemble)}
         kinds: dict[str, RunKind] = {}
         for kind, key in RUN_SETTINGS.items():
             for pattern in getattr(ensemble, key):
                 if found := _matches(pattern):
                     kinds |= {name: kinds.get(name, kind) for name in found}
                     continue
-                self._unmatched.add((ensemble.id, kind))
-                # Archived reforecasts may be cleared away, and real-time runs may be yet to come.
-                has_reforecasts = "reforecast" in {*archived, *kinds.values()}
-                may_be_empty = has_reforecasts and (kind == "forecast" or kind in archived)
-                if may_be_empty and glob.has_magic(str(_split(pattern)[1])):
-                    log.warning(
-                        "ensemble.%s: no file matches %s, so %s has only its archived runs.",
-                        *(key, pattern, ensemble.name),
-                    )
-                elif kind in archived:
-                    self._note_missing(f"ensemble.{key}", pattern)
-                else:
-                    raise _no_match(f"ensemble.{key}", pattern)
+                self._note_unmatched(ensemble, kind, pattern, set(kinds.values()))
         for name, kind in sorted(kinds.items()):
             delivery = Delivery(
                 name=name,
@@ -200,6 +187,26 @@ class _FileFinder:
             )
             self._listed.add(delivery.slot)
             yield delivery
+
+    def _note_unmatched(
+        self, ensemble: EnsembleSettings, kind: RunKind, pattern: str, found: set[RunKind]
+    ) -> None:
+        """Warn of a pattern without a match, or refuse it if it can only be a mistake."""
+        setting = f"ensemble.{RUN_SETTINGS[kind]}"
+        self._unmatched.add((ensemble.id, kind))
+        archived = model_deliveries(self._catalogue, ensemble)
+        kinds = {delivery.kind for delivery in archived}
+        is_wildcard = glob.has_magic(str(_split(pattern)[1]))
+        was_read = any(Path(delivery.name).name == Path(pattern).name for delivery in archived)
+        # Archived reforecasts may be cleared away, and real-time runs may be yet to come.
+        may_be_empty = "reforecast" in (kinds | found if kind == "forecast" else kinds)
+        if is_wildcard and may_be_empty:
+            message = "%s: no file matches %s, so %s has only its archived runs."
+            log.warning(message, setting, pattern, ensemble.name)
+        elif was_read or (is_wildcard and kind in kinds):
+            self._note_missing(setting, pattern)
+        else:
+            raise _no_match(setting, pattern)
 
     def _note_missing(self, setting: str, place: str) -> None:
         self.missing.append(
