@@ -85,11 +85,11 @@ class ExaminedAnalysis:
         earlier = read_arrays(store, key) or {}
         days = np.union1d(self._days[variable], self._blanks[variable])
         version = Version(days, partial(self._delivered, variable))
-        misdated = misdated_days(earlier, version)
+        archived = partial(_rows_on, variable, partial(_stored_year, store, variable))
+        misdated = misdated_days(earlier, version, archived)
         for year in _years_of(misdated):
             in_year = misdated[misdated.astype("datetime64[Y]") == np.datetime64(year)]
             _edit_year(store, variable, year, partial(undo, strays=earlier, misdated=in_year))
-        archived = partial(_rows_on, variable, partial(_stored_year, store, variable))
         strays = find_strays(earlier, version, archived, last_archived_day(store, variable))
         # Emptied and not deleted, since the service's bucket policy lets it delete next to nothing.
         if strays or earlier:

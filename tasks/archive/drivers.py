@@ -18,10 +18,12 @@ from tasks.readers.slabs import naming
 from tasks.readers.text import read_limited
 
 ABOUT = ("index", "cadence", "causal")
-# So many values show a table's cadence, whatever its gaps.
-ENOUGH_FOR_CADENCE = 24
+# So many values show a table's cadence, and its typical day.
+ENOUGH_VALUES = 24
 # In standard deviations: how far a revision of the same index may move the typical day.
 LARGEST_REVISION = 0.1
+# The same for fewer values, since the newest are often preliminary.
+LARGEST_SHORT_REVISION = 1.0
 
 
 def read_driver_file(
@@ -68,9 +70,7 @@ class ExaminedDriver:
                 return encode_arrays(continue_series({}, new) | about)
             same = {name: old[name] for name in ABOUT}
             series = continue_series(old, with_blanks(new, self._blanks))
-            return encode_arrays(
-                series | (about if len(new["day"]) >= ENOUGH_FOR_CADENCE else same)
-            )
+            return encode_arrays(series | (about if len(new["day"]) >= ENOUGH_VALUES else same))
 
         store.update(key, change)
 
@@ -81,15 +81,17 @@ class ExaminedDriver:
         if old["index"] != "table":
             return False
         # A plain table does not say what it holds, so its place and its values must vouch for it.
-        if len(new["day"]) >= ENOUGH_FOR_CADENCE and old["cadence"] != self.series.attrs["cadence"]:
+        if len(new["day"]) >= ENOUGH_VALUES and old["cadence"] != self.series.attrs["cadence"]:
             return True
         _, old_rows, rows = np.intersect1d(old["day"], new["day"], return_indices=True)
         if not len(rows):
-            return not self._same_place
+            return False
         change = np.median(np.abs(new["values"][rows] - old["values"][old_rows]))
-        differs = change > LARGEST_REVISION * old["values"].std()
-        most_is_rewritten = len(rows) > max(len(old["day"]) / 2, ENOUGH_FOR_CADENCE)
-        return bool(differs and (most_is_rewritten or not self._same_place))
+        largest = LARGEST_REVISION if len(rows) >= ENOUGH_VALUES else LARGEST_SHORT_REVISION
+        most_is_shared = len(rows) > max(len(old["day"]) / 2, ENOUGH_VALUES)
+        return bool(
+            change > largest * old["values"].std() and (most_is_shared or not self._same_place)
+        )
 
 
 def archived_driver(store: Objects, name: str) -> xr.DataArray | None:

@@ -58,6 +58,11 @@ def deliver(request, tmp_path):
     [
         pytest.param([4], -365, id="an archived day, a year early"),
         pytest.param([9], -20, id="the newest day, in another month"),
+        pytest.param([4], -5, id="the day before the file's first"),
+        pytest.param([4], -7, id="three days before it"),
+        pytest.param([9], -10, id="the newest day, just before the first"),
+        pytest.param([9], 1, id="a day ahead"),
+        pytest.param([9], 3, id="three days ahead"),
         pytest.param([9], 365, id="in the future"),
         pytest.param([9], -730, id="before the record"),
         pytest.param(list(range(10)), -365, id="the whole file"),
@@ -70,6 +75,28 @@ def test_a_mistyped_date_erases_nothing_and_is_undone(deliver, rows, shift):
     held = deliver(mistyped, VALUES[-10:])
     assert all(held[day] == RECORD[day] for day in untouched)
     assert deliver(DAYS[-10:], VALUES[-10:]) == RECORD
+
+
+@pytest.mark.parametrize("row", [0, 4])
+def test_a_mistyped_date_is_undone_when_it_rolls_out_of_the_file(deliver, row):
+    mistyped = DAYS[-11:-1].copy()
+    mistyped[row] -= 365
+    deliver(mistyped, VALUES[-11:-1])
+    deliver(np.r_[mistyped, DAYS[-1]], VALUES[-11:])
+    assert deliver(DAYS[-3:], VALUES[-3:]) == RECORD
+
+
+def test_a_mistyped_date_is_undone_though_its_value_is_revised_too(deliver):
+    mistyped, values = DAYS[-10:].copy(), VALUES[-10:].copy()
+    mistyped[4] -= 365
+    values[4] += 0.1
+    deliver(mistyped, values)
+    assert deliver(DAYS[-10:], VALUES[-10:]) == RECORD
+
+
+def test_a_revised_day_stays_revised_when_it_rolls_out_of_the_file(deliver):
+    deliver(DAYS[-11:-1], np.r_[3.5, VALUES[-10:-1]])
+    assert deliver(DAYS[-10:], VALUES[-10:]) == RECORD | {DAYS[-11].item(): 3.5}
 
 
 def test_an_old_day_that_is_corrected_or_blanked_stays_so(deliver):
@@ -98,3 +125,11 @@ def test_another_index_is_not_joined_to_the_old_one(tmp_path, name, first):
     deliver_driver(store, tmp_path / "file", DAYS, VALUES)
     held = deliver_driver(store, tmp_path / name, DAYS[first:], VALUES[first:] + 2)
     assert list(held) == DAYS[first:].tolist()
+
+
+@pytest.mark.parametrize("days", [1, 4])
+def test_a_drivers_new_days_may_come_in_a_file_of_another_name(tmp_path, days):
+    store = Folder(tmp_path / "store")
+    deliver_driver(store, tmp_path / "nao", DAYS[:-1], VALUES[:-1])
+    held = deliver_driver(store, tmp_path / "nao_2012", DAYS[-days:], VALUES[-days:] + 0.15)
+    assert list(held) == DAYS.tolist()
