@@ -1,6 +1,5 @@
 """Analyses in the archive: one object for each year and variable."""
 
-import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -17,7 +16,9 @@ from tasks.archive.daily import daily_analyses
 from tasks.archive.decoding import all_batches, join, take
 from tasks.archive.strays import Version, find_strays, misdated_days, on_days, undo, with_blanks
 from tasks.base.settings.source_facts import ERA5_SOURCES
+from tasks.base.store.derived import digest
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays, require_arrays
+from tasks.base.store.kinds import ANALYSIS_YEAR, STRAYS
 from tasks.base.store.objects import Objects
 from tasks.readers.variables import VARIABLES
 
@@ -80,8 +81,7 @@ class ExaminedAnalysis:
 
     def _follow_strays(self, store: Objects, variable: VariableName) -> None:
         """Undo the misdated days of the file's last version, and note what this one replaces."""
-        name = hashlib.sha256(Path(self._delivery.name).name.encode()).hexdigest()[:12]
-        key = f"archive/strays/{variable}-{name}.npz"
+        key = STRAYS.key(variable=variable, file=digest(Path(self._delivery.name).name))
         earlier = read_arrays(store, key) or {}
         days = np.union1d(self._days[variable], self._blanks[variable])
         version = Version(days, partial(self._delivered, variable))
@@ -130,11 +130,13 @@ def _edit_year(
     def change(content: bytes | None) -> bytes:
         return encode_arrays(edit(decode_arrays(content, key) if content else empty_year(variable)))
 
-    store.update(key := year_key(variable, year), change)
+    store.update(key := ANALYSIS_YEAR.key(variable=variable, year=year), change)
 
 
 def _stored_year(store: Objects, variable: VariableName, year: str) -> Arrays:
-    return read_arrays(store, year_key(variable, year)) or empty_year(variable)
+    return read_arrays(store, ANALYSIS_YEAR.key(variable=variable, year=year)) or empty_year(
+        variable
+    )
 
 
 def _rows_on(
@@ -148,10 +150,6 @@ def _years_of(days: np.ndarray) -> set[str]:
     return set(map(str, np.unique(days.astype("datetime64[Y]"))))
 
 
-def year_key(variable: VariableName, year: int | str) -> str:
-    return f"archive/{variable}/{year}.npz"
-
-
 def empty_year(variable: VariableName) -> Arrays:
     """A year's arrays with no day in them."""
     grid = VARIABLES[variable].grid.shape
@@ -162,14 +160,14 @@ def empty_year(variable: VariableName) -> Arrays:
 
 def archived_years(store: Objects, variable: VariableName, first_year: int = 0) -> Iterator[Arrays]:
     """Each year's `day`, `values`, `hour` and `preliminary`, in order."""
-    for key in store.keys(f"archive/{variable}/"):
+    for key in store.keys(ANALYSIS_YEAR.folder(variable=variable)):
         if int(Path(key).stem) >= first_year:
             yield require_arrays(store, key)
 
 
 def last_archived_day(store: Objects, variable: VariableName = "height") -> np.datetime64 | None:
     """The newest day that the archive has, or None if it has none."""
-    for key in reversed(store.keys(f"archive/{variable}/")):
+    for key in reversed(store.keys(ANALYSIS_YEAR.folder(variable=variable))):
         if len(days := require_arrays(store, key)["day"]):
             return days[-1]
     return None

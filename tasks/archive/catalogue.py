@@ -10,10 +10,11 @@ from tasks.base import clock
 from tasks.base.settings.source_facts import SourceName
 from tasks.base.settings.sources import DimensionNames, default_model
 from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.kinds import CATALOGUE, DELIVERY
 from tasks.base.store.objects import Objects
 
-KEY = "archive/catalogue.json"
-DELIVERIES = "archive/deliveries/"
+KEY = CATALOGUE.key()
+DELIVERIES = DELIVERY.folder()
 VariableName = str  # a name in `tasks.readers.variables.VARIABLES`
 
 
@@ -60,7 +61,7 @@ class Delivery(BaseModel):
 
     @property
     def key(self) -> str:
-        return DELIVERIES + self.sha256
+        return DELIVERY.key(sha256=self.sha256)
 
     @property
     def is_kept(self) -> bool:

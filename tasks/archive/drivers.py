@@ -12,6 +12,7 @@ from tasks.archive.catalogue import Delivery
 from tasks.archive.strays import continue_series, with_blanks
 from tasks.base.settings.drivers import IN_DRIVERS
 from tasks.base.store.formats import decode_arrays, encode_arrays, read_arrays
+from tasks.base.store.kinds import DRIVER
 from tasks.base.store.objects import Objects
 from tasks.readers.drivers import read_driver
 from tasks.readers.slabs import naming
@@ -60,7 +61,7 @@ class ExaminedDriver:
                 )
 
     def admit(self, store: Objects) -> None:
-        key = driver_key(str(self._delivery.driver))
+        key = DRIVER.key(driver=self._delivery.driver)
         new = {"day": as_days(self.series["day"]), "values": self.series.values}
         about = {name: np.array(self.series.attrs[name]) for name in ABOUT}
 
@@ -96,7 +97,7 @@ class ExaminedDriver:
 
 def archived_driver(store: Objects, name: str) -> xr.DataArray | None:
     """A driver's current series by `day`, or None if it was never delivered."""
-    if (stored := read_arrays(store, driver_key(name))) is None:
+    if (stored := read_arrays(store, DRIVER.key(driver=name))) is None:
         return None
     return xr.DataArray(
         stored["values"],
@@ -104,7 +105,3 @@ def archived_driver(store: Objects, name: str) -> xr.DataArray | None:
         coords={"day": stored["day"].astype("datetime64[ns]")},
         attrs={about: stored[about].item() for about in ABOUT},
     )
-
-
-def driver_key(name: str) -> str:
-    return f"archive/drivers/{name}.npz"

@@ -18,9 +18,9 @@ from postproc.cases.screening import without_spoiled_analyses
 from postproc.quality.flags import limited_to
 from tasks.archive.catalogue import VariableName
 from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.kinds import FRESH_DAYS
 from tasks.base.store.objects import Objects
 
-FOLDER = "archive/fresh/"
 FILLED = ("height", "wind")
 # By variable: `day`, and `values` with NaN where nothing stood in.
 FreshDays = dict[VariableName, Arrays]
@@ -28,7 +28,7 @@ FreshDays = dict[VariableName, Arrays]
 
 def read_fresh(store: Objects, start: date) -> FreshDays | None:
     """A start's stand-in days, or None if none were kept for it."""
-    if (arrays := read_arrays(store, f"{FOLDER}{start}.npz")) is None:
+    if (arrays := read_arrays(store, FRESH_DAYS.key(start=start))) is None:
         return None
     return {variable: days for variable in FILLED if (days := unnest(variable, arrays))}
 
@@ -36,11 +36,11 @@ def read_fresh(store: Objects, start: date) -> FreshDays | None:
 def write_fresh(store: Objects, start: date, fresh: FreshDays) -> None:
     """Keep a start's stand-in days, in place of any kept before."""
     arrays = {k: v for variable, days in fresh.items() for k, v in nest(variable, days).items()}
-    store.write(f"{FOLDER}{start}.npz", encode_arrays(arrays))
+    store.write(FRESH_DAYS.key(start=start), encode_arrays(arrays))
 
 
 def starts_with_fresh_days(store: Objects) -> set[date]:
-    return {date.fromisoformat(PurePosixPath(key).stem) for key in store.keys(FOLDER)}
+    return {date.fromisoformat(PurePosixPath(key).stem) for key in store.keys(FRESH_DAYS.folder())}
 
 
 def as_known_at_issue(inputs: Inputs, fresh: FreshDays | None) -> Inputs:

@@ -7,13 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from postproc.errors import InputError
-from tasks.archive.analyses import ExaminedAnalysis, empty_year, year_key
+from tasks.archive.analyses import ExaminedAnalysis, empty_year
 from tasks.archive.catalogue import KEY, Catalogue, Delivery, read_catalogue
 from tasks.archive.deliveries import delivery_file, local_copy, lost_deliveries
-from tasks.archive.drivers import ExaminedDriver, driver_key
+from tasks.archive.drivers import ExaminedDriver
 from tasks.archive.local_paths import as_one_file
 from tasks.base.store.folder import Folder
 from tasks.base.store.formats import edit_record, encode_arrays, fault_of
+from tasks.base.store.kinds import ANALYSIS_YEAR, DRIVER, RELEASES
 from tasks.base.store.objects import Objects
 
 log = logging.getLogger(__name__)
@@ -24,11 +25,12 @@ def merged_keys(catalogue: Catalogue) -> dict[str, list[Delivery]]:
     keys: dict[str, list[Delivery]] = {}
     for delivery in catalogue.deliveries:
         if delivery.driver:
-            keys.setdefault(driver_key(delivery.driver), []).append(delivery)
+            keys.setdefault(DRIVER.key(driver=delivery.driver), []).append(delivery)
         elif delivery.kind == "analysis":
             for year in range(delivery.starts[0].year, delivery.starts[-1].year + 1):
                 for variable in delivery.fields:
-                    keys.setdefault(year_key(variable, year), []).append(delivery)
+                    key = ANALYSIS_YEAR.key(variable=variable, year=year)
+                    keys.setdefault(key, []).append(delivery)
     return keys
 
 
@@ -41,7 +43,7 @@ def repair_archive(store: Objects) -> list[str]:
         A message for each object that could not be rebuilt whole, with its remedy.
     """
     catalogue = read_catalogue(store)
-    if not catalogue.deliveries and store.keys("releases/"):
+    if not catalogue.deliveries and store.keys(RELEASES.folder()):
         log.warning("%s", store.missing(KEY))
     for delivery in lost_deliveries(store, catalogue):
         if path := local_copy(delivery):

@@ -1,7 +1,6 @@
 """Where published things are, and reading them back."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
@@ -9,17 +8,16 @@ from datetime import date, datetime
 import xarray as xr
 
 from postproc.arrays import Arrays
+from tasks.base.store import kinds
 from tasks.base.store.formats import read_arrays, undamaged
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.parts import Document
 from tasks.bulletin.schema import Bulletin, BulletinIndex, Listing, Verification
 from tasks.bulletin.views import VIEWS
 
-ROOT = "public/v1"
-INDEX = f"{ROOT}/index.json"
-LATEST = f"{ROOT}/latest.json"
-BULLETIN_KEY = re.compile(rf"{ROOT}/bulletins/(\d{{4}}-\d\d-\d\d)/bulletin\.json")
-FRONT_PAGE = "public/index.html"
+INDEX, LATEST = kinds.INDEX.key(), kinds.LATEST.key()
+ROOT = kinds.INDEX.folder().removesuffix("/")
+FRONT_PAGE = kinds.SITE_FILE.key(path="index.html")
 TRAJECTORIES = "trajectories.nc"
 
 
@@ -34,12 +32,13 @@ class Withdrawal(Document):
 
 
 def bulletin_key(start: date, name: str = "bulletin.json") -> str:
-    return f"{ROOT}/bulletins/{start}/{name}"
+    """The key of a bulletin, or of a file beside it."""
+    return kinds.BULLETIN.folder(start=start) + name
 
 
-def members_key(start: date, bulletin: bytes) -> str:
+def members_key(start: date, bulletin: bytes, kind: kinds.Kind = kinds.MEMBERS) -> str:
     """Named for the bulletin's bytes, so a worker that loses a race cannot supply its members."""
-    return f"members/{start}-{hashlib.sha256(bulletin).hexdigest()[:16]}.npz"
+    return kind.key(start=start, bulletin=hashlib.sha256(bulletin).hexdigest()[:16])
 
 
 def read_bulletin(store: Objects, start: date) -> Bulletin | None:
@@ -56,8 +55,8 @@ def require_bulletin(store: Objects, start: date) -> Bulletin:
 
 def published_starts(store: Objects) -> set[date]:
     """The starts that have a `bulletin.json`, whether or not the index lists them."""
-    found = (BULLETIN_KEY.fullmatch(key) for key in store.keys(f"{ROOT}/bulletins/"))
-    return {date.fromisoformat(match[1]) for match in found if match}
+    found = map(kinds.BULLETIN.fields, store.keys(kinds.BULLETIN.folder()))
+    return {date.fromisoformat(fields["start"]) for fields in found if fields}
 
 
 def read_members(store: Objects, start: date) -> Arrays | None:
@@ -74,12 +73,12 @@ def read_trajectories(store: Objects, start: date) -> xr.Dataset | None:
 
 
 def read_verification(store: Objects, start: date) -> Verification | None:
-    content = store.read(key := bulletin_key(start, "verification.json"))
+    content = store.read(key := kinds.VERIFICATION.key(start=start))
     return None if content is None else Verification.decode(content, key)
 
 
 def read_withdrawal(store: Objects, start: date) -> Withdrawal | None:
-    content = store.read(key := bulletin_key(start, "withdrawal.json"))
+    content = store.read(key := kinds.WITHDRAWAL.key(start=start))
     return None if content is None else Withdrawal.decode(content, key)
 
 

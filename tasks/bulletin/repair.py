@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import date
 
 from tasks.base import clock
+from tasks.base.store.kinds import WITHDRAWAL
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import (
     LATEST,
@@ -59,7 +60,7 @@ def _restore_notice(store: Objects, listing: Listing) -> None:
     with suppress(Damaged):
         if not listing.withdrawn or read_withdrawal(store, listing.start):
             return
-    key, now = bulletin_key(listing.start, "withdrawal.json"), clock.now().replace(microsecond=0)
+    key, now = WITHDRAWAL.key(start=listing.start), clock.now().replace(microsecond=0)
     log.warning("Restoring %s from the index", key)
     notice = Withdrawal(start=listing.start, withdrawn_at=now, reason=str(listing.withdrawn))
     store.write(key, notice.encode())

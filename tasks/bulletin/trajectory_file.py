@@ -11,6 +11,7 @@ import xarray as xr
 
 from postproc.names import REGIMES
 from postproc.trajectories.paths import LEADS, MEMBERS, RESOLUTION, Trajectories
+from tasks.base.store.kinds import STAGED_TRAJECTORIES
 from tasks.base.store.objects import Objects
 from tasks.bulletin.published import TRAJECTORIES, bulletin_key, members_key
 from tasks.bulletin.schema import Bulletin
@@ -57,7 +58,7 @@ def encode_trajectories(bulletin: Bulletin, trajectories: Trajectories) -> bytes
 
 def staging_key(start: date, bulletin: bytes) -> str:
     """Where trajectories wait until it is decided whether this bulletin is the start's."""
-    return f"{members_key(start, bulletin).removesuffix('.npz')}.nc"
+    return members_key(start, bulletin, STAGED_TRAJECTORIES)
 
 
 def publish_staged(store: Objects, start: date) -> None:

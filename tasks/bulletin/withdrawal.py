@@ -4,6 +4,7 @@ from datetime import date
 
 from postproc.errors import InputError
 from tasks.base import clock
+from tasks.base.store.kinds import WITHDRAWAL
 from tasks.base.store.objects import Objects
 from tasks.bulletin.published import Withdrawal, bulletin_key, read_withdrawal
 from tasks.bulletin.publishing import point_to
@@ -26,5 +27,5 @@ def withdraw(store: Objects, start: date, reason: str) -> None:
         notice = Withdrawal(start=start, withdrawn_at=now, reason=reason)
     elif notice.reason != reason:
         notice.reason, notice.corrected_at = reason, now
-    store.write(bulletin_key(start, "withdrawal.json"), notice.encode())
+    store.write(WITHDRAWAL.key(start=start), notice.encode())
     point_to(store, start)

@@ -7,9 +7,10 @@ from cronsim import CronSim
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, read_record
+from tasks.base.store.kinds import WATCH
 from tasks.base.store.objects import Objects
 
-KEY = "operation/watch.json"
+KEY = WATCH.key()
 # A round that is later than this was missed.
 LATENESS = timedelta(minutes=30)
 # Under an hour, so that the next hourly round counts. Prefect runs several missed ones at once.

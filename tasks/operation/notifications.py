@@ -10,6 +10,7 @@ from tasks.base import clock
 from tasks.base.redaction import NOTIFY, notify_addresses
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.kinds import RECEIPTS
 from tasks.base.store.objects import Objects
 from tasks.operation.messages import Notification, messages_due
 
@@ -64,7 +65,7 @@ def _send_once(
     store: Objects, message: Notification, digest: str, recipient: "Apprise", number: int
 ) -> bool:
     """False means that this run tried and failed."""
-    key = f"operation/notified/{message.id}.json"
+    key = RECEIPTS.key(message=message.id)
     if digest in read_record(store, key, Receipts).sent:
         return True
     if not _claim(store, key, digest):

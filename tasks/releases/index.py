@@ -8,9 +8,10 @@ from pydantic import BaseModel
 from postproc.cases.delays import ANALYSIS_DELAY
 from postproc.errors import InputError
 from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.kinds import RELEASES
 from tasks.base.store.objects import Objects
 
-KEY = "releases/index.json"
+KEY = RELEASES.key()
 
 
 class ReleaseEntry(BaseModel):

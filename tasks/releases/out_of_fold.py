@@ -8,6 +8,7 @@ from postproc.calendar import as_days, season, winter_year
 from postproc.model.training import Training
 from postproc.names import HEADLINE, QUANTITIES, REGIMES, WEEKS
 from tasks.base.store.formats import encode_arrays, read_arrays, write_once
+from tasks.base.store.kinds import OUT_OF_FOLD
 from tasks.base.store.objects import Objects
 
 DIMS = ("quantity", "start", "week", "regime")
@@ -27,7 +28,7 @@ def out_of_fold_arrays(training: Training) -> Arrays:
 
 def save_out_of_fold(store: Objects, release: str, arrays: Arrays) -> None:
     """Store a release's `out_of_fold_arrays`."""
-    write_once(store, _key(release), encode_arrays(arrays, compress=True))
+    write_once(store, OUT_OF_FOLD.key(release=release), encode_arrays(arrays, compress=True))
 
 
 def load_out_of_fold(store: Objects, release: str) -> xr.Dataset | None:
@@ -35,7 +36,7 @@ def load_out_of_fold(store: Objects, release: str) -> xr.Dataset | None:
 
     Each start has its `year` and `season`. None if the store does not have them.
     """
-    arrays = read_arrays(store, _key(release))
+    arrays = read_arrays(store, OUT_OF_FOLD.key(release=release))
     return None if arrays is None else label_out_of_fold(arrays)
 
 
@@ -53,7 +54,3 @@ def label_out_of_fold(arrays: Arrays) -> xr.Dataset:
             "season": ("start", season(starts)),
         },
     )
-
-
-def _key(release: str) -> str:
-    return f"releases/{release}/out_of_fold.npz"

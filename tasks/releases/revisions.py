@@ -15,6 +15,7 @@ from tasks.archive.catalogue import read_catalogue
 from tasks.archive.deliveries import delivery_file
 from tasks.archive.drivers import read_driver_file
 from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.kinds import TRAINED_VALUES
 from tasks.base.store.objects import Damaged, Objects
 from tasks.releases.index import read_releases
 
@@ -37,7 +38,7 @@ def final_values(inputs: Inputs, cut_off: np.datetime64) -> Arrays:
 
 def save_final_values(store: Objects, release: str, arrays: Arrays) -> None:
     """Overwrites, since a driver that no method uses can change without a new release id."""
-    store.write(_key(release), encode_arrays(arrays, compress=True))
+    store.write(TRAINED_VALUES.key(release=release), encode_arrays(arrays, compress=True))
 
 
 def revision_sizes(store: Objects, release: str, inputs: Inputs) -> dict[str, float]:
@@ -81,7 +82,7 @@ def _series(inputs: Inputs) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 
 def _trained_values(store: Objects, release: str) -> Arrays:
     with suppress(Damaged):
-        if (arrays := read_arrays(store, _key(release))) is not None:
+        if (arrays := read_arrays(store, TRAINED_VALUES.key(release=release))) is not None:
             return arrays
     return _drivers_at_training(store, release)
 
@@ -100,7 +101,3 @@ def _drivers_at_training(store: Objects, release: str) -> Arrays:
                 final = days <= np.datetime64(entry.cut_off) - FINAL_AFTER
                 arrays |= nest(str(name), {"day": days[final], "values": series.values[final]})
     return arrays
-
-
-def _key(release: str) -> str:
-    return f"releases/{release}/inputs.npz"

@@ -13,6 +13,7 @@ from postproc.errors import InputError
 from postproc.model.forecast import Model
 from postproc.regimes.index import Definition
 from tasks.base.store.formats import Record, encode_arrays, require_arrays, write_once
+from tasks.base.store.kinds import DEFINITION, ERRORS, MANIFEST, MODEL
 from tasks.base.store.objects import Damaged, Objects
 
 
@@ -90,29 +91,31 @@ class Release:
 
 def release_keys(identifier: str, definition: str) -> list[str]:
     """The objects without which a release cannot serve."""
-    parts = (f"releases/{identifier}/{name}" for name in ("manifest.json", "model.npz"))
-    return [*parts, f"definitions/{definition}.npz"]
+    parts = (kind.key(release=identifier) for kind in (MANIFEST, MODEL))
+    return [*parts, DEFINITION.key(definition=definition)]
 
 
 def save_release(store: Objects, release: Release, errors: Arrays) -> None:
     """Write a release's objects, or mend them if the same release was trained before."""
-    definition, folder = release.definition, f"releases/{release.id}"
+    definition = release.definition
     arrays = nest("model", release.model.to_arrays()) | nest("extras", release.extras)
-    write_once(store, f"definitions/{definition.id}.npz", encode_arrays(definition.to_arrays()))
-    write_once(store, f"{folder}/model.npz", encode_arrays(arrays, compress=True))
-    write_once(store, f"{folder}/errors.npz", encode_arrays(errors))
-    write_once(store, f"{folder}/manifest.json", release.manifest.encode())
+    write_once(
+        store, DEFINITION.key(definition=definition.id), encode_arrays(definition.to_arrays())
+    )
+    write_once(store, MODEL.key(release=release.id), encode_arrays(arrays, compress=True))
+    write_once(store, ERRORS.key(release=release.id), encode_arrays(errors))
+    write_once(store, MANIFEST.key(release=release.id), release.manifest.encode())
 
 
 def load_definition(store: Objects, identifier: str) -> Definition:
     """The index definition with this id. Raises `Damaged` if it is lost."""
-    arrays = require_arrays(store, f"definitions/{identifier}.npz")
+    arrays = require_arrays(store, DEFINITION.key(definition=identifier))
     return Definition.from_arrays(arrays, stored_as=identifier)
 
 
 def load_manifest(store: Objects, identifier: str) -> Manifest:
     """The manifest of the release with this id. Raises `Damaged` if it is lost."""
-    key = f"releases/{identifier}/manifest.json"
+    key = MANIFEST.key(release=identifier)
     if (content := store.read(key)) is None:
         raise store.missing(key)
     return Manifest.decode(content, key)
@@ -121,14 +124,14 @@ def load_manifest(store: Objects, identifier: str) -> Manifest:
 def load_errors(store: Objects, identifier: str) -> Arrays | None:
     """A release's `headline_errors`, or None if they are lost or damaged."""
     with suppress(Damaged):
-        return require_arrays(store, f"releases/{identifier}/errors.npz")
+        return require_arrays(store, ERRORS.key(release=identifier))
     return None
 
 
 def load_release(store: Objects, identifier: str) -> Release:
     """The release with this id. Raises `Damaged` if a part of it is lost."""
     manifest = load_manifest(store, identifier)
-    arrays = require_arrays(store, f"releases/{identifier}/model.npz")
+    arrays = require_arrays(store, MODEL.key(release=identifier))
     model = Model.from_arrays(unnest("model", arrays))
     definition = load_definition(store, manifest.definition)
     return Release(manifest, definition, model, unnest("extras", arrays))

@@ -23,6 +23,7 @@ from datetime import date
 
 from tasks.archive.repair import repair_archive
 from tasks.base.settings import Settings
+from tasks.base.store.kinds import CATALOGUE
 from tasks.base.store.objects import Objects
 from tasks.base.store.overlay import temporary_overlay
 from tasks.sources.drivers import DriverIndices
@@ -81,7 +82,7 @@ def read_local_sources(settings: Settings, store: Objects) -> list[str]:
 
 def reread_local_sources(settings: Settings, store: Objects) -> None:
     """For work that follows a bootstrap, and must not use a file's outdated contents."""
-    if store.keys("archive/"):
+    if store.keys(CATALOGUE.folder()):
         for fault in read_local_sources(settings, store):
             log.warning("%s", fault)
 

@@ -16,6 +16,7 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store.kinds import PATTERNS
 from tasks.base.store.objects import Objects
 from tasks.readers.package import read_package
 from tasks.readers.patterns import read_patterns
@@ -92,7 +93,7 @@ def are_at_hand(settings: Settings, store: Objects) -> bool:
 
 
 def _key(providers: ProviderSettings) -> str:
-    return f"archive/patterns/{providers.patterns_sha256}.npz"
+    return PATTERNS.key(sha256=providers.patterns_sha256)
 
 
 def read_pattern_file(path: Path) -> tuple[np.ndarray, OfficialScale | None]:

@@ -1,5 +1,6 @@
 """The declarations of stored objects, and the helper that rebuilds what is derived."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ def test_the_docs_table_is_current():
 
 @pytest.mark.parametrize("kind", kinds.KINDS, ids=lambda kind: kind.pattern)
 def test_no_kind_hides_another(kind):
-    assert kinds.kind_of(kind.pattern.replace("{", "").replace("}", "")) is kind
+    assert kinds.kind_of(re.sub("[{}]", "", kind.pattern.replace("start", "2010-01-04"))) is kind
 
 
 def test_keys_are_made_and_taken_apart():
@@ -34,6 +35,7 @@ def test_keys_are_made_and_taken_apart():
     assert kinds.ANALYSIS_YEAR.folder() == "archive/"
     assert kinds.MANIFEST.fields("releases/a-1/manifest.json") == {"release": "a-1"}
     assert kinds.MANIFEST.fields("releases/index.json") is None
+    assert kinds.BULLETIN.fields("public/v1/bulletins/2010-01-04 copy/bulletin.json") is None
 
 
 def test_damage_is_passed_over_only_in_what_is_disposable(tmp_path):

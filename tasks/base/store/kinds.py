@@ -23,8 +23,8 @@ class Kind:
     """One kind of object.
 
     Attributes:
-        pattern: Its keys, with a `{field}` for each part that varies. Only `{path}` spans folders.
-            The suffix gives its type, by which `formats.is_intact` judges it.
+        pattern: Its keys, with a `{field}` for each part that varies. `{start}` is a date, and only
+            `{path}` spans folders. The suffix gives its type, by which `doctor` judges it.
         remedy: What an operator does if it is lost or damaged.
     """
 
@@ -54,6 +54,7 @@ class Kind:
     @cached_property
     def _expression(self) -> re.Pattern[str]:
         literal = self.pattern.replace(".", r"\.").replace("{path}", "(?P<path>.+)")
+        literal = literal.replace("{start}", r"(?P<start>\d\d\d\d-\d\d-\d\d)")
         return re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", literal))
 
 

@@ -5,9 +5,10 @@ from datetime import date, timedelta
 
 from tasks.base import clock
 from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.kinds import GAPS
 from tasks.base.store.objects import Objects
 
-KEY = "archive/gaps.json"
+KEY = GAPS.key()
 RETRY_AFTER = timedelta(7)
 
 

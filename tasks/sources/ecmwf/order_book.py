@@ -13,11 +13,11 @@ from pydantic import BaseModel
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.kinds import ARRIVING, JOBS
 from tasks.base.store.objects import Objects
 from tasks.sources.ecmwf.orders import Order, Request, group_requests
 
-KEY = "archive/jobs.json"
-ARRIVING = "archive/arriving/"
+KEY = JOBS.key()
 RETRY_AFTER = timedelta(7)
 FORGOTTEN_AFTER = timedelta(45)
 LEASE = timedelta(minutes=10)
@@ -70,7 +70,7 @@ class OrderBook:
 
     def refresh(self) -> None:
         self._entries = read_record(self._store, KEY, Entries)
-        self._arrived = set(self._store.keys(ARRIVING))
+        self._arrived = set(self._store.keys(ARRIVING.folder()))
 
     def pieces(self, order: Order) -> list[Order]:
         """The parts in which an order is asked for, given what the provider has refused."""
@@ -227,7 +227,7 @@ class OrderBook:
 
 def arriving_key(name: str) -> str:
     """Where a checked piece waits for the rest of its order."""
-    return ARRIVING + hashlib.sha256(name.encode()).hexdigest()[:32]
+    return ARRIVING.key(part=hashlib.sha256(name.encode()).hexdigest()[:32])
 
 
 def _is_running(process: int) -> bool:

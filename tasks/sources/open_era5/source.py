@@ -10,6 +10,7 @@ from tasks.archive.catalogue import VariableName
 from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
+from tasks.base.store.kinds import OPEN_ERA5
 from tasks.sources.buckets.client import Client, impatient_client
 from tasks.sources.buckets.gaps import known_gaps
 from tasks.sources.era5 import wanted_variables
@@ -18,7 +19,7 @@ from tasks.sources.open_era5.fetching import fetch_days
 from tasks.sources.open_era5.joined import SEAM_DAYS, JoinedCopies
 from tasks.sources.source import RECENT, Check, Download, Source
 
-KEY = "archive/open_era5.json"
+KEY = OPEN_ERA5.key()
 YEAR = timedelta(365)
 
 log = logging.getLogger(__name__)
