@@ -45,7 +45,7 @@ def table_headers(lines: list[str]) -> dict[int, Cells]:
     headers: dict[int, Cells] = {}
     last = None
     for number, (line, below) in enumerate(pairwise(lines), start=1):
-        if re.search(r"\d[-/.:]\d|\d{5}", line):
+        if re.search(r"\b\d+[-/.:]\d|\b\d{5}", line):
             continue  # data: passing them over quickly keeps a long table fast
         separator = next((each for each in SEPARATORS if each in line), ",")
         rows = [cells for _, cells in split_rows([line, below], separator)]

@@ -184,3 +184,9 @@ def test_netcdf_hours_and_zones(read):
         "01-01": 1,
         "01-02": 2,
     }
+
+
+def test_a_second_tables_column_may_have_digits_in_its_name(read):
+    hourly = "".join(f"2023-01-11T{hour:02}:00,5\n" for hour in range(24))
+    content = f"time,rain\n{hourly}\ntime,soil_0-7cm\n2023-01-11,1\n2023-01-12,2\n"
+    assert by_day(read(content, "soil_0-7cm")) == {"01-11": 1, "01-12": 2}
