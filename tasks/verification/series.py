@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from postproc.calendar import as_days, values_on
+from postproc.calendar import values_on
 from postproc.errors import InputError
 from postproc.quality.series import could_be_normal, disagreement
 from postproc.trajectories.paths import LEADS
@@ -44,7 +44,7 @@ class ObservedSeries:
 
     def after(self, start: date) -> np.ndarray:
         """By series, in the order of `ids`, and by lead."""
-        first_day = as_days(self._table.index[0] if len(self._table) else start)
+        first_day = np.datetime64(self._table.index[0].date() if len(self._table) else start)
         return values_on(self._table.to_numpy(), first_day, np.datetime64(start) + LEADS).T
 
     def forecast_by(self, bulletin: Bulletin) -> dict[str, np.ndarray]:
