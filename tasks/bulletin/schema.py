@@ -85,7 +85,7 @@ class Ensemble(Part):
     """One model's run."""
 
     id: str | None = None
-    """It stays when the model is renamed. Bulletins from before version 0.3 have only the name."""
+    """It stays when the model is renamed. Where it is absent, the name is the id."""
     name: str | None = None
     source: str
     run_start: date | None = None

@@ -41,6 +41,7 @@ source = "files"
 files = "live/*.nc"
 reforecasts = "past/*.nc"
 """
+NAMED = ONE_MODEL.replace("[ensemble]", '[[ensemble]]\nname = "ours"')
 TWO_MODELS = f"""{FILES}
 training.methods = ["lim", "ensemble", "lagged_ensemble", "calibrated_ensemble", "regression_all"]
 [[ensemble]]
@@ -65,12 +66,13 @@ training.methods = ["mjo_climatology", "markov", "lim"]
 DEPLOYMENTS = {
     "v1-full": (ONE_MODEL, ["0.1"]),
     "v1-bare": (BARE, ["0.1"]),
-    "v1-then-v2": (ONE_MODEL, ["0.1", "0.2"]),
+    "v1-named-in-v2": (NAMED, ["0.1", "0.2"]),
     "v2-full": (TWO_MODELS, ["0.2"]),
     "v2-bare": (BARE, ["0.2"]),
 }
 
-# Each program withdraws the second bulletin, and leaves the third unverified.
+# Each program withdraws the second bulletin, and leaves the third unverified. On a store that is
+# trained already, it forgets the second run and publishes one more start.
 PREAMBLE = f"""
 import datetime, pathlib, sys
 import tasks
@@ -107,6 +109,7 @@ assert update_site(service, published) == []
 """,
     "0.2": """
 from flows.service import Service
+from tasks.archive.forgetting import forget
 from tasks.bulletin.impacts.verifying import verify_impacts
 from tasks.operation.retraining import circumstances, note_training
 
@@ -114,6 +117,7 @@ service = Service.open(folder / "regimecast.toml")
 settings, store = service.settings, service.store
 read_local_sources(settings, store)
 if store.keys("releases/"):
+    forget(settings, store, published[1], None, undo=False)
     published = [datetime.date(2024, 12, 9)]
 else:
     offered = circumstances(settings, store)

@@ -23,10 +23,10 @@ from tasks.releases.index import read_releases
 from tasks.releases.training import Candidate
 from tasks.sources import read_local_sources
 from tests.upgrade import old_stores
-from tests.upgrade.old_stores import DEPLOYMENTS, ONE_MODEL, PREVIEWED, PUBLISHED, old_deployment
+from tests.upgrade.old_stores import DEPLOYMENTS, NAMED, PREVIEWED, PUBLISHED, old_deployment
 from tests.worlds import deploy, snapshot
 
-NAMED = ONE_MODEL.replace("[ensemble]", '[[ensemble]]\nname = "ours"\nid = "files"')
+RENAMED = NAMED.replace('name = "ours"', 'name = "ours"\nid = "files"')
 SECOND = '[[ensemble]]\nname = "theirs"\nsource = "files"\nfiles = "theirs/live/*.nc"\n'
 # These only save work.
 DISPOSABLE = ("derived/*", "state/*", "site/*", "impacts/*", "operation/*")
@@ -34,6 +34,7 @@ UNCHANGING = (
     *("*/bulletin.json", "*/withdrawal.json", "*/trajectories.nc", "members/*"),
     *("releases/*/*", "definitions/*", "archive/deliveries/*"),
 )
+WEIGHTED = {"v1-full": ["files"], "v1-named-in-v2": ["ours"], "v2-full": ["files", "theirs"]}
 # How far a release's forecasts may move, by the version that trained it.
 TOLERANCE = {"0.1": 0.05, "0.2": 1e-4}
 
@@ -100,15 +101,17 @@ def issue(service, start):
 
 
 @pytest.mark.parametrize("name", DEPLOYMENTS)
-def test_an_old_store_issues_verifies_and_draws(moved, name):
+def test_an_old_store_issues_verifies_and_draws(moved, offline_cli, name):
     folder = moved(name)
     config, before = str(folder / "regimecast.toml"), snapshot(folder / "store")
     issue_flow.fn(config, PREVIEWED[0], PREVIEWED[-1])
     verify_flow.fn(config)
+    if "bare" in name:
+        offline_cli("site", "--config", config).succeeded()
     after = snapshot(folder / "store")
 
     assert_nothing_is_lost(before, after)
-    assert not find_damage(Folder(folder / "store"))
+    assert not find_damage(store := Folder(folder / "store"))
     for start in PREVIEWED:
         assert_old_numbers(after[f"public/v1/bulletins/{start}/bulletin.json"], name, folder, start)
     listings = {b["start"]: b for b in json.loads(after["public/v1/index.json"])["bulletins"]}
@@ -125,13 +128,18 @@ def test_an_old_store_issues_verifies_and_draws(moved, name):
     assert latest["start"] == "2025-01-13" and not latest["degraded"]
     assert latest["provenance"]["index_definition"] == old["provenance"]["index_definition"]
     weighted = [ensemble["name"] for ensemble in latest["ensembles"] if ensemble["in_headline"]]
-    assert weighted == ["files"] * is_full + ["theirs"] * (name == "v2-full")
+    assert weighted == WEIGHTED.get(name, [])
+    forgotten = {day for d in read_catalogue(store).deliveries for day in d.forgotten}
+    assert forgotten == ({PUBLISHED[1]} if name == "v1-named-in-v2" else set())
 
 
 def test_old_runs_and_an_old_release_follow_their_id(moved):
     folder, start = moved("v1-full"), PREVIEWED[1]
+    # Here the folder that the files were read from is gone, too.
+    catalogue = folder / "store/archive/catalogue.json"
+    catalogue.write_text(catalogue.read_text().replace("/old-v1-full/", "/gone/"))
     shutil.rmtree(folder / "past")
-    bulletin = issue(deploy(folder, NAMED + SECOND), start)
+    bulletin = issue(deploy(folder, RENAMED + SECOND), start)
     assert [(e.name, e.in_headline) for e in bulletin.ensembles] == [
         ("ours", True),
         ("theirs", False),
