@@ -70,12 +70,6 @@ def test_a_training_takes_a_rewritten_driver_back_and_is_owed_once(real_record, 
     assert "spv" in owed(with_vortex(tmp_path, lambda wind: wind))
 
 
-def test_triggers_that_version_2_stored_as_sentences_count_as_absent(real_record):
-    stored = {"format_version": 2, "changes": {"any": ["the regime patterns have changed"]}}
-    real_record.store.write("operation/training.json", json.dumps(stored).encode())
-    assert owed(real_record) == "the archive is complete"
-
-
 def test_routine_revisions_of_a_driver_pass(real_record, tmp_path):
     def revised(wind):
         wind.loc["2009-05":] += 0.4

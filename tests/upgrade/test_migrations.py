@@ -7,8 +7,10 @@ import pytest
 from tasks.archive.catalogue import read_catalogue
 from tasks.base.migrations import MIGRATIONS, migrate
 from tasks.base.store.folder import Folder
+from tasks.base.store.formats import read_record
 from tasks.base.store.kinds import KINDS, kind_of
 from tasks.bulletin.schema import Bulletin
+from tasks.operation.retraining import TrainingTriggers
 from tests.upgrade.old_stores import old_deployment
 
 BULLETIN = "public/v1/bulletins/2024-12-02/bulletin.json"
@@ -36,6 +38,14 @@ def test_a_key_in_an_address_is_not_read_from_an_old_catalogue(tmp_path, monkeyp
     store.write("archive/catalogue.json", json.dumps(catalogue).encode())
     (name,) = read_catalogue(store).names()
     assert "secret" not in name and name.endswith("/mjo.txt")
+
+
+def test_a_training_that_noted_sentences_keeps_the_rest_of_its_note(tmp_path):
+    note = {"format_version": 2, "cycles": ["49r1"], "changes": {"any": ["it has changed"]}}
+    (store := Folder(tmp_path)).write(key := "operation/training.json", json.dumps(note).encode())
+    assert read_record(store, key, TrainingTriggers) == TrainingTriggers(
+        format_version=2, cycles=["49r1"]
+    )
 
 
 def test_a_window_that_does_not_say_what_was_tested_goes_by_its_type(tmp_path_factory):

@@ -19,6 +19,7 @@ from tasks.base.store.folder import Folder
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.publishing import publish
 from tasks.operation.audit import find_damage
+from tasks.operation.retraining import training_owed
 from tasks.releases.index import read_releases
 from tasks.releases.training import Candidate
 from tasks.sources import read_local_sources
@@ -111,7 +112,8 @@ def test_an_old_store_issues_verifies_and_draws(moved, offline_cli, name):
     after = snapshot(folder / "store")
 
     assert_nothing_is_lost(before, after)
-    assert not find_damage(store := Folder(folder / "store"))
+    store = Folder(folder / "store")
+    assert not find_damage(store)
     for start in PREVIEWED:
         assert_old_numbers(after[f"public/v1/bulletins/{start}/bulletin.json"], name, folder, start)
     listings = {b["start"]: b for b in json.loads(after["public/v1/index.json"])["bulletins"]}
@@ -147,6 +149,14 @@ def test_old_runs_and_an_old_release_follow_their_id(moved):
     for week in bulletin.weeks:
         del week.methods["ensemble_theirs"]
     assert_old_numbers(bulletin.encode(), "v1-full", folder, start)
+
+
+def test_a_series_keeps_the_days_that_only_the_old_store_has(moved):
+    folder, start = moved("v2-full"), PREVIEWED[1]
+    pd.read_csv(folder / "heat.csv")[-200:].to_csv(folder / "heat.csv", index=False)
+    (new,) = issue(deploy(folder, DEPLOYMENTS["v2-full"][0]), start).impacts
+    (old,) = json.loads((folder / f"{start}.json").read_bytes())["impacts"]
+    assert new.lower_limit == pytest.approx(old["lower_limit"], abs=0.1)
 
 
 @pytest.mark.parametrize(("name", "keeps_its_index"), [("v1-full", False), ("v2-bare", True)])
@@ -191,6 +201,7 @@ def test_the_first_cycle_may_be_killed_after_any_write(moved, monkeypatch, name)
     after = snapshot(folder / "store")
     assert_nothing_is_lost(before, after)
     assert_old_numbers(after["public/v1/latest.json"], name, folder, start)
+    assert "stricter" in training_owed(service.settings, service.store)
     assert {delivery.sha256 for delivery in read_catalogue(service.store).deliveries} == deliveries
 
 

@@ -48,6 +48,7 @@ MIGRATIONS = (
     Migration("archive/catalogue.json", 2, archive.name_ordered_areas),
     Migration("archive/catalogue.json", 2, archive.redact_addresses),
     Migration("archive/jobs.json", 2, archive.rename_deferred_orders),
+    Migration("operation/training.json", 2, releases.forget_worded_changes),
     Migration("public/v1/bulletins/*/bulletin.json", 1, published.complete_bulletin),
     Migration("public/v1/latest.json", 1, published.complete_bulletin),
     Migration("public/v1/bulletins/*/verification.json", 1, published.complete_verification),

@@ -76,6 +76,11 @@ def name_first_models_fits(arrays: Arrays, manifest: dict[str, Any]) -> None:
         arrays[f"{name}_{manifest['ensembles'][0]['id']}"] = arrays.pop(name)
 
 
+def forget_worded_changes(triggers: dict[str, Any]) -> None:
+    """Version 2 kept them as sentences. Its releases all owe a training, whatever was noted."""
+    triggers["changes"] = {}
+
+
 def _basis_additions(models: list[str]) -> Arrays:
     delays = {
         "analysis": ANALYSIS_DELAY,
