@@ -101,7 +101,10 @@ def issue(service, start):
     return draft.bulletin
 
 
-@pytest.mark.parametrize("name", DEPLOYMENTS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * ("in-v2" in name)) for name in DEPLOYMENTS],
+)
 def test_an_old_store_issues_verifies_and_draws(moved, offline_cli, name):
     folder = moved(name)
     config, before = str(folder / "regimecast.toml"), snapshot(folder / "store")
