@@ -76,11 +76,8 @@ def start_if_owed(service: Service, *candidates: str) -> list[str]:
     if not is_deployed():
         return []
     name, under_way = service.settings.operation.name, []
-    for job, reason in step("find what is owed", work_owed)(
-        service.settings, service.store
-    ).items():
-        if job not in candidates:
-            continue
+    owed = step("find what is owed", work_owed)(service.settings, service.store, candidates)
+    for job, reason in owed.items():
         if job in orchestration.paused_jobs(name):
             log.warning("`%s` is paused, so it is not started, although %s.", job, reason)
             continue

@@ -11,7 +11,7 @@ from flows.service import Service
 from flows.steps import step
 from tasks.base import clock
 from tasks.operation import alerts
-from tasks.operation.retraining import note_training, training_triggers
+from tasks.operation.retraining import note_training, stored_triggers, training_triggers
 from tasks.releases.index import ReleaseEntry, read_releases
 from tasks.releases.stored import Manifest
 from tasks.releases.summary import describe_periods, describe_release
@@ -33,6 +33,8 @@ def train_flow(config: str | None = None, until: date | None = None) -> Manifest
         if is_deployed() and until is None and not _is_ready(service):
             return None
         manifest = _train_and_promote(service, until)
+        # So that the hourly watch need not compare the archive with the new release.
+        step("note what has changed since", stored_triggers)(service.settings, service.store)
         start_if_owed(service, "issue")
         return manifest
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from tasks.archive.catalogue import DELIVERIES, Delivery, VariableName
 from tasks.archive.daily import daily_forecasts
 from tasks.archive.decoding import all_batches, batches, join, take
 from tasks.archive.deliveries import delivery_file
-from tasks.base.store.formats import encode_arrays, read_arrays
+from tasks.base.store import kinds
+from tasks.base.store.derived import derive
 from tasks.base.store.objects import Objects
 
 MAX_MEMBERS = 1000
@@ -105,9 +107,12 @@ def needed_for(deliveries: Iterable[Delivery], starts: Sequence[date]) -> list[D
 
 def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -> Arrays:
     """A delivery's fields as a few numbers each, decoded now if that was not done before."""
-    key = _reduced_key(delivery, definition)
-    if (stored := read_arrays(store, key)) is not None:
-        return stored
+    return derive(
+        store, _reduced_key(delivery, definition), partial(_reduce, store, delivery, definition)
+    )
+
+
+def _reduce(store: Objects, delivery: Delivery, definition: Definition) -> Arrays:
     reduced: Arrays = {}
     with delivery_file(store, delivery) as path:
         for variable in (name for name in delivery.fields if name in RUN_PARTS):
@@ -117,7 +122,6 @@ def reduced_fields(store: Objects, delivery: Delivery, definition: Definition) -
                 values = RUN_PARTS[variable].reduce(definition, batch["values"], days)
                 parts.append({name: batch[name] for name in LABELS} | {"values": values})
             reduced |= nest(variable, _as_runs(_daily(join(parts))))
-    store.write(key, encode_arrays(reduced))
     return reduced
 
 
@@ -125,15 +129,19 @@ def not_yet_reduced(
     store: Objects, deliveries: Iterable[Delivery], definition: Definition
 ) -> list[Delivery]:
     """The deliveries that have yet to be decoded for a definition, less those that are lost."""
-    done, kept = set(store.keys(f"derived/{definition.id}/")), set(store.keys(DELIVERIES))
+    done, kept = (
+        set(store.keys(kinds.REDUCED_RUNS.folder(definition=definition.id))),
+        set(store.keys(DELIVERIES)),
+    )
     return [d for d in deliveries if d.key in kept and _reduced_key(d, definition) not in done]
 
 
 def _reduced_key(delivery: Delivery, definition: Definition) -> str:
+    """It names all the inputs, so that a listing shows which deliveries are yet to be reduced."""
     reading = fingerprint({"names": np.array(delivery.names.model_dump_json())})
     if delivery.reader_version > 1:
         reading += f"-{delivery.reader_version}"
-    return f"derived/{definition.id}/{delivery.sha256}-{reading}.npz"
+    return kinds.REDUCED_RUNS.key(definition=definition.id, delivery=f"{delivery.sha256}-{reading}")
 
 
 def _daily(fields: Arrays, name: str | None = None) -> Arrays:

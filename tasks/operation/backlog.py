@@ -1,5 +1,6 @@
 """What an unattended service still owes. It is read from the store, so no restart loses it."""
 
+from collections.abc import Collection
 from datetime import date, timedelta
 
 from tasks.base import clock
@@ -7,20 +8,28 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import LATEST, read_index
 from tasks.bulletin.schema import Bulletin
-from tasks.operation.retraining import training_owed
+from tasks.operation.retraining import stored_triggers, training_owed
 from tasks.releases.index import read_releases
 from tasks.sources.progress import backfill_complete
 
 
-def work_owed(settings: Settings, store: Objects) -> dict[str, str]:
-    """The jobs that should run before their next turn, each with the reason."""
+def work_owed(
+    settings: Settings, store: Objects, jobs: Collection[str] = ("issue", "train", "bootstrap")
+) -> dict[str, str]:
+    """Which of these jobs should run before their next turn, each with the reason."""
     owed = {}
-    if issue_owed(settings, store):
+    if "issue" in jobs and issue_owed(settings, store):
         owed["issue"] = "a bulletin is missing"
-    if reason := training_owed(settings, store):
+    if "train" in jobs and (reason := training_owed(settings, store)):
         owed["train"] = reason
-    if not backfill_complete(settings, store):
-        owed["bootstrap"] = "the archive is incomplete"
+    if "bootstrap" in jobs:
+        # The triggers know it already, but finding them for this alone would load the analysis.
+        if "train" in jobs:
+            is_complete = stored_triggers(settings, store).backfill_complete
+        else:
+            is_complete = backfill_complete(settings, store)
+        if not is_complete:
+            owed["bootstrap"] = "the archive is incomplete"
     return owed
 
 

@@ -23,23 +23,22 @@ log = logging.getLogger(__name__)
 
 def screened(settings: Settings, store: Objects, release: Release, inputs: Inputs) -> Inputs:
     """The inputs less the drivers that are unlike the release's, which `screening` then names."""
-    rewritten = rewritten_inputs(store, release.id, inputs)
-    changes = [_rewritten(name) for name in rewritten]
+    changes = _input_changes(settings, store, release, inputs)
     for current in read_releases(store).promoted()[-1:]:
         if current.id == release.id and patterns_have_changed(settings, store, current):
             changes.append(Change("patterns"))
-    if _delays_have_changed(settings, release, inputs):
-        changes.append(Change("delays"))
     for change in changes:
         log.warning("Since release %s was trained, %s. Run `regimecast train`.", release.id, change)
     # A driver's new file may be too short to be its own record.
     inputs = without_spoiled_drivers(inputs, earlier_values(store, release.id, inputs))
-    drivers = tuple(name for name in rewritten if name != ANALYSIS)
+    drivers = tuple(change.driver for change in changes if change.kind == "driver")
     return replace(
         inputs,
         drivers={name: series for name, series in inputs.drivers.items() if name not in drivers},
         screening=replace(
-            inputs.screening, rewritten_drivers=drivers, rewritten_analysis=ANALYSIS in rewritten
+            inputs.screening,
+            rewritten_drivers=drivers,
+            rewritten_analysis=Change("analysis") in changes,
         ),
     )
 
@@ -54,18 +53,19 @@ def changes_since(settings: Settings, store: Objects, release: ReleaseEntry) -> 
         trained = load_release(store, release.id)
         inputs = load_analysis(store, trained.definition)
         inputs = replace(inputs, drivers=load_drivers(settings, store))
-        changes += map(_rewritten, rewritten_inputs(store, release.id, inputs))
-        if _delays_have_changed(settings, trained, inputs):
-            changes.append(Change("delays"))
+        changes += _input_changes(settings, store, trained, inputs)
         if not trained.manifest.skill_held_out:
             changes.append(Change("scoring"))
     return changes
 
 
-def _delays_have_changed(settings: Settings, release: Release, inputs: Inputs) -> bool:
-    wanted = source_delays(settings).with_drivers(inputs.drivers)
-    return wanted.contradicts(release.model.basis.delays)
-
-
-def _rewritten(name: str) -> Change:
-    return Change("analysis") if name == ANALYSIS else Change("driver", name)
+def _input_changes(
+    settings: Settings, store: Objects, release: Release, inputs: Inputs
+) -> list[Change]:
+    changes = [
+        Change("analysis") if name == ANALYSIS else Change("driver", name)
+        for name in rewritten_inputs(store, release.id, inputs)
+    ]
+    if source_delays(settings).with_drivers(inputs.drivers).contradicts(release.model.basis.delays):
+        changes.append(Change("delays"))
+    return changes

@@ -61,6 +61,15 @@ def test_a_store_behaves_like_a_dictionary(store):
         assert store.keys("a/") == sorted(key for key in model if key.startswith("a/")), number
 
 
+def test_a_signature_changes_with_the_object(store):
+    absent = store.signature("a/b.json")
+    store.write("a/b.json", b"1")
+    first = store.signature("a/b.json")
+    assert absent == "" and first and first == store.signature("a/b.json")
+    store.write("a/b.json", b"22")
+    assert store.signature("a/b.json") not in (absent, first)
+
+
 def test_an_overlay_behaves_like_a_store_and_leaves_its_base_alone(tmp_path):
     base = Folder(tmp_path)
     for key in ("b/kept", "b/changed", "b/deleted"):

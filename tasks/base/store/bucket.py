@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import boto3
 from botocore.config import Config
@@ -50,6 +51,9 @@ class Bucket(Objects):
 
     def read(self, key: str) -> bytes | None:
         return self._get(key)[0]
+
+    def signature(self, key: str) -> str:
+        return self._head(key).get("ETag", "")
 
     def write(self, key: str, content: bytes) -> None:
         with explained(self.location("")):
@@ -162,14 +166,19 @@ class Bucket(Objects):
 
     def _writer(self, key: str) -> str | None:
         """The mark of the conditional write that made an object; None if there is no object."""
+        if not (head := self._head(key)):
+            return None
+        return {name.lower(): value for name, value in head["Metadata"].items()}.get("writer", "")
+
+    def _head(self, key: str) -> dict[str, Any]:
+        """What the server knows of an object; empty if there is none."""
         with explained(self.location("")):
             try:
-                metadata = self.client.head_object(**self._at(key))["Metadata"]
+                return self.client.head_object(**self._at(key))
             except ClientError as error:
                 if status_of(error) == 404:
-                    return None
+                    return {}
                 raise
-        return {name.lower(): value for name, value in metadata.items()}.get("writer", "")
 
     def _races(self, key: str) -> Iterator[None]:
         for lost in range(RACES):

@@ -32,6 +32,12 @@ class Folder(Objects):
             return (self.root / key).read_bytes()
         return None
 
+    def signature(self, key: str) -> str:
+        with self._explained(), suppress(FileNotFoundError):
+            state = (self.root / key).stat()
+            return f"{state.st_size} {state.st_mtime_ns}"
+        return ""
+
     def write(self, key: str, content: bytes) -> None:
         with self._draft(key) as draft:
             draft.write_bytes(content)

@@ -189,9 +189,6 @@ REDUCED_RUNS = Kind(
     "a delivery's runs, reduced to a few numbers a field",
     is_bulky=True,
 )
-STATE = Kind(
-    "state/{release}/{checkpoint}.json", Life.DISPOSABLE, "a checkpoint of the regime state"
-)
 SERIES = Kind(
     "impacts/series/{series}.npz",
     Life.DISPOSABLE,
@@ -202,6 +199,7 @@ SERIES_FIT = Kind("impacts/fits/{series}.npz", Life.DISPOSABLE, "its newest fit"
 VERIFIED = Kind("verification/ledger.json", Life.DISPOSABLE, "what each start was verified with")
 DRAWN = Kind("site/ledger.json", Life.DISPOSABLE, "what has been drawn")
 LAST_TRAINING = Kind("operation/training.json", Life.DISPOSABLE, "what the last training met")
+TRIGGERS = Kind("operation/triggers.npz", Life.DISPOSABLE, "what a training would meet now")
 WATCH = Kind("operation/watch.json", Life.DISPOSABLE, "when `watch` last ran")
 RECEIPTS = Kind(
     "operation/notified/{message}.json",

@@ -31,6 +31,10 @@ class Objects(ABC):
     def read(self, key: str) -> bytes | None: ...
 
     @abstractmethod
+    def signature(self, key: str) -> str:
+        """A text that changes with the object, had without reading it. Empty if it is absent."""
+
+    @abstractmethod
     def write(self, key: str, content: bytes) -> None: ...
 
     @abstractmethod

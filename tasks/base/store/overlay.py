@@ -19,6 +19,9 @@ class Overlay(Objects):
     def read(self, key: str) -> bytes | None:
         return self._holder(key).read(key)
 
+    def signature(self, key: str) -> str:
+        return self._holder(key).signature(key)
+
     def write(self, key: str, content: bytes) -> None:
         self._changes.write(key, content)
         self._changed.add(key)
