@@ -13,7 +13,8 @@ from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
 from postproc.quality.analyses import anomaly_flags
 from postproc.quality.drivers import driver_flags
 from postproc.quality.flags import Flag, is_flagged
-from postproc.quality.runs import DateTest, member_flags
+from postproc.quality.run_dates import DateTest
+from postproc.quality.runs import member_flags
 
 
 def without_spoiled_analyses(inputs: Inputs) -> Inputs:

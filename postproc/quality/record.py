@@ -6,18 +6,17 @@ A value's verdict depends on no later value, so a hindcast agrees with the live 
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from postproc.calendar import CALENDAR_DAYS, calendar_day, winter_year
+from postproc.calendar import CALENDAR_DAYS, DAY, calendar_day, winter_year
 
 MIN_YEARS = 3
+# No record was there to judge the first years by. At this many, each is judged by the others.
+REVIEWED_YEARS = 5
 SEASON_DAYS = 91
 # The margin beyond the season's record, as a share of that record's width. Short records are
 # broken by more, so it is MARGIN_YEARS divided by the record's years, down to LEAST_MARGIN.
 MARGIN_YEARS, LEAST_MARGIN = 5, 0.2
-# An index that stays high or low for months sets few records, and breaks them by this much more.
-SLOW_MARGIN = 4
 # A spoiled stretch with no jump at its end is over once it has kept within the record this long.
 RECOVERY_DAYS = 31
 # A year with more flagged values sets no records: its others may be spoiled too.
@@ -25,24 +24,41 @@ SOUND_YEAR = 0.05
 LEAST_REPEATS = 7
 
 
+@dataclass(frozen=True, eq=False)
 class _Record:
-    """The extremes of the sound values of whole July-to-June years, by calendar day."""
+    """The extremes of the sound values of some July-to-June years, around each calendar day."""
 
-    def __init__(self) -> None:
-        self.low, self.high = np.full(CALENDAR_DAYS, np.inf), np.full(CALENDAR_DAYS, -np.inf)
-        self.years = np.zeros(CALENDAR_DAYS)
-        self.largest_step = 0.0
+    low: np.ndarray
+    high: np.ndarray
+    years: np.ndarray
+    largest_step: float
 
-    def add_year(self, position: np.ndarray, values: np.ndarray, steps: np.ndarray) -> None:
+    @classmethod
+    def of_year(cls, position: np.ndarray, values: np.ndarray, steps: np.ndarray) -> "_Record":
         low, high = np.full(CALENDAR_DAYS, np.inf), np.full(CALENDAR_DAYS, -np.inf)
         low[position] = high[position] = values
         low = minimum_filter1d(low, SEASON_DAYS, mode="wrap")
         high = maximum_filter1d(high, SEASON_DAYS, mode="wrap")
-        self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
-        self.years += np.isfinite(low)
-        self.largest_step = np.abs(steps).max(initial=self.largest_step)
+        return cls(low, high, np.isfinite(low), np.abs(steps).max(initial=0))
 
-    def limits(self, position: np.ndarray, *, slow: bool) -> tuple[np.ndarray, np.ndarray]:
+    @classmethod
+    def joined(cls, records: list["_Record"]) -> "_Record":
+        shape = len(records), CALENDAR_DAYS
+        return cls(
+            np.reshape([record.low for record in records], shape).min(axis=0, initial=np.inf),
+            np.reshape([record.high for record in records], shape).max(axis=0, initial=-np.inf),
+            np.reshape([record.years for record in records], shape).sum(axis=0),
+            max((record.largest_step for record in records), default=0),
+        )
+
+    def admits(self, other: "_Record", *, leeway: float) -> bool:
+        """Whether all of another record's values would pass against this one."""
+        margins, step_limits = self.limits(np.arange(CALENDAR_DAYS), leeway=leeway)
+        both = (self.years > 0) & other.years
+        excess = np.maximum(other.high[both] - self.high[both], self.low[both] - other.low[both])
+        return not ((excess > margins[both]).any() or other.largest_step > step_limits.min())
+
+    def limits(self, position: np.ndarray, *, leeway: float) -> tuple[np.ndarray, np.ndarray]:
         """How far beyond the record a value may lie, and its largest step. Infinite if unknown."""
         years = self.years[position]
         if not self.largest_step:
@@ -51,7 +67,7 @@ class _Record:
         share[years < MIN_YEARS] = np.inf
         # A season in which the series hardly varies, as snow in summer, may still vary a little.
         width = np.maximum(self.high - self.low, (self.high.max() - self.low.min()) / 4)[position]
-        return share * width * (SLOW_MARGIN if slow else 1), (1 + 2 * share) * self.largest_step
+        return share * width * leeway, (1 + 2 * share) * self.largest_step
 
 
 @dataclass
@@ -63,7 +79,7 @@ class _Stretch:
     least_step_back: float = 0.0
 
 
-def spoiled(days: np.ndarray, values: np.ndarray, *, slow: bool = False) -> np.ndarray:
+def spoiled(days: np.ndarray, values: np.ndarray, *, leeway: float = 1) -> np.ndarray:
     """Which values belong to a stretch that began with a jump, or clearly outside the record.
 
     The stretch ends with a jump back, or after RECOVERY_DAYS within the record.
@@ -71,17 +87,18 @@ def spoiled(days: np.ndarray, values: np.ndarray, *, slow: bool = False) -> np.n
     Args:
         days: Ascending. They need not be consecutive.
         values: One for each day; NaN where it is missing.
-        slow: Whether the series may stay high or low for months, as ENSO does.
+        leeway: Widens the margin of the range, for a series that breaks its records by more.
     """
     known = np.isfinite(values)
     days, values = days[known], values[known]
     numbers, position, years = days.astype(int), calendar_day(days), winter_year(days)
     steps = np.r_[0, np.diff(values) / np.diff(numbers)]  # per day, so that a gap is no jump
     failed = np.zeros(len(days), dtype=bool)
-    record, stretch = _Record(), None
+    stretch = None
+    records: list[_Record] = []
     for year in np.unique(years):
-        rows = np.flatnonzero(years == year)
-        margins, step_limits = record.limits(position[rows], slow=slow)
+        rows, record = np.flatnonzero(years == year), _Record.joined(records)
+        margins, step_limits = record.limits(position[rows], leeway=leeway)
         above = values[rows] - record.high[position[rows]]
         below = record.low[position[rows]] - values[rows]
         excess = np.where(np.isfinite(margins), np.maximum(above, below), 0)
@@ -97,10 +114,24 @@ def spoiled(days: np.ndarray, values: np.ndarray, *, slow: bool = False) -> np.n
                 failed[row] = stretch is not None
         if failed[rows].mean() <= SOUND_YEAR:
             sound = rows[~failed[rows]]
-            record.add_year(position[sound], values[sound], steps[sound[~failed[sound - 1]]])
+            sound_steps = steps[sound[~failed[sound - 1]]]
+            records.append(_Record.of_year(position[sound], values[sound], sound_steps))
+            if len(records) == REVIEWED_YEARS:
+                records = _consistent(records, leeway=leeway)
     flagged = np.zeros(len(known), dtype=bool)
     flagged[known] = failed
     return flagged
+
+
+def _consistent(records: list[_Record], *, leeway: float) -> list[_Record]:
+    """The years' records, less any that the others would have flagged."""
+    return [
+        record
+        for record in records
+        if _Record.joined([other for other in records if other is not record]).admits(
+            record, leeway=leeway
+        )
+    ]
 
 
 def _continued(
@@ -116,12 +147,20 @@ def _continued(
 
 
 def flat_line(days: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Which values have stood still for over twice as long as the series ever did before."""
-    series = pd.Series(values)
-    repeats = series.groupby((series != series.shift()).cumsum()).cumcount()
-    longest_before = repeats.cummax().where(repeats == 0).ffill()
-    has_record = days - days[:1] >= np.timedelta64(365 * MIN_YEARS, "D")
-    return has_record & (repeats > np.maximum(2 * longest_before, LEAST_REPEATS)).to_numpy()
+    """Which values have stood still for over twice as long as the series has before.
+
+    Its second longest rest sets the limit, since the longest may be a fault of the first years.
+    """
+    firsts = np.flatnonzero(np.diff(values, prepend=np.nan) != 0)
+    repeats = np.diff(firsts, append=len(values)) - 1
+    stuck, longest = np.zeros(len(values), dtype=bool), [0, 0]
+    for first, count in zip(firsts[repeats > 0], repeats[repeats > 0], strict=True):
+        limit = max(2 * longest[0], LEAST_REPEATS)
+        if count > limit and days[first] - days[0] >= 365 * MIN_YEARS * DAY:
+            stuck[first + limit + 1 : first + count + 1] = True
+        else:
+            longest = sorted([*longest, count])[1:]
+    return stuck
 
 
 def revision_size(

@@ -124,6 +124,11 @@ class Definition:
         whole = reduced[..., PROJECTION] + self._baseline_projection[calendar_day(days)]
         return whole @ self._orthonormal_axes
 
+    def level_direction(self) -> np.ndarray:
+        """The unit vector along which a rise of the whole field moves `pattern_heights`."""
+        direction = self._flat @ self.area @ self._orthonormal_axes
+        return direction / np.linalg.norm(direction)
+
     def separation(self, reduced: np.ndarray, other: np.ndarray, days: np.ndarray) -> np.ndarray:
         """The least RMS difference that two fields can have, normalised as the index is."""
         difference = reduced - other

@@ -74,7 +74,7 @@ def test_runs_that_are_a_week_old_or_repeat_themselves(real_record, tmp_path, ca
         return drafted(service, START)
 
     old = bulletin_with("2010-06-28", lambda values: values)
-    assert old.ensemble is None and "fit the analysis of 2010-06-28" in old.degraded[0]
+    assert old.ensemble is None and "fits the analysis of 2010-06-28" in old.degraded[0]
     (batch,) = hindcast(service.settings, service.store, [START])
     assert not batch.cases.sizes["run"]
 

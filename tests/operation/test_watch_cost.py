@@ -20,7 +20,6 @@ def test_a_watch_with_nothing_new_reads_little_and_still_notices_damage(world, t
 
     with patch.object(Folder, "read", counted):
         watch_flow.fn()
-    print("BYTES", sum(sizes))
     assert 0 < sum(sizes) < 1_000_000 and run.asked == []
 
     world.store.write(f"releases/{read_releases(world.store).current().id}/model.npz", b"cut")

@@ -10,7 +10,8 @@ from postproc.quality.drivers import driver_flags
 from postproc.quality.flags import is_flagged
 from postproc.quality.record import spoiled
 from tasks.archive.drivers import read_driver_file
-from tasks.readers.fields import read_heights
+from tasks.readers.fields import read_fields
+from tasks.readers.variables import HEIGHT
 from tests.memory_world import series
 from tests.shared_data import shared
 
@@ -25,7 +26,7 @@ def driver(name, file):
 
 @pytest.fixture(scope="module")
 def record():
-    fields = xr.concat(list(read_heights(shared("record/z500.nc"))), "field")
+    fields = xr.concat(list(read_fields(HEIGHT, shared("record/z500.nc"))), "field")
     return as_days(fields["start"]), fields["height"].values
 
 
@@ -112,6 +113,22 @@ def test_a_typo_costs_one_day_and_a_stuck_index_all_but_its_first_days():
     stuck, typo = driver_flags("spv", index)
     assert typo.days.astype(str).tolist() == ["2005-02-03"]
     assert str(stuck.days[0]) < "2008-01-12" and str(stuck.days[-1]) == "2008-03-31"
+
+
+@pytest.mark.parametrize("first_year", range(1989, 1993))
+def test_the_record_mjo_of_march_2015_passes(first_year):
+    mjo = driver("mjo", "drivers/rmm.74toRealtime.txt")
+    assert driver_flags("mjo", mjo.sel(day=slice(str(first_year), None))) == []
+
+
+def test_an_earlier_fault_excuses_no_later_one():
+    index = driver("spv", "record/spv.csv")
+    for first, last in (("1982-05", "1982-06"), ("2002-01", "2002-02"), ("2008-01", "2008-03")):
+        index.loc[first:last] = index.loc[first].values[0]
+    index.loc["1982-01-01"] = 50
+    index.loc["2010-01"] += 12
+    days = np.array(["2002-02-01", "2008-02-01", "2010-01-15", "2010-03-15"], "datetime64[D]")
+    assert is_flagged(days, driver_flags("spv", index)).tolist() == [True, True, True, False]
 
 
 @pytest.mark.parametrize("seed", range(5))

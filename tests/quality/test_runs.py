@@ -40,6 +40,7 @@ def run_of(inputs, row, members, reforecast=False):
         pytest.param(4, 7, 0, 0.97, 1, id="a-week-old"),
         pytest.param(6, 7, 0, 0.9, 1, id="also-by-era5-alone"),
         pytest.param(4, 14, 0, 0.97, 1, id="two-weeks-old"),
+        pytest.param(4, 7, 20, 0.9, 1, id="a-bias-does-not-hide-it"),
         pytest.param(4, -7, 0, 0, 0.1, id="a-later-week-is-unknown-at-the-issue-time"),
         pytest.param(4, 182, 0, 0.6, 1, id="the-opposite-season"),
         pytest.param(0, 365, 0, 0.7, 1, id="another-year-beside-a-fresh-analysis"),
@@ -88,3 +89,13 @@ def test_members_must_move_and_differ(record, firsts, still_from, members, said)
     screened = without_repeated_members(replace(inputs, runs=(run,)))
     assert sum(len(run.values) for run in screened.runs) == members
     assert [said in flag.cause for _, flag in screened.screening.runs] == [True] * bool(said)
+
+
+def test_missing_steps_hide_neither_copies_nor_a_run_that_stands_still(record):
+    inputs, heights = record
+    copies = run_of(inputs, 9220, [heights[9220 : 9260 - member] for member in range(5)])
+    copies.values[range(5), range(1, 6)] = np.nan
+    still = run_of(inputs, 9220, [heights[[9220 + member] * 40] for member in range(5)])
+    still.values[:, 1::2] = np.nan
+    (kept,) = without_repeated_members(replace(inputs, runs=(copies, still))).runs
+    np.testing.assert_array_equal(kept.values, copies.values[:1])
