@@ -65,15 +65,15 @@ class GridWindow:
         return np.einsum("...ij,ij->...", values, weights / weights.sum())
 
 
-def box_window(latitudes: np.ndarray, longitudes: np.ndarray) -> GridWindow:
+def box_window(latitudes: np.ndarray, longitudes: np.ndarray, targets: tuple[np.ndarray, ...] = (LATITUDES, LONGITUDES)) -> GridWindow:
     """The source points in the regime box, and those just outside that interpolation needs.
 
     Raises:
         InputError: If the grid is irregular, or stops more than one step short of an edge.
     """
     return GridWindow(
-        _box_axis("latitude", *ascending(latitudes), SOUTH, NORTH, LATITUDES),
-        _box_axis("longitude", *ascending(wrapped(longitudes)), WEST, EAST, LONGITUDES),
+        _box_axis("latitude", *ascending(latitudes), SOUTH, NORTH, targets[0]),
+        _box_axis("longitude", *ascending(wrapped(longitudes)), WEST, EAST, targets[1]),
     )
 
 

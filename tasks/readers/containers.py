@@ -51,6 +51,17 @@ def read_any(path: Path, grib: GribReader[T], dataset: DatasetReader[T]) -> Iter
         ) from None
 
 
+def holds_fields(path: Path) -> bool:
+    """Whether the file is of a format that `read_any` knows. One that cannot be opened is not."""
+    try:
+        if is_zarr(path):
+            return True
+        with path.open("rb") as stream:
+            return _format(stream) is not None
+    except OSError:
+        return False
+
+
 def _read_opened(
     opening: AbstractContextManager[xr.Dataset], read: DatasetReader[T]
 ) -> Iterator[T]:

@@ -45,6 +45,17 @@ class Header:
     set_date: datetime | None
     process: int
     preliminary: bool
+    period_hours: int = 0
+
+
+class Quantity(NamedTuple):
+    """One thing that a file holds."""
+
+    short_name: str
+    hectopascals: int | None
+    step_type: str
+    units: str
+    spellings: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +77,24 @@ def read_grib(stream: IO[bytes], wanted: Variable, *, forecast: bool) -> Iterato
         while fields := list(islice(run, max(SLAB_VALUES // max(grid.points.size, 1000), 1))):
             labels = np.array([field.label for field in fields], dtype=LABELS)
             yield Slab(labels, np.stack([field.values for field in fields]), units, grid.window)
+
+
+def list_quantities(stream: IO[bytes]) -> dict[str, Quantity]:
+    """What a file holds, by names such as "2t", "t850" and "2t (avg)"."""
+    quantities, seen = {}, set()
+    for message in messages(stream):
+        if message.key in seen:
+            continue
+        seen.add(message.key)
+        with _handle(message) as handle:
+            short_name, step_type = _get(handle, "shortName", ""), _get(handle, "stepType", "")
+            level = _pascals(handle) // 100 or None
+            name = f"{short_name}{level or ''}"
+            spellings = [name, *(_get(handle, key, "") for key in ("shortName", "cfVarName", "name"))]
+            name += "" if step_type == "instant" else f" ({step_type})"
+            units = _get(handle, "units", "")
+            quantities[name] = Quantity(short_name, level, step_type, units, spellings)
+    return quantities
 
 
 class MessageReader:
@@ -140,6 +169,7 @@ def _label(message: Message, header: Header, forecast: bool) -> tuple[Any, ...]:
         header.process,
         header.preliminary,
         "",
+        header.period_hours,
     )
 
 
@@ -170,18 +200,22 @@ def _get(handle: int, key: str, default: Any) -> Any:
     return eccodes.codes_get(handle, key, type(default))
 
 
+def _pascals(handle: int) -> int:
+    """The level's pressure, or 0 if it has none."""
+    surface, level = _get(handle, "typeOfLevel", ""), _get(handle, "level", 0)
+    return int(level * {"isobaricInhPa": 100, "isobaricInPa": 1}.get(surface, 0))
+
+
 def _header(message: Message, wanted: Variable) -> Header:
     with _handle(message) as handle:
-        name, level = _get(handle, "shortName", "unknown"), _get(handle, "level", 0)
-        surface, data_type = _get(handle, "typeOfLevel", ""), _get(handle, "dataType", "")
-        step_type = _get(handle, "stepType", "instant")
-        pascals = level * {"isobaricInhPa": 100, "isobaricInPa": 1}.get(surface, 0)
+        name, data_type = _get(handle, "shortName", "unknown"), _get(handle, "dataType", "")
+        step_type, pascals = _get(handle, "stepType", "instant"), _pascals(handle)
         description = f"{name} at {pascals / 100:g} hPa" if pascals else name
         units = wanted.grib_units.get(name)
         # An ensemble mean would pass for the control, and a monthly mean for one day.
         if data_type in ENSEMBLE_STATISTICS or eccodes.codes_is_defined(handle, "derivedForecast"):
             description, units = f"{description} (an ensemble statistic)", None
-        elif step_type != "instant" and units:
+        elif step_type != wanted.step_type and units is not None:
             description, units = f"{description} (over a period, not at an instant)", None
         if units is None or pascals != (wanted.hectopascals or 0) * 100:
             return Header(description, None, data_type, 0, 0, None, -1, False)
@@ -200,6 +234,7 @@ def _header(message: Message, wanted: Variable) -> Header:
             else None,
             process=_get(handle, "generatingProcessIdentifier", -1),
             preliminary=_get(handle, "expver", "").lstrip("0") == "5",
+            period_hours=_get(handle, "endStep", 0) - _get(handle, "startStep", 0),
         )
 
 

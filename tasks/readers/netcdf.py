@@ -9,7 +9,8 @@ import numpy as np
 import xarray as xr
 
 from postproc.errors import InputError
-from tasks.readers.netcdf_file import find_grid
+from postproc.regimes.regrid import GridWindow
+from tasks.readers.netcdf_file import Grid, find_grid
 from tasks.readers.netcdf_labels import field_labels
 from tasks.readers.slabs import (
     ENSEMBLE_STATISTICS,
@@ -37,7 +38,13 @@ def read_dataset(
 ) -> Iterator[Slab]:
     field, grid = find_grid(_variable(dataset, wanted, names))
     window = wanted.grid.window(grid.latitudes, grid.longitudes)
-    labels = field_labels(dataset, field, names, forecast=forecast)
+    return read_field(field, grid, window, field_labels(dataset, field, names, forecast=forecast))
+
+
+def read_field(
+    field: xr.DataArray, grid: Grid, window: GridWindow, labels: dict[str, xr.Variable]
+) -> Iterator[Slab]:
+    """The window of every field in one variable, with its `field_labels`."""
     sizes = {dim: size for dim, size in field.sizes.items() if dim not in grid.positions}
     _check_dimensions(field, sizes, labels)
 

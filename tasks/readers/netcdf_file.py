@@ -51,7 +51,7 @@ class Grid:
 
 def find_grid(field: xr.DataArray) -> tuple[xr.DataArray, Grid]:
     """The field and its grid, which has two dimensions or is flattened to one."""
-    latitude, longitude = (field[name] for name in _axis_names(field))
+    latitude, longitude = (field[name] for name in axis_names(field))
     if latitude.ndim == 1 and latitude.dims == longitude.dims:
         return field, _unflattened(latitude, longitude)
     field, rows, columns = grid_dimensions(field)
@@ -74,7 +74,8 @@ def _unflattened(latitude: xr.DataArray, longitude: xr.DataArray) -> Grid:
     return Grid(latitudes, longitudes, {latitude.dims[0]: positions})
 
 
-def _axis_names(field: xr.DataArray) -> list[Hashable]:
+def axis_names(field: xr.DataArray) -> list[Hashable]:
+    """What the field calls its latitude and its longitude."""
     found = []
     for axis, (names, units) in AXES.items():
         marked = [
@@ -95,7 +96,7 @@ def _axis_names(field: xr.DataArray) -> list[Hashable]:
 
 def grid_dimensions(field: xr.DataArray) -> tuple[xr.DataArray, Hashable, Hashable]:
     """The field with latitude and longitude as dimensions (or scalars), and their two names."""
-    found = _axis_names(field)
+    found = axis_names(field)
     for name in [each for each in found if field[each].dims]:
         if field[name].ndim > 1 or field[found[0]].dims == field[found[1]].dims:
             raise InputError(

@@ -16,7 +16,7 @@ STARTS = "forecastreferencetime init inittime initialtime initdate start startda
 STARTS += " reftime referencetime forecasttime"
 LEADS = "forecastperiod step lead leadtime l predictiontimedelta leadday leaddays leadhours fhour"
 MEMBERS = "realization number member members m ens ensemble ensemblemember memberid sample"
-VALID_TIMES = "validtime"
+VALID_TIMES = "validtime validdate valid"
 TIMES = "time date day t datetime"
 SET_DATES = "modelversiondate setdate"
 HOURS_BY_UNIT = {
@@ -35,11 +35,19 @@ LONGEST_RUN_HOURS = 24 * 220  # a seasonal forecast
 
 
 def field_labels(
-    dataset: xr.Dataset, field: xr.DataArray, names: Names, *, forecast: bool
+    dataset: xr.Dataset,
+    field: xr.DataArray,
+    names: Names,
+    *,
+    forecast: bool,
+    named_start: np.datetime64 | None = None,
 ) -> dict[str, xr.Variable]:
     """Each of the labels in `slabs.LABELS`, along the dimensions on which it varies.
 
     The start is NaT for the mean of an unfinished day.
+
+    Args:
+        named_start: The date in the file's name, for a forecast that has only valid times.
     """
     # A control in a file of its own has no member coordinate, whatever the others call theirs.
     has_member = names.member in (*field.dims, *field.coords)
@@ -50,7 +58,7 @@ def field_labels(
     # Ensembles of analyses count from 0; only perturbed forecasts come without a member 0.
     perturbed = member.size > 1 and 0 < member.values.min() < FIRST_NAMED
     forecast = (forecast or perturbed) and data_type not in ANALYSIS_TYPES
-    start, lead_hours = _start_and_lead(dataset, field, names, forecast)
+    start, lead_hours = _start_and_lead(dataset, field, names, forecast, named_start)
     is_forecast = forecast or data_type in FORECAST_TYPES or bool(lead_hours.values.any())
     set_date, version = _find(field, SET_DATES), _find(field, "expver")
     preliminary = xr.Variable((), False)
@@ -68,6 +76,7 @@ def field_labels(
         "process": xr.Variable((), -1),
         "preliminary": preliminary,
         "member_name": member_name,
+        "period_hours": xr.Variable((), 0),
     }
 
 
@@ -91,7 +100,11 @@ def _find(
 
 
 def _start_and_lead(
-    dataset: xr.Dataset, field: xr.DataArray, names: Names, forecast: bool
+    dataset: xr.Dataset,
+    field: xr.DataArray,
+    names: Names,
+    forecast: bool,
+    named_start: np.datetime64 | None,
 ) -> tuple[xr.Variable, xr.Variable]:
     start, lead = _find(field, STARTS, names.start), _find(field, LEADS, names.lead)
     valid = _find(field, VALID_TIMES)
@@ -115,6 +128,9 @@ def _start_and_lead(
             return starts, _meant_leads(dataset, field[lead], hours)
     elif start is not None and valid is not None:
         starts, times = decode_times(field[start]), meant_times(dataset, field, field[valid])
+        if set(starts.dims).isdisjoint(times.dims) and starts.size > 1:
+            # The runs share one axis of valid times, which is empty before each one's start.
+            times = times.where(times >= starts)
         hours = _whole_hours(((times - starts) / HOUR).fillna(0), valid)
         return starts.where(times.notnull()), hours
     elif start is not None:
@@ -122,7 +138,7 @@ def _start_and_lead(
     elif valid is not None:
         times = meant_times(dataset, field, field[valid])
         if forecast or field[valid].attrs.get("reference_time_type") == WGRIB2_FORECAST:
-            return _runs(times, field[valid])
+            return _runs(times, field[valid], named_start)
         return times, xr.Variable((), 0)
     lacking = f"leads ({lead!r}) and no start" if lead else "no recognised time coordinate"
     raise InputError(
@@ -131,7 +147,7 @@ def _start_and_lead(
     )
 
 
-def _runs(times: xr.Variable, coordinate: xr.DataArray) -> tuple[xr.Variable, xr.Variable]:
+def _runs(times: xr.Variable, coordinate: xr.DataArray, named_start: np.datetime64 | None) -> tuple[xr.Variable, xr.Variable]:
     """The starts and leads of forecasts that have valid times only, one unbroken run each."""
     name, unfinished = coordinate.name, np.isnat(times.values)
     times = times.where(~unfinished, decode_times(coordinate).values.astype("datetime64[D]"))
@@ -140,7 +156,8 @@ def _runs(times: xr.Variable, coordinate: xr.DataArray) -> tuple[xr.Variable, xr
     steps = np.diff(flat[order])
     begins = np.r_[True, (steps <= np.timedelta64(0, "h")) | (steps > GAP_BETWEEN_RUNS)]
     starts = np.empty_like(flat)
-    starts[order] = flat[order][begins][np.cumsum(begins) - 1] - _first_lead(flat.min(), coordinate)
+    first_lead = _first_lead(flat.min(), coordinate, named_start)
+    starts[order] = flat[order][begins][np.cumsum(begins) - 1] - first_lead
     start = times.copy(data=starts.reshape(times.shape))
     hours = _whole_hours((times - start) / HOUR, name)
     lengths = np.unique(np.maximum.reduceat(hours.values.ravel()[order], np.flatnonzero(begins)))
@@ -153,13 +170,15 @@ def _runs(times: xr.Variable, coordinate: xr.DataArray) -> tuple[xr.Variable, xr
     return start.where(~unfinished), hours
 
 
-def _first_lead(first: np.datetime64, coordinate: xr.DataArray) -> np.timedelta64:
+def _first_lead(first: np.datetime64, coordinate: xr.DataArray, named_start: np.datetime64 | None) -> np.timedelta64:
     """A converted GRIB counts its times from the run's start, though it may lack step 0.
 
     wgrib2 counts from 1970, and gives the start as an attribute, in seconds.
     """
     if isinstance(seconds := coordinate.attrs.get("reference_time"), float | int | np.number):
         return first - np.datetime64(int(seconds), "s")
+    if named_start is not None and named_start <= first <= named_start + GAP_BETWEEN_RUNS:
+        return first - named_start
     origin = origin_of(coordinate)
     if origin is None or not origin <= first <= origin + LONGEST_FIRST_LEAD:
         return 0 * HOUR

@@ -27,6 +27,7 @@ LABELS = np.dtype(
         ("process", "int64"),
         ("preliminary", "bool"),
         ("member_name", "U32"),  # only where the name is not a number
+        ("period_hours", "int64"),  # of a mean or a total that ends at the lead; 0 for an instant
     ]
 )
 

@@ -132,7 +132,19 @@ def read_table(text: str) -> Table:
     return Tables(text).holding()
 
 
-def _parse(text: str, first_line: int) -> Table:
+def read_cells(text: str) -> tuple[pd.DataFrame, bool]:
+    """For a table with several columns of dates: its text by name, and whether it is continental."""
+    layout, frame, _ = _split(text, 1)
+    is_continental = _is_continental(layout, frame[layout.date_columns[0]])
+    return frame.set_axis(pd.Index(layout.header, dtype=object), axis=1), is_continental
+
+
+def _is_continental(layout: Layout, dates: pd.Series) -> bool:
+    return layout.separator == ";" or bool(re.match(r"\d\d?\.", dates.iloc[0]))
+
+
+def _split(text: str, first_line: int) -> tuple[Layout, pd.DataFrame, bool]:
+    """The layout, the cells by line and position, and whether the last may be cut short."""
     layout = find_layout(text.splitlines())
     # Empty lines in place of the tables above keep the numbers that messages give.
     text = "\n" * (first_line - 1) + text
@@ -146,6 +158,11 @@ def _parse(text: str, first_line: int) -> Table:
         index=[number for number, _ in rows],
         dtype=object,
     )
+    return layout, frame, last_value_is_short
+
+
+def _parse(text: str, first_line: int) -> Table:
+    layout, frame, last_value_is_short = _split(text, first_line)
     written, time_column = _written_stamps(frame, layout.date_columns)
     times, time_name = stamps(written), layout.header[time_column]
     if utc := re.search(r"(?:utc|gmt) ?([+-]\d\d?(?=:00|[^:\d]|$))?", time_name, re.I):
@@ -155,7 +172,7 @@ def _parse(text: str, first_line: int) -> Table:
     others.columns = pd.Index([layout.header[column] for column in others], dtype=object)
     if (periods := _period_numbers(times["time"], others)) is not None:
         times["period"], others = periods, others.drop(columns=periods.name)
-    continental = layout.separator == ";" or bool(re.match(r"\d\d?\.", written.iloc[0]))
+    continental = _is_continental(layout, written)
     return Table(times, others, zone[1].upper() if zone else None, continental, last_value_is_short)
 
 

@@ -10,6 +10,8 @@ from postproc.errors import InputError
 
 GRAVITY = 9.80665
 UNSTATED = ("", "unknown", "none", "1", "-")
+CELSIUS = ("c", "°c", "degc", "degreec", "degreesc", "celsius", "degreecelsius", "degreescelsius")
+FAHRENHEIT = ("f", "°f", "degf", "degreef", "degreesf", "fahrenheit")
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,16 @@ class Units:
                 raise InputError(
                     f"the field's units are {stated!r}", f"Supply it in {self.expected}."
                 )
-            factor, offset = self._conversion(unit)
+            factor, offset = self.conversion(unit)
             return np.full(means.shape, factor), np.full(means.shape, offset)
         factors, offsets = np.ones(means.shape), np.zeros(means.shape)
-        for factor, offset in map(self._conversion, self.told_by_size):
+        for factor, offset in map(self.conversion, self.told_by_size):
             converted = means * factor + offset
             fits = (converted >= plausible[0]) & (converted <= plausible[1])
             factors[fits], offsets[fits] = factor, offset
         return factors, offsets
 
-    def _conversion(self, unit: str) -> tuple[float, float]:
+    def conversion(self, unit: str) -> tuple[float, float]:
         return self.factors[unit], self.offsets.get(unit, 0.0)
 
 
@@ -66,6 +68,22 @@ METRES_A_SECOND = Units(
         **dict.fromkeys(("kt", "kts", "knot", "knots"), 1852 / 3600),
     },
 )
+KELVIN = Units(
+    "K",
+    "'K' or 'degC'",
+    dict.fromkeys(("k", "kelvin", "degk", *CELSIUS), 1.0) | dict.fromkeys(FAHRENHEIT, 5 / 9),
+    dict.fromkeys(CELSIUS, 273.15) | dict.fromkeys(FAHRENHEIT, 459.67 * 5 / 9),
+)
+
+
+def converted(values: np.ndarray, stated: str, wanted: str) -> np.ndarray:
+    """The values in another unit, where both are known. Otherwise they stay as they are."""
+    for units in (KELVIN, METRES_A_SECOND, METRES):
+        if stated != wanted and units.include(stated) and units.include(wanted):
+            factor, offset = units.conversion(_plain(stated))
+            wanted_factor, wanted_offset = units.conversion(_plain(wanted))
+            return (values * factor + offset - wanted_offset) / wanted_factor
+    return values
 
 
 def _plain(units: str) -> str:

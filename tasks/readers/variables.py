@@ -1,15 +1,15 @@
-"""The variables that are read from gridded files. Each is one record, listed in `VARIABLES`."""
+"""The variables that are read from gridded files. Each is one record, listed at the end."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from postproc.quality.fields import impossible_height
-from postproc.regimes.grid import LATITUDES, LONGITUDES
+from postproc.regimes.grid import EAST, LATITUDES, LONGITUDES, NORTH, SOUTH, WEST
 from postproc.regimes.regrid import GridWindow, box_window, circle_window
-from tasks.readers.units import METRES, METRES_A_SECOND, Units
+from tasks.readers.units import KELVIN, METRES, METRES_A_SECOND, Units
 
 # From fields by row and column on a window of the file's grid.
 Reduction = Callable[[GridWindow, np.ndarray], np.ndarray]
@@ -53,6 +53,7 @@ class Variable:
     steps_per_unit: int | None = None
 
     grib_units: Mapping[str, str]  # by eccodes' short name
+    step_type: str = "instant"  # in eccodes' words; "avg" is a mean over a period
     netcdf_names: str  # a regular expression, in any case
     # What the providers call it, where they have it.
     era5_name: str = ""
@@ -87,6 +88,13 @@ CIRCLE_AT_60N = KeptGrid(
     keep=_zonal_mean,
     mean=_zonal_mean,
     area=(61.5, -180, 58.5, 178.5),
+)
+# Whole degrees are points of both of GEFS's grids, so the cells stay the same at every lead.
+WHOLE_DEGREES = {"latitude": np.arange(SOUTH, NORTH + 1), "longitude": np.arange(WEST, EAST + 1)}
+FINE_BOX = replace(
+    REGIME_BOX,
+    window=partial(box_window, targets=tuple(WHOLE_DEGREES.values())),
+    coords=WHOLE_DEGREES,
 )
 
 HEIGHT = Variable(
@@ -124,6 +132,20 @@ VORTEX_WIND = Variable(
     mars_parameter="131",
     gefs_words=("UGRD", "10 mb"),
 )
+TEMPERATURE = Variable(
+    name="temperature",
+    title="2 m temperature",
+    hectopascals=None,
+    units=KELVIN,
+    grid=FINE_BOX,
+    plausible=(180, 340),
+    steps_per_unit=10,
+    grib_units={"2t": "K"},
+    netcdf_names=r"temperature|t2m|2t|tas|(tmp|temperature)_?2m|2m_temperature",
+    gefs_words=("TMP", "2 m above ground"),
+)
 
 # Every delivered file is searched for each of these, in this order.
 VARIABLES = {variable.name: variable for variable in (HEIGHT, VORTEX_WIND)}
+# GEFS also delivers what only impact series use.
+GEFS_VARIABLES = VARIABLES | {TEMPERATURE.name: TEMPERATURE}
