@@ -11,7 +11,7 @@ from postproc.errors import InputError, ServiceError
 from postproc.names import DRIVERS
 
 FIELD_KINDS = {"z500": "height", "wind": "wind"}
-KINDS = (*FIELD_KINDS, "series", *DRIVERS)
+KINDS = (*FIELD_KINDS, "series", "ensemble", *DRIVERS)
 Forecast = Annotated[
     bool, typer.Option("--forecast", help="Read it as [ensemble] would, with its `names`.")
 ]
@@ -87,6 +87,11 @@ def inspect(
     column: Annotated[str | None, typer.Option(help="A series' column or variable.")] = None,
     timezone: Annotated[str | None, typer.Option(help="The zone of a series' days.")] = None,
     decimal: Annotated[str | None, typer.Option(help="A series' decimal mark: . or ,")] = None,
+    variable: Annotated[str | None, typer.Option(help="An ensemble's variable.")] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LAT,LON", help="A point of an ensemble's grid. It may be repeated."),
+    ] = None,
     config: Config = None,
 ) -> None:
     """Print a file as regimecast reads it, as CSV."""
@@ -100,10 +105,14 @@ def inspect(
             )
     if kind != "series" and (column or timezone or decimal):
         raise InputError("--column, --timezone and --decimal are for `inspect series` alone.")
-    from tasks.archive.inspection import driver_table, field_table, series_table
+    if kind != "ensemble" and (variable or at):
+        raise InputError("--variable and --at are for `inspect ensemble` alone.")
+    from tasks.archive.inspection import driver_table, ensemble_table, field_table, series_table
 
     if kind == "series":
         table = series_table(file, column, timezone, decimal)
+    elif kind == "ensemble":
+        table = ensemble_table(file, variable, at or ())
     elif kind not in FIELD_KINDS:
         table = driver_table(kind, file)
     else:

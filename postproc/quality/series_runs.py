@@ -1,77 +1,92 @@
 """Tests of one model's runs of a series, in any unit. Each run is judged by the earlier ones."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
-
-from postproc.quality.flags import Check, Flag, flag_days
-from postproc.quality.runs import REMEDY
 
 # Fewer values than this may be equal by chance.
 LEAST_VALUES = 7
 # From then on the earlier runs have seen every season.
 YEAR = np.timedelta64(330, "D")
-# In spans of the values so far: how far a run may lie beyond them, and a single value.
-RUN_REACH, VALUE_REACH = 2, 10
+# In spans of the earlier values: how far beyond them a run may lie, and a single value.
+RUN_REACH, VALUE_REACH = 4, 10
 # A run whose values span less than this share of any earlier run's is in a larger unit.
 LEAST_SPAN = 0.01
 
-FAR = Check.PAST, "the values lie far from those of the earlier runs, as in another unit"
-REPEATED = Check.PAST, "the values only repeat the run before"
-CONSTANT = Check.FLAT_LINE, "the values never change"
-WILD = Check.RANGE, "some members have impossible values, and are left out"
-COPIES = Check.MEMBERS, "some members only repeat another, and are left out"
+FAR = "the values lie far from the earlier runs', as in another unit, and are left out"
+REPEATED = "the values only repeat the run before, and are left out"
+CONSTANT = "the values never change, and are left out"
+WILD = "some members have impossible values, and are left out"
+COPIES = "some members only repeat another, and are left out"
 
 
-def screen_runs(starts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, list[Flag]]:
-    """The values with NaN for what is left out, and why.
+@dataclass
+class _Past:
+    """What the sound runs so far have shown."""
+
+    low: float = np.inf
+    high: float = -np.inf
+    least_span: float = np.inf  # of one run
+    has_year: bool = False
+
+    def add(self, values: np.ndarray) -> None:
+        self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
+        self.least_span = min(self.least_span, np.ptp(values))
+
+
+def screen_runs(starts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The values with NaN for what is left out, and by cause the starts of the runs that failed.
 
     Args:
-        starts: Rising.
+        starts: Rising. They keep their hour, which decides when a run is due.
         values: By start, member and lead; NaN where absent. Every run has a value.
     """
-    sound, failed = values.copy(), defaultdict(list)
-    low, high, least_span = np.inf, -np.inf, np.inf
+    sound, failed, past = values.copy(), defaultdict(list), _Past()
     for row, (start, run) in enumerate(zip(starts, sound, strict=True)):
-        has_year, faults = start - starts[0] >= YEAR and high > low, []
-        if has_year:
-            reach = VALUE_REACH * (high - low)
-            wild = ((run < low - reach) | (run > high + reach)).any(axis=1)
-            if 0 < 2 * wild.sum() <= np.isfinite(run).any(axis=1).sum():
-                run[wild], faults = np.nan, [WILD]
-        given = run[np.isfinite(run)]
-        lowest, highest = given.min(), given.max()
-        span, is_long = highest - lowest, given.size >= LEAST_VALUES
-        if has_year:
-            middle = np.median(given)
-            is_far = max(low - middle, middle - high) > RUN_REACH * (high - low)
-            is_far |= is_long and 0 < span < LEAST_SPAN * least_span and lowest != 0
-        else:
-            is_far = high > low and max(low - highest, lowest - high) > RUN_REACH * max(
-                high - low, span
-            )
-        refusal = None
-        # Rain and degree days rest at zero.
-        if is_long and span == 0 and (lowest != 0 or (high > low and least_span > 0 and low != 0)):
-            refusal = CONSTANT
-        elif is_far:
-            refusal = FAR
-        elif is_long and span and row and np.array_equal(values[row], values[row - 1], True):
-            refusal = REPEATED
-        if refusal:
-            run[:], faults = np.nan, [refusal]
-        else:
-            low, high, least_span = min(low, lowest), max(high, highest), min(least_span, span)
-            if (copies := _copies(run)).any():
-                run[copies] = np.nan
-                faults.append(COPIES)
-        for fault in faults:
-            failed[fault].append(start)
-    return sound, [
-        flag
-        for (check, cause), days in failed.items()
-        for flag in flag_days(check, np.unique(np.array(days, "datetime64[D]")), cause, REMEDY)
-    ]
+        past.has_year = start - starts[0] >= YEAR and past.high > past.low
+        if refusal := _refusal(run, values[row - 1] if row else None, past):
+            run[:] = np.nan
+            failed[refusal].append(start)
+            continue
+        for cause, members in ((WILD, _wild(run, past)), (COPIES, _copies(run))):
+            if members.any():
+                run[members] = np.nan
+                failed[cause].append(start)
+        if len(kept := run[np.isfinite(run)]):
+            past.add(kept)
+    return sound, {cause: np.array(found) for cause, found in failed.items()}
+
+
+def _refusal(run: np.ndarray, before: np.ndarray | None, past: _Past) -> str | None:
+    """Why a whole run is left out, if it is."""
+    if len(given := run[np.isfinite(run)]) < LEAST_VALUES:
+        return None
+    low, span = given.min(), np.ptp(given)
+    if span == 0:
+        # Rain and degree days rest at their bound.
+        at_bound = low in (past.low, past.high) or (low == 0 and past.low == np.inf)
+        return None if at_bound else CONSTANT
+    if before is not None and np.array_equal(run, before, equal_nan=True):
+        return REPEATED
+    if past.high <= past.low:
+        return None
+    first, middle, third = np.quantile(given, [0.25, 0.5, 0.75])
+    # Before every season has been seen, the run's own spread shows what is usual, too.
+    usual = (
+        past.high - past.low if past.has_year else max(past.high - past.low, 3 * (third - first))
+    )
+    is_far = max(past.low - middle, middle - past.high) > RUN_REACH * usual
+    has_shrunk = past.has_year and low != 0 and span < LEAST_SPAN * past.least_span
+    return FAR if is_far or has_shrunk else None
+
+
+def _wild(run: np.ndarray, past: _Past) -> np.ndarray:
+    """For each member, whether it has a value that no weather explains."""
+    if not past.has_year:
+        return np.zeros(len(run), dtype=bool)
+    reach = VALUE_REACH * (past.high - past.low)
+    return np.asarray(((run < past.low - reach) | (run > past.high + reach)).any(axis=1))
 
 
 def _copies(run: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ class Point(NamedTuple):
 
 
 def checked_point(numbers: Sequence[float]) -> Point:
-    """The point of a latitude, a longitude and perhaps a weight. Raises ValueError if it is none."""
+    """The point of a latitude, a longitude and perhaps a weight. Raises ValueError for others."""
     if len(numbers) not in (2, 3):
         raise ValueError("a point is a latitude, a longitude and perhaps a weight")
     point = Point(*numbers)

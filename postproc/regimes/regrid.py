@@ -65,7 +65,11 @@ class GridWindow:
         return np.einsum("...ij,ij->...", values, weights / weights.sum())
 
 
-def box_window(latitudes: np.ndarray, longitudes: np.ndarray, targets: tuple[np.ndarray, ...] = (LATITUDES, LONGITUDES)) -> GridWindow:
+def box_window(
+    latitudes: np.ndarray,
+    longitudes: np.ndarray,
+    targets: tuple[np.ndarray, ...] = (LATITUDES, LONGITUDES),
+) -> GridWindow:
     """The source points in the regime box, and those just outside that interpolation needs.
 
     Raises:

@@ -1,7 +1,8 @@
 """Files as regimecast reads them, in tables."""
 
 import logging
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,17 @@ from postproc.arrays import Arrays
 from postproc.calendar import DAY, as_days
 from postproc.cases.drivers import mjo_amplitude, mjo_phase
 from postproc.errors import InputError
+from postproc.quality.series_runs import screen_runs
+from postproc.regimes.points import Point, checked_point
 from tasks.archive.catalogue import Delivery, VariableName
-from tasks.archive.daily import daily_analyses, daily_forecasts
+from tasks.archive.daily import LAGGED_MEMBER_STEP, daily_analyses, daily_forecasts
 from tasks.archive.decoding import batches, join, take
 from tasks.archive.drivers import read_driver_file
 from tasks.archive.file_quality import AnalysisNotes, note_driver, note_runs, note_series
 from tasks.base.settings import Settings
 from tasks.base.settings.site import known_timezone
+from tasks.readers.run_steps import by_start, daily_values
+from tasks.readers.runs import read_runs
 from tasks.readers.series import SeriesFile
 from tasks.readers.variables import VARIABLES
 
@@ -64,6 +69,41 @@ def series_table(
     series = SeriesFile(path, str(path)).series(column, timezone=timezone, decimal=decimal)
     note_series(str(path), series)
     return pd.DataFrame({"date": series.index.strftime("%Y-%m-%d"), "value": series.to_numpy()})
+
+
+def ensemble_table(path: Path, variable: str | None, at: Sequence[str]) -> pd.DataFrame:
+    """An impact's ensemble as `start`, `lead`, `member`, `valid` and `value`."""
+    file = read_runs(path, variable, [_point(text) for text in at], str(path))
+    if (days := daily_values(file.steps)).empty:
+        raise InputError(f"{path}: its runs have no whole day", "Supply all the steps of each day.")
+    if file.steps["is_total"].any():
+        log.info("%s: its totals are read as each day's own amount.", path)
+    for cause, starts in screen_runs(*by_start(days)[:2])[1].items():
+        log.warning("%s: in %d run(s) from %s %s.", path, len(starts), as_days(starts)[0], cause)
+    day, hour = as_days(days["start"]), days["start"].dt.hour
+    lag = hour - hour.groupby([day, days["member"].to_numpy()]).transform("min")
+    names = days["member"].map(defaultdict(str, file.member_names))
+    names = names.mask((names != "") & (lag > 0), names + "+" + lag.astype(str) + "h")
+    fields = {
+        "day": day,
+        "lead": days["lead"].to_numpy(),
+        "member": (days["member"] + LAGGED_MEMBER_STEP * lag).to_numpy(),
+        "member_name": names.to_numpy(str),
+        "value": days["value"].to_numpy(np.float32),
+    }
+    fields = take(fields, np.lexsort([fields[n] for n in ("member", "member_name", "lead", "day")]))
+    return label_table(fields).assign(value=fields["value"])
+
+
+def _point(text: str) -> Point:
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"--at: {text!r} is no point", "Write one as 52.5,-1.9") from None
+    try:
+        return checked_point(numbers)
+    except ValueError as error:
+        raise InputError(f"--at: {error}.") from None
 
 
 def field_table(

@@ -1,4 +1,4 @@
-"""A user's file or Zarr folder, as the one file that the archive keeps. A folder is zipped."""
+"""Users' files and Zarr folders: which a pattern names, and each as the one file that is kept."""
 
 import hashlib
 import io
@@ -11,6 +11,30 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tasks.readers.zarr_folder import is_zarr
+
+
+def matching_files(pattern: str) -> list[str]:
+    """The files and Zarr folders that a path with wildcards names, in order."""
+    root, rest = split_pattern(pattern)
+    return list(map(str, _data_files(sorted(root.glob(str(rest))) if rest.parts else [root])))
+
+
+def split_pattern(pattern: str) -> tuple[Path, Path]:
+    """The part that exists, and the rest. Brackets in the first are not wildcards."""
+    root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
+    return root, Path(pattern).relative_to(root)
+
+
+def _data_files(paths: list[Path]) -> list[Path]:
+    """The files and Zarr folders among these, less hidden ones and the folders' own contents."""
+    folders = set(filter(is_zarr, paths))
+    return [
+        path
+        for path in paths
+        if (path in folders or path.is_file())
+        and folders.isdisjoint(path.parents)
+        and not path.name.startswith(".")
+    ]
 
 
 def file_signature(path: Path) -> str:

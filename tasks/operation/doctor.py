@@ -12,6 +12,7 @@ from tasks.base import clock
 from tasks.base.redaction import notify_addresses
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
+from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import impacts_in_use, read_series
 from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
@@ -22,6 +23,7 @@ from tasks.releases.index import read_releases
 from tasks.releases.screening import changes_since
 from tasks.releases.stored import load_release
 from tasks.sources import sources_in_use
+from tasks.sources.series import place_label
 from tasks.sources.source import Check, Undecided
 
 
@@ -64,12 +66,14 @@ def _store(settings: Settings, store: Objects) -> str:
 
 def _impacts(settings: Settings, store: Objects) -> str:
     today, all_series = clock.now().date(), read_series(settings, store)
+    ensembles, start = SeriesEnsembles(settings, store), settings.schedule.newest_start(clock.now())
     notes: list[str] = []
     for series in all_series:
         checked = series.until(today)
-        with naming(series.impact.file):
+        with naming(place_label(series.impact.file)):
             checked.require_known_level()
         notes += filter(None, [series.lateness(today), *checked.notes()])
+        notes += filter(None, (model.note for model in ensembles.known_at(series.impact, start)))
     if notes:
         raise Undecided(" ".join(notes))
     return "they can be read, and are up to date."

@@ -147,7 +147,9 @@ def _start_and_lead(
     )
 
 
-def _runs(times: xr.Variable, coordinate: xr.DataArray, named_start: np.datetime64 | None) -> tuple[xr.Variable, xr.Variable]:
+def _runs(
+    times: xr.Variable, coordinate: xr.DataArray, named_start: np.datetime64 | None
+) -> tuple[xr.Variable, xr.Variable]:
     """The starts and leads of forecasts that have valid times only, one unbroken run each."""
     name, unfinished = coordinate.name, np.isnat(times.values)
     times = times.where(~unfinished, decode_times(coordinate).values.astype("datetime64[D]"))
@@ -170,7 +172,9 @@ def _runs(times: xr.Variable, coordinate: xr.DataArray, named_start: np.datetime
     return start.where(~unfinished), hours
 
 
-def _first_lead(first: np.datetime64, coordinate: xr.DataArray, named_start: np.datetime64 | None) -> np.timedelta64:
+def _first_lead(
+    first: np.datetime64, coordinate: xr.DataArray, named_start: np.datetime64 | None
+) -> np.timedelta64:
     """A converted GRIB counts its times from the run's start, though it may lack step 0.
 
     wgrib2 counts from 1970, and gives the start as an attribute, in seconds.

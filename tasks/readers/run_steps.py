@@ -3,17 +3,19 @@
 Steps are a frame with `COLUMNS`. One run's steps may come from many files.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-# The newest run that is due may be from ten days after a start, and no path goes beyond lead 62.
-LAST_LEAD = 72
+from tasks.readers.slabs import check_size
+
+MAX_VALUES = 10**8
 COLUMNS = {
     "start": "datetime64[s]",  # with its hour
     "member": "int32",
-    "hours": "int16",  # from the start to the step, or to the end of its period
+    "hours": "int32",  # from the start to the step, or to the end of its period
     "period": "int16",  # in hours; 0 for an instant
     "is_total": "bool",  # an amount, such as rain, over its period or since the start
     "is_reforecast": "bool",
@@ -34,21 +36,18 @@ class RunFile:
 
 
 def steps_of(**columns: object) -> pd.DataFrame:
-    """The steps that have a value and are within reach. Columns that are left out are zero."""
+    """The steps that have a value. Columns that are left out are zero."""
     steps = pd.DataFrame(dict.fromkeys(COLUMNS, 0) | columns)
-    return steps[np.isfinite(steps["value"]) & (steps["hours"] <= 24 * (LAST_LEAD + 1))].astype(
-        COLUMNS
-    )
+    return steps[np.isfinite(steps["value"])].astype(COLUMNS)
 
 
-def first_conflict(steps: pd.DataFrame) -> str | None:
-    """Words for the first step that comes twice with different values, if one does."""
-    again = steps[steps.duplicated(STEP, keep=False)].drop_duplicates([*STEP, "value"])
-    if (clashes := again[again.duplicated(STEP)]).empty:
-        return None
-    start, hours = clashes["start"].iloc[0], int(clashes["hours"].iloc[0])
-    valid = start + pd.Timedelta(hours=hours)
-    return f"one member of the run of {start:%Y-%m-%d} has two values for {valid:%Y-%m-%d %H:%M}"
+def conflicting(steps: pd.DataFrame) -> pd.DataFrame:
+    """The steps that come again with another value, beyond what packing and rounding explain."""
+    again = steps[steps.duplicated([*STEP, "period"], keep=False)]
+    if again.empty:
+        return again
+    first = again.groupby([*STEP, "period"])["value"].transform("first")
+    return again[~np.isclose(again["value"], first, 1e-4, 0.01 * again["value"].std())]
 
 
 def daily_values(steps: pd.DataFrame) -> pd.DataFrame:
@@ -75,7 +74,19 @@ def daily_values(steps: pd.DataFrame) -> pd.DataFrame:
     days["value"] = np.add.reduceat(steps["value"].to_numpy(), first) / count
     # Part of a day would carry the daily cycle into its mean.
     is_whole = count * np.minimum.reduceat(covers, first) >= 24
-    return days[is_whole & days["lead"].between(0, LAST_LEAD)]
+    return days[is_whole & (days["lead"] >= 0)]
+
+
+def by_start(days: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starts of `daily_values`, their values by start, member and lead, and `is_reforecast`."""
+    starts, first, row = np.unique(days["start"].to_numpy(), True, True)
+    members_so_far = (~_follows(days)).to_numpy().cumsum()
+    member, lead = members_so_far - members_so_far[first][row], days["lead"].to_numpy(int)
+    shape = len(starts), member.max(initial=-1) + 1, lead.max(initial=-1) + 1
+    check_size(math.prod(shape), MAX_VALUES, "starts times members times leads")
+    values = np.full(shape, np.nan, np.float32)
+    values[row, member, lead] = days["value"]
+    return starts, values, days["is_reforecast"].to_numpy(bool)[first]
 
 
 def _follows(steps: pd.DataFrame, *same: str) -> pd.Series:

@@ -12,14 +12,15 @@ import pandas as pd
 import xarray as xr
 
 from postproc.errors import InputError
+from postproc.regimes.points import Point, mean_at, nearest_stations, window_at
 from postproc.regimes.regrid import Axis, GridWindow
 from tasks.readers.containers import holds_fields, read_any
+from tasks.readers.fields import USUAL_NAMES
 from tasks.readers.grib import list_quantities, read_grib
 from tasks.readers.netcdf import read_field
 from tasks.readers.netcdf_file import Grid, axis_names, find_grid
 from tasks.readers.netcdf_labels import field_labels
-from postproc.regimes.points import Point, mean_at, nearest_stations, window_at
-from tasks.readers.run_steps import RunFile, first_conflict, steps_of
+from tasks.readers.run_steps import RunFile, conflicting, steps_of
 from tasks.readers.run_tables import read_run_table
 from tasks.readers.series import CERTAIN_CODES
 from tasks.readers.slabs import ENSEMBLE_STATISTICS, Names, NoSuchField, Slab
@@ -37,7 +38,13 @@ LARGEST_VALUE = 1e19  # anything beyond stands for a gap
 Reduced = tuple[Slab, np.ndarray, bool]
 
 
-def read_runs(path: Path, variable: str | None, points: Sequence[Point], label: str) -> RunFile:
+def read_runs(
+    path: Path,
+    variable: str | None,
+    points: Sequence[Point],
+    label: str,
+    names: Names = USUAL_NAMES,
+) -> RunFile:
     """The steps of one variable, in the file's own unit.
 
     Args:
@@ -45,10 +52,13 @@ def read_runs(path: Path, variable: str | None, points: Sequence[Point], label: 
         points: Where a grid is read. Without any, its whole area is.
         label: What messages call the file.
     """
+    variable = variable or names.variable
     with naming_table(label):
         if holds_fields(path):
             grib = partial(_from_grib, variable=variable, points=points)
-            dataset = partial(_from_dataset, variable=variable, points=points, name=path.name)
+            dataset = partial(
+                _from_dataset, variable=variable, points=points, names=names, file_name=path.name
+            )
             file = _joined(read_any(path, grib, dataset))
         else:
             file = read_run_table(text_of(read_limited(path)), variable)
@@ -56,8 +66,12 @@ def read_runs(path: Path, variable: str | None, points: Sequence[Point], label: 
         steps = file.steps[~values.round(2).isin(CERTAIN_CODES) & (values.abs() < LARGEST_VALUE)]
         if steps.empty:
             raise _all_missing()
-        if conflict := first_conflict(steps):
-            raise InputError(conflict, "Keep one quantity at one place, and label the members.")
+        for step in conflicting(steps).head(1).to_dict("records"):
+            raise InputError(
+                f"one member of the run of {step['start']:%Y-%m-%d} has two values for "
+                f"{step['start'] + pd.Timedelta(hours=step['hours']):%Y-%m-%d %H:%M}",
+                "Keep one quantity at one place, and label the members.",
+            )
         return replace(file, steps=steps)
 
 
@@ -128,10 +142,10 @@ def _from_grib(
 
 
 def _from_dataset(
-    dataset: xr.Dataset, variable: str | None, points: Sequence[Point], name: str
+    dataset: xr.Dataset, variable: str | None, points: Sequence[Point], names: Names, file_name: str
 ) -> Iterator[Reduced]:
     field, grid, window = _placed(_field(dataset, variable), points)
-    labels = field_labels(dataset, field, Names(), forecast=True, named_start=_date_in(name))
+    labels = field_labels(dataset, field, names, forecast=True, named_start=_date_in(file_name))
     step_type = field.attrs.get("GRIB_stepType", "instant")
     is_total = step_type == "accum" or bool(TOTALS.fullmatch(str(field.name)))
     steps = np.unique(labels["lead_hours"].values)
@@ -155,7 +169,9 @@ def _field(dataset: xr.Dataset, variable: str | None) -> xr.DataArray:
     }
     most = max((field.ndim for field in fields.values()), default=0)
     held = {
-        name: [str(field.attrs.get(each)) for each in ("GRIB_shortName", "standard_name", "long_name")]
+        name: [
+            str(field.attrs.get(each)) for each in ("GRIB_shortName", "standard_name", "long_name")
+        ]
         for name, field in fields.items()
         if variable or field.ndim == most
     }

@@ -133,7 +133,7 @@ def read_table(text: str) -> Table:
 
 
 def read_cells(text: str) -> tuple[pd.DataFrame, bool]:
-    """For a table with several columns of dates: its text by name, and whether it is continental."""
+    """The text of every column, dates too, and whether the table is continental."""
     layout, frame, _ = _split(text, 1)
     is_continental = _is_continental(layout, frame[layout.date_columns[0]])
     return frame.set_axis(pd.Index(layout.header, dtype=object), axis=1), is_continental

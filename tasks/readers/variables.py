@@ -139,7 +139,6 @@ TEMPERATURE = Variable(
     units=KELVIN,
     grid=FINE_BOX,
     plausible=(180, 340),
-    steps_per_unit=10,
     grib_units={"2t": "K"},
     netcdf_names=r"temperature|t2m|2t|tas|(tmp|temperature)_?2m|2m_temperature",
     gefs_words=("TMP", "2 m above ground"),

@@ -4,10 +4,11 @@
     simulated/    the demo's world
     ecmwf/        ERA5 from CDS, and the ECMWF ensemble from ECDS or MARS
     open_era5/    ERA5 from WeatherBench 2 and ARCO, with no account
-    gefs/         NOAA's ensemble, and its step 0 for the days that ERA5 lacks
+    gefs/         NOAA's ensemble, its step 0 for the days that ERA5 lacks, and its temperature
     buckets/      the byte-range client that those two share
     era5.py       the days that ecmwf/ or open_era5/ has yet to fetch
     drivers.py    driver indices from the web
+    series.py     impact series from the web
     web.py        the download of one table
     patterns.py   the official regime patterns
 
@@ -30,9 +31,11 @@ from tasks.sources.drivers import DriverIndices
 from tasks.sources.ecmwf.source import Ecmwf
 from tasks.sources.gefs.fresh import FreshAnalysis
 from tasks.sources.gefs.source import Gefs
+from tasks.sources.gefs.temperature import GefsTemperature
 from tasks.sources.local import LocalFiles
 from tasks.sources.open_era5.source import OpenEra5
 from tasks.sources.patterns import OfficialPatterns
+from tasks.sources.series import WebSeries
 from tasks.sources.simulated.source import Simulation
 from tasks.sources.source import Source
 
@@ -54,7 +57,9 @@ SOURCES: tuple[type[Source], ...] = (
     Gefs,
     Ecmwf,
     FreshAnalysis,
+    GefsTemperature,
     DriverIndices,
+    WebSeries,
     OfficialPatterns,
 )
 

@@ -12,6 +12,7 @@ from postproc.errors import InputError
 from tasks.archive.catalogue import Catalogue, Delivery
 from tasks.archive.ensembles import ExaminedEnsemble
 from tasks.archive.intake import Intake
+from tasks.archive.local_paths import matching_files, split_pattern
 from tasks.archive.models import model_deliveries
 from tasks.archive.runs import require_one_forecast_a_start
 from tasks.base.progress import track
@@ -19,7 +20,6 @@ from tasks.base.settings import Settings
 from tasks.base.settings.drivers import PROVIDER
 from tasks.base.settings.section import is_url
 from tasks.base.settings.sources import EnsembleSettings
-from tasks.readers.zarr_folder import is_zarr
 from tasks.sources.patterns import read_pattern_file
 
 READER_VERSION = 2  # raise it when the same file would give other starts, leads or members
@@ -86,18 +86,6 @@ def _analyses_displaced(catalogue: Catalogue, named: set[str]) -> bool:
     return False
 
 
-def _data_files(paths: list[Path]) -> list[Path]:
-    """The files and Zarr folders among these, less hidden ones and the folders' own contents."""
-    folders = set(filter(is_zarr, paths))
-    return [
-        path
-        for path in paths
-        if (path in folders or path.is_file())
-        and folders.isdisjoint(path.parents)
-        and not path.name.startswith(".")
-    ]
-
-
 class _FileFinder:
     """Finds the files that the settings name, and notes archived ones that have gone."""
 
@@ -158,7 +146,7 @@ class _FileFinder:
         archived = [d.name for d in self._archived if d.kind == "analysis"]
         names = []
         for pattern in self._settings.analysis.files:
-            if not (found := _matches(pattern)):
+            if not (found := matching_files(pattern)):
                 if not fnmatch.filter(archived, _as_wildcard(pattern)):
                     raise _no_match("analysis.files", pattern)
                 self._note_missing("analysis.files", pattern)
@@ -170,7 +158,7 @@ class _FileFinder:
         kinds: dict[str, RunKind] = {}
         for kind, key in RUN_SETTINGS.items():
             for pattern in getattr(ensemble, key):
-                if found := _matches(pattern):
+                if found := matching_files(pattern):
                     kinds |= {name: kinds.get(name, kind) for name in found}
                     continue
                 self._note_unmatched(ensemble, kind, pattern, set(kinds.values()))
@@ -196,7 +184,7 @@ class _FileFinder:
         self._unmatched.add((ensemble.id, kind))
         archived = model_deliveries(self._catalogue, ensemble)
         kinds = {delivery.kind for delivery in archived}
-        is_wildcard = glob.has_magic(str(_split(pattern)[1]))
+        is_wildcard = glob.has_magic(str(split_pattern(pattern)[1]))
         was_read = any(Path(delivery.name).name == Path(pattern).name for delivery in archived)
         # Archived reforecasts may be cleared away, and real-time runs may be yet to come.
         may_be_empty = "reforecast" in (kinds | found if kind == "forecast" else kinds)
@@ -215,20 +203,9 @@ class _FileFinder:
         )
 
 
-def _matches(pattern: str) -> list[str]:
-    root, rest = _split(pattern)
-    return list(map(str, _data_files(sorted(root.glob(str(rest))) if rest.parts else [root])))
-
-
-def _split(pattern: str) -> tuple[Path, Path]:
-    """The part that exists, and the rest. Brackets in the first are not wildcards."""
-    root = next(path for path in (Path(pattern), *Path(pattern).parents) if path.exists())
-    return root, Path(pattern).relative_to(root)
-
-
 def _as_wildcard(pattern: str) -> str:
     """For the names of files that no longer exist."""
-    root, rest = _split(pattern)
+    root, rest = split_pattern(pattern)
     return str(Path(glob.escape(str(root))) / str(rest).replace("**/", "*"))
 
 

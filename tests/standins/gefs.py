@@ -20,6 +20,7 @@ PRODUCTS = {"HGT": (3, 5), "UGRD": (2, 2), "TMP": (0, 0)}
 # The control's step 0 is another analysis than ERA5, and differs from it by this on average.
 STEP_0_EXCESS = {"HGT": 6.0, "UGRD": 1.5}
 WANTED = (("HGT", "500 mb"), ("UGRD", "10 mb"))
+TEMPERATURE = (("TMP", "2 m above ground"),)
 
 
 def message(values, name, level, start, hours, member, process=107):
@@ -113,6 +114,7 @@ class NoaaBucket(Bucket):
         self.weather = weather
         step = 0.5 if full_size else 3.0
         self.grid = np.arange(90, -90.1, -step), np.arange(0, 360, step)
+        self.wanted = WANTED  # the fields that hold weather; each costs time to encode
         self.process = 107
         # Metres a day that the runs drift, beyond the simulated model's own drift.
         self.drift = 0.0
@@ -130,8 +132,21 @@ class NoaaBucket(Bucket):
         file, index = self.file(self.misfiled.get(start, start), member, tuple(fields))
         return index if key.endswith(".idx") else file
 
+    def surface_grid(self, lead):
+        return self.grid
+
+    def temperature(self, start, member, lead, latitudes, longitudes):
+        """At 2 m, in kelvin: colder towards the poles, with waves that each field has to itself."""
+        phases = np.random.default_rng([start.toordinal(), member, lead]).uniform(0, 6.3, 2)
+        north, east = np.deg2rad(latitudes)[:, None], np.deg2rad(longitudes)
+        waves = np.sin(5 * north + phases[0]) + np.sin(3 * east + phases[1])
+        return 255 + 45 * np.cos(north) + 3 * waves
+
     def encode(self, name, level, start, hours, member):
         lead, is_wind = hours // 24, name == "UGRD"
+        if name == "TMP":
+            values = self.temperature(start, member, lead, *self.surface_grid(lead))
+            return message(values, name, level, start, hours, member, self.process)
         if lead:
             values = self.weather.globe_run(start, member, lead, *self.grid, is_wind=is_wind)
             values = values + self.drift * lead * (not is_wind)
@@ -142,7 +157,7 @@ class NoaaBucket(Bucket):
     def _file(self, start, member, fields):
         parts = []
         for name, level, hours in fields:
-            if (name, level) in WANTED and hours % 24 == 0:
+            if (name, level) in self.wanted and hours % 24 == 0:
                 content = self.encode(name, level, start, hours, member)
                 parts.append((len(content), lambda content=content: content))
             else:
@@ -177,6 +192,7 @@ class GefsForecasts(NoaaBucket):
         ("HGT", "250 mb"),
         ("HGT", "500 mb"),
         ("UGRD", "500 mb"),
+        ("TMP", "2 m above ground"),
         ("UGRD", "10 m above ground"),
     )
     lateness = timedelta(0)  # of the last batch
@@ -210,8 +226,13 @@ class GefsForecasts(NoaaBucket):
 class GefsReforecasts(NoaaBucket):
     KEY = re.compile(
         r"GEFSv12/reforecast/(20[01]\d)/(\1\d{4})00/(c00|p0[1-9]|p10)/Days:(1-10|10-35)/"
-        r"(hgt|ugrd)_pres(_abv700mb)?_(?:\2)00_\3\.grib2"
+        r"(hgt_pres|ugrd_pres|tmp_2m)(_abv700mb)?_(?:\2)00_\3\.grib2"
     )
+
+    def surface_grid(self, lead):
+        """Up to day 10 it is twice as fine."""
+        step = self.grid[1][1] / (2 if lead <= 10 else 1)
+        return np.arange(90, -90.1, -step), np.arange(0, 360, step)
 
     def contents(self, key):
         if not (match := self.KEY.fullmatch(key)):
@@ -222,7 +243,12 @@ class GefsReforecasts(NoaaBucket):
             return None
         if member > (10 if is_long else 4):
             return None
+        name = match[5].split("_")[0].upper()
         upper, lower = ["10 mb", "250 mb", "500 mb"], ["850 mb"]
         levels = (upper if match[6] else lower) if early else upper + lower
+        if match[5] == "tmp_2m":
+            if match[6]:
+                return None
+            levels = ["2 m above ground"]
         steps = range(3, 241, 3) if early else range(246, 841, 6)
-        return start, member, [(match[5].upper(), level, h) for h in steps for level in levels]
+        return start, member, [(name, level, h) for h in steps for level in levels]

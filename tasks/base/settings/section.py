@@ -1,10 +1,18 @@
 """What every table of the settings file shares."""
 
+import unicodedata
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+)
 
 # The folder of the settings file that is being read.
 FOLDER: ContextVar[Path] = ContextVar("settings_folder")
@@ -34,6 +42,17 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _one_line(text: str) -> str:
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise ValueError("it has a line break or a control character; write it on one line")
+    return text
+
+
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=80),
+    AfterValidator(_one_line),
+]
 Place = Annotated[str, Field(min_length=1), AfterValidator(resolve)]
 Places = Annotated[tuple[Place, ...], BeforeValidator(listed)]
 AnyCase = BeforeValidator(_lowered)

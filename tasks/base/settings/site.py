@@ -1,27 +1,14 @@
 """Settings for the published site and the impact series."""
 
-import unicodedata
 import zoneinfo
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
-from tasks.base.settings.addresses import PublicAddress
-from tasks.base.settings.section import Place, Section, is_url
-
-
-def _one_line(text: str) -> str:
-    if any(unicodedata.category(character) == "Cc" for character in text):
-        raise ValueError("it has a line break or a control character; write it on one line")
-    return text
-
-
-Label = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=80),
-    AfterValidator(_one_line),
-]
+from tasks.base.settings.addresses import PublicAddress, web_address
+from tasks.base.settings.impact_ensembles import ImpactEnsembles
+from tasks.base.settings.section import Label, Place, Section, is_url
 
 
 def known_timezone(name: str) -> str:
@@ -63,10 +50,9 @@ class ImpactSettings(Section):
     high: Label = "high"
     # The days on which the level really did change: each is the first at its new level.
     breaks: tuple[date, ...] = ()
+    ensemble: ImpactEnsembles = ()
 
     @field_validator("file")
     @classmethod
-    def _local(cls, place: str) -> str:
-        if is_url(place):
-            raise ValueError("it must be a local file; download the series and give its path")
-        return place
+    def _address_or_path(cls, place: str) -> str:
+        return web_address(place) if is_url(place) else place

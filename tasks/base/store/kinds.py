@@ -196,6 +196,22 @@ SERIES = Kind(
     "It is read again from its file. If that holds only the newest days, restore it from a backup.",
 )
 SERIES_FIT = Kind("impacts/fits/{series}.npz", Life.DISPOSABLE, "its newest fit")
+SERIES_DOWNLOAD = Kind(
+    "impacts/downloads/{address}", Life.DISPOSABLE, "the last good file from a series' address"
+)
+SERIES_RUNS = Kind(
+    "impacts/runs/{model}.npz",
+    Life.DISPOSABLE,
+    "one model's runs of a series",
+    "They are read again from their files. If past runs have left those, restore it from a backup.",
+)
+GEFS_TEMPERATURE = Kind(
+    "impacts/gefs/{kind}/{start}/{member}.npz",
+    Life.DISPOSABLE,
+    "a GEFS member's fields of 2 m temperature",
+    "`regimecast bootstrap` fetches a reforecast again. A past real-time run is done without.",
+    is_bulky=True,
+)
 VERIFIED = Kind("verification/ledger.json", Life.DISPOSABLE, "what each start was verified with")
 DRAWN = Kind("site/ledger.json", Life.DISPOSABLE, "what has been drawn")
 LAST_TRAINING = Kind("operation/training.json", Life.DISPOSABLE, "what the last training met")

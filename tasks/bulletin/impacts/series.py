@@ -7,7 +7,7 @@ that has not changed, and shows when a file has come to hold another quantity.
 import hashlib
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +16,7 @@ import pandas as pd
 
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
-from postproc.errors import InputError
+from postproc.errors import InputError, ServiceError
 from postproc.impacts.model import RECORD_DAYS
 from postproc.quality.flags import Check, Flag, is_flagged
 from postproc.quality.series import disagreement, series_flags
@@ -27,9 +27,10 @@ from tasks.base.settings.site import ImpactSettings
 from tasks.base.store.derived import digest, read_derived, write_derived
 from tasks.base.store.formats import read_arrays
 from tasks.base.store.kinds import SERIES
-from tasks.base.store.objects import Objects
+from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin.impacts.simulated import SIMULATED_IMPACTS, simulated_series
 from tasks.readers.series import SeriesFile
+from tasks.sources.series import local_file, place_label
 
 # In standard deviations: how far a routine revision may move the typical day.
 MAX_REVISION = 0.1
@@ -102,8 +103,8 @@ class Series:
             (change := disagreement(self._checked(before).sound, self.values)) > MAX_REVISION
         ):
             raise InputError(
-                f"{self.impact.file}: its past values have changed by {change:.1f} standard "
-                "deviations, as they would in another unit",
+                f"{place_label(self.impact.file)}: its past values have changed by "
+                f"{change:.1f} standard deviations, as they would in another unit",
                 REMEDY,
             )
 
@@ -135,7 +136,7 @@ def impacts_in_use(settings: Settings) -> tuple[ImpactSettings, ...]:
 
 def series_id(impact: ImpactSettings) -> str:
     """An id of the quantity. It leaves out the file's folder, so that a deployment can move."""
-    reading = (Path(impact.file).name, impact.column, impact.timezone, impact.decimal)
+    reading = (Path(place_label(impact.file)).name, impact.column, impact.timezone, impact.decimal)
     return hashlib.sha256(repr((impact.name, impact.unit, *reading)).encode()).hexdigest()[:12]
 
 
@@ -144,18 +145,33 @@ def read_series(settings: Settings, store: Objects) -> list[Series]:
     impacts = impacts_in_use(settings)
     if impacts is SIMULATED_IMPACTS:
         return [Series(i, simulated_series(settings.simulation, i)) for i in impacts]
-    inputs_of, parse, found = cache(_inputs), lru_cache(1)(_parse), {}
-    for impact in sorted(impacts, key=lambda impact: impact.file):
-        key, inputs = SERIES.key(series=series_id(impact)), inputs_of(impact.file)
+    found = {}
+    for place in dict.fromkeys(impact.file for impact in impacts):
+        in_file = [impact for impact in impacts if impact.file == place]
+        try:
+            with local_file(store, place) as path:
+                found |= _read_file(store, path, in_file)
+        except StoreUnavailable:
+            raise
+        except ServiceError as error:
+            found |= {impact.name: Series(impact, fault=str(error)) for impact in in_file}
+    return [found[impact.name] for impact in impacts]
+
+
+def _read_file(store: Objects, path: Path, impacts: list[ImpactSettings]) -> dict[str, Series]:
+    inputs, found = _inputs(path), {}
+    parse = cache(lambda: SeriesFile(path, place_label(impacts[0].file)))
+    for impact in impacts:
+        key = SERIES.key(series=series_id(impact))
         if copy := read_derived(store, key, inputs):
-            found[impact] = Series(impact, _copied_values(copy))
+            found[impact.name] = Series(impact, _copied_values(copy))
             continue
         old = read_arrays(store, key) or {}
         try:
-            found[impact] = _updated(impact, parse(impact.file), old, inputs)
+            found[impact.name] = _updated(impact, parse(), old, inputs)
         except InputError as error:
-            found[impact] = Series(impact, fault=str(error))
-    return [found[impact] for impact in impacts]
+            found[impact.name] = Series(impact, fault=str(error))
+    return found
 
 
 def _updated(impact: ImpactSettings, file: SeriesFile, copy: Arrays, inputs: str) -> Series:
@@ -198,12 +214,8 @@ def _until(values: pd.Series, last_day: date) -> pd.Series:
     return values[as_days(values.index) <= np.datetime64(last_day)]
 
 
-def _inputs(path: str) -> str:
+def _inputs(path: Path) -> str:
     try:
-        return digest(file_digest(Path(path)), version("regimecast"))
+        return digest(file_digest(path), version("regimecast"))
     except OSError:
         return "unreadable"  # the reader says why
-
-
-def _parse(path: str) -> SeriesFile:
-    return SeriesFile(Path(path), path)

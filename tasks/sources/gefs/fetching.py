@@ -1,14 +1,14 @@
 """Fetch pieces of GEFS runs, and archive each as soon as it is whole."""
 
 import logging
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
 
 import numpy as np
 
 from postproc.errors import ServiceError
-from tasks.archive.catalogue import Delivery, read_catalogue
+from tasks.archive.catalogue import Delivery
 from tasks.archive.gridded import write_gridded
 from tasks.archive.intake import intake
 from tasks.base.store.objects import Objects
@@ -24,11 +24,19 @@ LAST_NEEDED_LEAD, MAX_MISSING_DAYS = 31, 3
 MAX_EMPTY_PIECES = 8
 REFORECASTS = "GEFS reforecasts from NOAA"
 
+# Stores the fields of a piece's usable members.
+Keep = Callable[[Objects, Piece, dict[FieldId, FetchedField]], None]
+
 log = logging.getLogger(__name__)
 
 
 def fetch_pieces(
-    store: Objects, fetcher: FieldFetcher, title: str, pieces: Sequence[Piece], connections: int
+    store: Objects,
+    fetcher: FieldFetcher,
+    title: str,
+    pieces: Sequence[Piece],
+    connections: int,
+    keep: Keep,
 ) -> Generator[tuple[Piece, dict[str, str]], None, None]:
     """Yields each piece once it is archived, and why any members were left out, by gap name.
 
@@ -47,26 +55,33 @@ def fetch_pieces(
                 if isinstance(field, FetchedField) and wanted.member not in reasons
             }
             if fields:
-                _admit(store, piece, fields)
+                keep(store, piece, fields)
             yield piece, {piece.gap_name(member): reason for member, reason in reasons.items()}
 
 
 def fetch_reforecasts(
-    store: Objects, fetcher: FieldFetcher, pieces: Sequence[Piece], connections: int
+    store: Objects,
+    fetcher: FieldFetcher,
+    title: str,
+    pieces: Sequence[Piece],
+    connections: int,
+    *,
+    keep: Keep,
+    has_any: bool,
 ) -> None:
     """Archive what NOAA has of them, and note the rest as gaps.
+
+    Args:
+        has_any: Some have been archived before, so the address is right.
 
     Raises:
         ServiceError: If NOAA cannot be reached, or nothing is where it should be.
     """
     old_gaps = known_gaps(store, recent_only=False)
-    has_any = ("gefs", "reforecast") in {
-        (d.source, d.kind) for d in read_catalogue(store).deliveries
-    }
     # Record gaps only after something has arrived: with a wrong address, all would be missing.
     left_out: dict[str, str] = {}
     empty_pieces = 0
-    with closing(fetch_pieces(store, fetcher, REFORECASTS, pieces, connections)) as archived:
+    with closing(fetch_pieces(store, fetcher, title, pieces, connections, keep)) as archived:
         for piece, reasons in archived:
             left_out |= reasons
             if len(reasons) < len(piece.members):
@@ -105,7 +120,8 @@ def _unusable_members(outcomes: dict[FieldId, FetchedField | Missing]) -> dict[i
     return {member: days[0] for member, days in missing.items() if len(days) > MAX_MISSING_DAYS}
 
 
-def _admit(store: Objects, piece: Piece, fields: dict[FieldId, FetchedField]) -> None:
+def admit(store: Objects, piece: Piece, fields: dict[FieldId, FetchedField]) -> None:
+    """Make them a delivery in the archive."""
     members = sorted({wanted.member for wanted in fields})
     processes = np.array([field.process for field in fields.values()])
     # Reforecasts are of version 12 by their address. A live run of another is known by its process.

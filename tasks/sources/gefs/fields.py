@@ -13,7 +13,7 @@ from postproc.errors import InputError
 from tasks.base.settings.providers import ProviderSettings
 from tasks.readers.fields import on_kept_grid
 from tasks.readers.grib import MessageReader
-from tasks.readers.variables import VARIABLES
+from tasks.readers.variables import GEFS_VARIABLES
 from tasks.sources.buckets.client import Client, NotInBucket, Unreachable, WrongReply
 from tasks.sources.gefs.inventory import (
     Inventory,
@@ -36,7 +36,7 @@ _decoding = threading.Semaphore((os.cpu_count() or 1) if _IS_THREAD_SAFE else 1)
 
 @dataclass(frozen=True)
 class FetchedField:
-    values: np.ndarray  # heights in metres on the product grid, or the vortex wind in m/s
+    values: np.ndarray  # on the variable's kept grid, in its unit
     process: int  # GRIB's generating process, which changes with the model's version
 
 
@@ -72,7 +72,7 @@ class FieldFetcher:
     def __init__(self, client: Client, providers: ProviderSettings, *, walk: bool = True) -> None:
         """`walk` allows reading a file's messages one by one, which can take minutes."""
         self.client, self._providers, self._walk = client, providers, walk
-        self._readers = {name: MessageReader(variable) for name, variable in VARIABLES.items()}
+        self._readers = {name: MessageReader(variable) for name, variable in GEFS_VARIABLES.items()}
         self._lock = threading.Lock()
         self._shared = lru_cache(REMEMBERED_FILES)(
             lambda read, *arguments: _SharedInventory(partial(read, client, *arguments))
@@ -118,7 +118,7 @@ class FieldFetcher:
         return False
 
     def _entry(self, wanted: FieldId, read: Callable[..., Inventory], url: str) -> InventoryEntry:
-        quantity, step = VARIABLES[wanted.variable].gefs_words, step_words(24 * wanted.lead)
+        quantity, step = GEFS_VARIABLES[wanted.variable].gefs_words, step_words(24 * wanted.lead)
         with self._lock:
             shared = self._shared(read, url, *quantity)
         if (entry := shared.get().get(step)) is None:
@@ -146,7 +146,7 @@ class FieldFetcher:
             raise WrongReply(f"its message is of {start}, member {found[1]}, +{found[2]} h")
         if np.isnan(slab.values).any():
             raise WrongReply("it has missing values")
-        values, _ = on_kept_grid(VARIABLES[wanted.variable], slab)
+        values, _ = on_kept_grid(GEFS_VARIABLES[wanted.variable], slab)
         return FetchedField(values[0], int(label["process"]))
 
 

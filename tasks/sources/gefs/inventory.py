@@ -9,8 +9,10 @@ from tasks.sources.buckets.client import Client, WrongReply
 # number:offset:d=start:name:level:step:member. Fields that share a message are numbered 4.1, 4.2.
 LINE = re.compile(r"[\d.]+:(\d{1,15}):d=(\d{10}):[^:]*:[^:]*:([^:]*):")
 # GRIB2's discipline, category and number of the fields that a walk has to recognise.
-NAMES = {(0, 3, 5): "HGT", (0, 2, 2): "UGRD"}
-ISOBARIC, HOURS = 100, 1
+NAMES = {(0, 3, 5): "HGT", (0, 2, 2): "UGRD", (0, 0, 0): "TMP"}
+# By GRIB2's type of surface: an index's unit, and how many of GRIB2's make one.
+SURFACES = {100: ("mb", 100), 103: ("m above ground", 1)}
+HOURS = 1
 # Sections 0 to 4 of a GEFS message take 146 bytes.
 HEAD_BYTES = 512
 # The largest reforecast files have about 2,500 messages.
@@ -81,7 +83,8 @@ def _identify(head: bytes) -> tuple[str, str, str, str] | None:
     product = sections[4]
     unit, hours, surface, scale, level = struct.unpack_from(">BIBBI", product, 17)
     name = NAMES.get((head[6], product[9], product[10]))
-    if name is None or (unit, surface) != (HOURS, ISOBARIC):
+    if name is None or unit != HOURS or surface not in SURFACES:
         return None
     start = "{:04}{:02}{:02}{:02}".format(*struct.unpack_from(">HBBB", sections[1], 12))
-    return name, f"{level / 10**scale / 100:g} mb", step_words(hours), start
+    words, size = SURFACES[surface]
+    return name, f"{level / 10**scale / size:g} {words}", step_words(hours), start

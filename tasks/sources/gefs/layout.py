@@ -6,7 +6,7 @@ from typing import Literal
 
 from tasks.archive.catalogue import VariableName
 from tasks.base.settings.providers import ProviderSettings
-from tasks.readers.variables import VARIABLES
+from tasks.readers.variables import GEFS_VARIABLES
 
 Kind = Literal["forecast", "reforecast"]
 
@@ -43,10 +43,13 @@ class FieldId:
         if self.kind == "forecast":
             path = providers.gefs_path.format(start=self.start, member=member, hours=24 * self.lead)
             return [f"{root}/{path}" for root in providers.gefs_urls]
-        start, name = f"{self.start:%Y%m%d}00", VARIABLES[self.variable].gefs_words[0].lower()
+        start, (name, level) = f"{self.start:%Y%m%d}00", GEFS_VARIABLES[self.variable].gefs_words
         # Up to day 10 the levels above 700 hPa have a file of their own.
         early = self.lead <= LAST_EARLY_LEAD
-        file = f"Days:1-10/{name}_pres_abv700mb" if early else f"Days:10-35/{name}_pres"
+        levels = "pres_abv700mb" if early else "pres"
+        if level.endswith("above ground"):
+            levels = f"{level.split()[0]}m"
+        file = f"Days:{'1-10' if early else '10-35'}/{name.lower()}_{levels}"
         path = f"GEFSv12/reforecast/{self.start.year}/{start}/{member}/{file}_{start}_{member}"
         return [f"{root}/{path}.grib2" for root in providers.gefs_reforecast_urls]
 

@@ -7,11 +7,19 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from postproc.errors import ServiceError
+from tasks.archive.catalogue import read_catalogue
 from tasks.base import clock
 from tasks.base.settings import Settings
+from tasks.base.settings.providers import ProviderSettings
 from tasks.sources.buckets.client import Client, impatient_client
 from tasks.sources.buckets.gaps import known_gaps, note_gaps
-from tasks.sources.gefs.fetching import REFORECASTS, fetch_pieces, fetch_reforecasts, nothing_there
+from tasks.sources.gefs.fetching import (
+    REFORECASTS,
+    admit,
+    fetch_pieces,
+    fetch_reforecasts,
+    nothing_there,
+)
 from tasks.sources.gefs.fields import FieldFetcher, Missing
 from tasks.sources.gefs.layout import (
     FIRST_FORECAST,
@@ -101,12 +109,14 @@ class Gefs(Source):
         if not (pieces := self._planner().forecast(run)):
             return []
         can_wait = clock.now() < self.settings.schedule.deadline(start)
-        late = _late_members(fetcher, pieces, LATE_LEADS[:1] if can_wait else LATE_LEADS)
+        late = late_members(fetcher, pieces, LATE_LEADS[:1] if can_wait else LATE_LEADS)
         if can_wait and len(late) >= min(SMALLEST_BATCH, providers.gefs_members):
             return [f"The GEFS run of {run} is late: {len(late)} members have not reached day 35."]
         pieces = [replace(p, members=tuple(m for m in p.members if m not in late)) for p in pieces]
         pieces = [piece for piece in pieces if piece.members]
-        archived = fetch_pieces(self.store, fetcher, _title(run), pieces, providers.connections)
+        archived = fetch_pieces(
+            self.store, fetcher, _title(run), pieces, providers.connections, admit
+        )
         left_out = {name: reason for _, reasons in archived for name, reason in reasons.items()}
         if (held := self._planner().members_held(run)) < 2:
             reason = next(iter(left_out.values()), "no member is there")
@@ -118,15 +128,28 @@ class Gefs(Source):
         return []
 
     def _fetch_reforecasts(self, fetcher: FieldFetcher, pieces: list[Piece]) -> list[str]:
+        deliveries = read_catalogue(self.store).deliveries
+        has_any = any((d.source, d.kind) == ("gefs", "reforecast") for d in deliveries)
         try:
-            fetch_reforecasts(self.store, fetcher, pieces, self.settings.providers.connections)
+            fetch_reforecasts(
+                self.store,
+                fetcher,
+                REFORECASTS,
+                pieces,
+                self.settings.providers.connections,
+                keep=admit,
+                has_any=has_any,
+            )
         except ServiceError as fault:
             return [str(fault)]
         return []
 
     def _check_forecasts(self) -> str:
         run = max(self._run_of(self._newest_start) - timedelta(1), FIRST_FORECAST)
-        process = self._sample([FieldId("forecast", "height", run, m, LAST_LEAD) for m in (1, 2)])
+        process = sample(
+            self.settings.providers,
+            [FieldId("forecast", "height", run, m, LAST_LEAD) for m in (1, 2)],
+        )
         if process != VERSION_PROCESS:
             raise Undecided(
                 f"the run of {run} has generating process {process}, and {VERSION} has "
@@ -136,35 +159,38 @@ class Gefs(Source):
 
     def _check_reforecasts(self) -> str:
         for lead in (LAST_EARLY_LEAD, LAST_LEAD):
-            self._sample(
-                [FieldId("reforecast", "height", LAST_REFORECAST, m, lead) for m in (0, 1)]
+            sample(
+                self.settings.providers,
+                [FieldId("reforecast", "height", LAST_REFORECAST, m, lead) for m in (0, 1)],
             )
         return f"the run of {LAST_REFORECAST} reaches day {LAST_LEAD}."
 
-    def _sample(self, fields: list[FieldId]) -> int:
-        """The generating process of the first of these that can be read. Any one may be a gap."""
-        with impatient_client() as client:
-            fetcher = FieldFetcher(client, self.settings.providers, walk=False)
-            for wanted in fields:
-                if not isinstance(field := fetcher.fetch(wanted), Missing):
-                    return field.process
-                reason = field.reason
-        raise ServiceError(
-            f"the {wanted} could not be had ({reason})",
-            "Check the settings that begin with `gefs` in [providers].",
-        )
+
+def sample(providers: ProviderSettings, fields: list[FieldId]) -> int:
+    """The generating process of the first of these that can be read. Any one may be a gap."""
+    with impatient_client() as client:
+        fetcher = FieldFetcher(client, providers, walk=False)
+        for wanted in fields:
+            if not isinstance(field := fetcher.fetch(wanted), Missing):
+                return field.process
+            reason = field.reason
+    raise ServiceError(
+        f"the {wanted} could not be had ({reason})",
+        "Check the settings that begin with `gefs` in [providers].",
+    )
 
 
 def _title(run: date) -> str:
     return f"GEFS run of {run} from NOAA"
 
 
-def _late_members(fetcher: FieldFetcher, pieces: list[Piece], leads: Sequence[int]) -> set[int]:
+def late_members(fetcher: FieldFetcher, pieces: list[Piece], leads: Sequence[int]) -> set[int]:
     """The members of one run that have none of these leads yet. Only indexes are read."""
     members = sorted({member for piece in pieces for member in piece.members})
+    variable, start = pieces[0].variable, pieces[0].start
 
     def is_late(member: int) -> bool:
-        fields = (FieldId("forecast", "height", pieces[0].start, member, lead) for lead in leads)
+        fields = (FieldId("forecast", variable, start, member, lead) for lead in leads)
         return not any(map(fetcher.is_listed, fields))
 
     with ThreadPoolExecutor(8) as pool:
