@@ -31,8 +31,9 @@ class _Past:
     has_year: bool = False
 
     def add(self, values: np.ndarray) -> None:
-        self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
-        self.least_span = min(self.least_span, np.ptp(values))
+        low, high = float(values.min()), float(values.max())
+        self.low, self.high = min(self.low, low), max(self.high, high)
+        self.least_span = min(self.least_span, high - low)
 
 
 def screen_runs(starts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -60,18 +61,18 @@ def screen_runs(starts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, dic
 
 def _refusal(run: np.ndarray, before: np.ndarray | None, past: _Past) -> str | None:
     """Why a whole run is left out, if it is."""
-    if len(given := run[np.isfinite(run)]) < LEAST_VALUES:
+    if len(given := np.sort(run[np.isfinite(run)])) < LEAST_VALUES:
         return None
-    low, span = given.min(), np.ptp(given)
+    low, span = given[0], given[-1] - given[0]
     if span == 0:
         # Rain and degree days rest at their bound.
         at_bound = low in (past.low, past.high) or (low == 0 and past.low == np.inf)
         return None if at_bound else CONSTANT
-    if before is not None and np.array_equal(run, before, equal_nan=True):
+    if before is not None and run.tobytes() == before.tobytes():
         return REPEATED
     if past.high <= past.low:
         return None
-    first, middle, third = np.quantile(given, [0.25, 0.5, 0.75])
+    first, middle, third = given[[len(given) * quarters // 4 for quarters in (1, 2, 3)]]
     # Before every season has been seen, the run's own spread shows what is usual, too.
     usual = (
         past.high - past.low if past.has_year else max(past.high - past.low, 3 * (third - first))
@@ -92,6 +93,8 @@ def _wild(run: np.ndarray, past: _Past) -> np.ndarray:
 def _copies(run: np.ndarray) -> np.ndarray:
     """For each member, whether an earlier one has the same values, and these vary."""
     first = {member.tobytes(): number for number, member in reversed(list(enumerate(run)))}
+    if len(first) == len(run):
+        return np.zeros(len(run), dtype=bool)
     is_copy = np.ones(len(run), dtype=bool)
     is_copy[list(first.values())] = False
     return is_copy & ((np.abs(np.diff(run, axis=1)) > 0).sum(axis=1) >= LEAST_VALUES - 1)

@@ -68,6 +68,7 @@ class GridWindow:
 def box_window(
     latitudes: np.ndarray,
     longitudes: np.ndarray,
+    *,
     targets: tuple[np.ndarray, ...] = (LATITUDES, LONGITUDES),
 ) -> GridWindow:
     """The source points in the regime box, and those just outside that interpolation needs.

@@ -1,4 +1,4 @@
-"""The store's copy of one model's runs of a series.
+"""The store's copy of the runs in the files that one pattern names.
 
 It saves reading a file that has not changed, and keeps the past runs that have left the files.
 """
@@ -18,14 +18,13 @@ from tasks.readers.units import converted
 # Later steps are not kept: paths end at lead 62, and their run may be a month old.
 LAST_LEAD = 93
 # Of each file. One whose runs have since left it has no signature.
-FILE_COLUMNS = ["pattern", "name", "signature", "units"]
+FILE_COLUMNS = ["name", "signature", "units"]
 
 
 @dataclass(frozen=True)
 class Offer:
     """A file that a model has now."""
 
-    pattern: str  # the setting that names it
     name: str
     signature: str  # changes when the file does
     read: Callable[[], RunFile]
@@ -34,7 +33,7 @@ class Offer:
 @dataclass(frozen=True, eq=False)
 class RunCopy:
     files: pd.DataFrame
-    steps: pd.DataFrame  # with each one's `file`, a label in the index of `files`
+    steps: pd.DataFrame  # with each one's `file`, a label in `files`; in the order of their names
 
     @classmethod
     def from_arrays(cls, arrays: Arrays | None) -> Self:
@@ -50,15 +49,9 @@ class RunCopy:
         steps = {str(name): column.to_numpy() for name, column in self.steps.items()}
         return nest("files", files) | nest("steps", steps)
 
-    def updated(
-        self, offers: Sequence[Offer], patterns: Sequence[str]
-    ) -> tuple["RunCopy", list[InputError]]:
-        """The copy with what is new or has changed, or itself if nothing is; and the files' faults.
-
-        Args:
-            patterns: Those in the settings. The runs of any other are forgotten.
-        """
-        files = self.files[self.files["pattern"].isin(patterns)]
+    def updated(self, offers: Sequence[Offer]) -> tuple["RunCopy", list[InputError]]:
+        """The copy with what is new or has changed, or itself if nothing is; and any faults."""
+        files = self.files
         held = list(zip(files["name"], files["signature"], strict=True))
         offered = {(offer.name, offer.signature): offer for offer in offers}
         files = files.assign(signature=[file[1] if file in offered else "" for file in held])
@@ -69,39 +62,42 @@ class RunCopy:
             except InputError as fault:
                 faults.append(fault)
                 continue
-            rows[number := number + 1] = offer.pattern, offer.name, offer.signature, file.units
+            rows[number := number + 1] = offer.name, offer.signature, file.units
             within_reach = file.steps["hours"] <= 24 * LAST_LEAD
             parts.append(file.steps[within_reach].assign(file=np.int32(number)))
         if not rows and files["signature"].tolist() == self.files["signature"].tolist():
             return self, faults
         files = pd.concat([files, pd.DataFrame(rows.values(), list(rows), FILE_COLUMNS)])
-        steps = pd.concat([self.steps[self.steps["file"].isin(files.index)], *parts])
-        is_offered = _is_offered(files, steps)
-        steps = steps[is_offered | ~steps["start"].isin(steps["start"][is_offered].unique())]
+        copy = RunCopy(files, pd.concat([self.steps, *parts], ignore_index=True))
+        start, is_offered = copy.steps["start"], copy.is_offered()
+        steps = copy.steps[is_offered | ~start.isin(start[is_offered].unique())]
+        places = files["name"].rank(method="first").loc[steps["file"]].to_numpy()
+        steps = steps.iloc[np.argsort(places, kind="stable")]
         return RunCopy(files[files.index.isin(steps["file"].unique())], steps), faults
 
-    def in_use(self) -> pd.DataFrame:
-        """The steps in the unit of the first run, and in the order of their files' names.
+    def is_offered(self) -> pd.Series:
+        """For each step, whether it is still in its file."""
+        return self.steps["file"].isin(self.files.index[self.files["signature"] != ""])
 
-        The files say which run is the newest: one that has left them is only a past run. A
-        reforecast gives way to a real-time run of the same start.
-        """
-        start = self.steps["start"]
-        is_live = ~self.steps["is_reforecast"]
-        is_past = start <= start[_is_offered(self.files, self.steps)].max()
-        steps = self.steps[is_past & (is_live | ~start.isin(start[is_live].unique()))]
-        if steps.empty:
-            return steps
-        ranks = self.files["name"].rank(method="first").loc[steps["file"]]
-        steps = steps.iloc[np.argsort(ranks.to_numpy(), kind="stable")]
-        first_starts = steps.groupby("file")["start"].min().sort_values(kind="stable")
-        units = self.files["units"].loc[first_starts.index]
-        values, stated = steps["value"].to_numpy(copy=True), units[units != ""].unique()
-        for other in stated[1:]:
-            rows = steps["file"].isin(units.index[units == other]).to_numpy()
-            values[rows] = converted(values[rows], other, stated[0])
-        return steps.assign(value=values)
+    def of_files_in(self, unit: str) -> np.ndarray:
+        """For each step, whether its file states this unit."""
+        return self.steps["file"].isin(self.files.index[self.files["units"] == unit]).to_numpy()
 
 
-def _is_offered(files: pd.DataFrame, steps: pd.DataFrame) -> pd.Series:
-    return steps["file"].isin(files.index[files["signature"] != ""])
+def steps_in_use(copies: Sequence[RunCopy]) -> pd.DataFrame:
+    """One model's steps, from the copies of all its patterns, in the unit of its first run.
+
+    The files say which run is the newest: one that has left them is only a past run. A reforecast
+    gives way to a real-time run of the same start.
+    """
+    steps = pd.concat([copy.steps for copy in copies], ignore_index=True)
+    start, is_live = steps["start"], ~steps["is_reforecast"]
+    if len(stated := {unit for copy in copies for unit in copy.files["units"] if unit}) > 1:
+        rows = {unit: np.concatenate([c.of_files_in(unit) for c in copies]) for unit in stated}
+        first = min(sorted(stated), key=lambda unit: start[rows[unit]].min())
+        values = steps["value"].to_numpy(copy=True)
+        for unit in stated:
+            values[rows[unit]] = converted(values[rows[unit]], unit, first)
+        steps["value"] = values
+    is_past = start <= start[np.concatenate([copy.is_offered() for copy in copies])].max()
+    return steps[is_past & (is_live | ~start.isin(start[is_live].unique()))]

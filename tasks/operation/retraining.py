@@ -37,7 +37,7 @@ def training_triggers(settings: Settings, store: Objects) -> TrainingTriggers:
     """The triggers as they are now. Finding them reads the whole analysis."""
     current = read_releases(store).promoted()[-1:]
     return TrainingTriggers(
-        backfill_complete=backfill_complete(settings, store),
+        backfill_complete=backfill_complete(settings, store, for_training=True),
         cycles=sorted(model_cycles(settings, store)),
         changes={release.id: changes_since(settings, store, release) for release in current},
     )

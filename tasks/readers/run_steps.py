@@ -14,7 +14,7 @@ from tasks.readers.slabs import check_size
 MAX_VALUES = 10**8
 COLUMNS = {
     "start": "datetime64[s]",  # with its hour
-    "member": "int32",
+    "member": "int64",
     "hours": "int32",  # from the start to the step, or to the end of its period
     "period": "int16",  # in hours; 0 for an instant
     "is_total": "bool",  # an amount, such as rain, over its period or since the start
@@ -43,11 +43,12 @@ def steps_of(**columns: object) -> pd.DataFrame:
 
 def conflicting(steps: pd.DataFrame) -> pd.DataFrame:
     """The steps that come again with another value, beyond what packing and rounding explain."""
+    if np.diff(np.sort(_ranks(steps), kind="stable")).all():
+        return steps[:0]
     again = steps[steps.duplicated([*STEP, "period"], keep=False)]
-    if again.empty:
-        return again
     first = again.groupby([*STEP, "period"])["value"].transform("first")
-    return again[~np.isclose(again["value"], first, 1e-4, 0.01 * again["value"].std())]
+    rounding = 0.01 * np.nan_to_num(again["value"].std())
+    return again[~np.isclose(again["value"], first, 1e-4, rounding)]
 
 
 def daily_values(steps: pd.DataFrame) -> pd.DataFrame:
@@ -56,31 +57,34 @@ def daily_values(steps: pd.DataFrame) -> pd.DataFrame:
     Several steps a day are averaged, and a total becomes the day's own amount. Of a step that
     comes twice, the last counts.
     """
-    steps = steps.drop_duplicates(STEP, keep="last").sort_values(STEP, ignore_index=True)
-    steps = steps.astype({"hours": int, "period": int, "value": float})
+    order = np.argsort(ranks := _ranks(steps), kind="stable")
+    steps = steps.iloc[order[np.diff(ranks[order], append=-1) != 0]].reset_index(drop=True)
     if steps["is_total"].any():
         steps = _as_daily_rates(steps)
-    clock = steps["start"].dt.hour + steps["hours"] - steps["period"]
-    steps = steps.assign(clock=clock, lead=clock // 24)
+    start_hour = steps["start"].to_numpy("datetime64[h]").astype(int) % 24
+    # In hours from the midnight before the start. A period stands where it begins.
+    clock = start_hour + steps["hours"].to_numpy() - steps["period"].to_numpy()
+    # A step stands for the hours until the next, and a member's last for as many as the one before.
+    follows, gaps = _follows(steps), np.diff(clock, prepend=0)
+    covers = np.where(np.roll(follows, -1), np.roll(gaps, -1), np.where(follows, gaps, 24))
     # Of periods that begin together, such as 0 to 3 and 0 to 6 hours, the longest has it all.
-    steps = steps[~_follows(steps, "clock").shift(-1, fill_value=False)]
-    since_last = steps["clock"].diff().where(_follows(steps))
-    # A step stands for the hours until the next, and a run's last for as many as the one before.
-    covers = since_last.shift(-1).fillna(since_last).fillna(24).to_numpy()
-    if not len(first := np.flatnonzero(~_follows(steps, "lead"))):
-        return steps[["start", "member", "lead", "is_reforecast", "value"]]
-    count = np.diff(first, append=len(steps))
-    days = steps.iloc[first][["start", "member", "lead", "is_reforecast"]]
-    days["value"] = np.add.reduceat(steps["value"].to_numpy(), first) / count
+    covers = np.maximum(covers, steps["period"].to_numpy()) * ~np.roll(follows & (gaps == 0), -1)
+    lead, counts = clock // 24, covers > 0
+    first = np.flatnonzero(~follows | (lead != np.roll(lead, 1)))
+    count = np.add.reduceat(counts, first, dtype=int)
+    total = np.add.reduceat(steps["value"].to_numpy(float) * counts, first)
     # Part of a day would carry the daily cycle into its mean.
-    is_whole = count * np.minimum.reduceat(covers, first) >= 24
-    return days[is_whole & (days["lead"] >= 0)]
+    is_whole = count * np.minimum.reduceat(np.where(counts, covers, 24), first) >= 24
+    used = is_whole & (lead[first] >= 0)
+    days = steps[["start", "member", "is_reforecast"]].iloc[first[used]]
+    return days.assign(lead=lead[first[used]], value=(total / count)[used])
 
 
 def by_start(days: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The starts of `daily_values`, their values by start, member and lead, and `is_reforecast`."""
-    starts, first, row = np.unique(days["start"].to_numpy(), True, True)
-    members_so_far = (~_follows(days)).to_numpy().cumsum()
+    row, starts = pd.factorize(days["start"].to_numpy())
+    first = np.flatnonzero(np.diff(row, prepend=-1))
+    members_so_far = (~_follows(days)).cumsum()
     member, lead = members_so_far - members_so_far[first][row], days["lead"].to_numpy(int)
     shape = len(starts), member.max(initial=-1) + 1, lead.max(initial=-1) + 1
     check_size(math.prod(shape), MAX_VALUES, "starts times members times leads")
@@ -89,22 +93,32 @@ def by_start(days: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return starts, values, days["is_reforecast"].to_numpy(bool)[first]
 
 
-def _follows(steps: pd.DataFrame, *same: str) -> pd.Series:
-    """Whether each step is of the same member as the one before, and equal in these columns."""
-    columns = steps[["start", "member", *same]]
-    return (columns == columns.shift()).all(axis=1)
+def _ranks(steps: pd.DataFrame) -> np.ndarray:
+    """A number for each step that rises with its start, then its member, then its hours."""
+    ranks = np.zeros(len(steps), int)
+    for name in STEP:
+        position, distinct = pd.factorize(steps[name].to_numpy(), sort=True)
+        ranks = ranks * len(distinct) + position
+    return ranks
+
+
+def _follows(steps: pd.DataFrame) -> np.ndarray:
+    """Whether each step is of the same run and member as the one before."""
+    start, member = steps["start"].to_numpy(), steps["member"].to_numpy()
+    follows = (start == np.roll(start, 1)) & (member == np.roll(member, 1))
+    return np.asarray(follows & (np.arange(len(steps)) > 0))
 
 
 def _as_daily_rates(steps: pd.DataFrame) -> pd.DataFrame:
     """Totals, as the amount that a day would have at each period's rate."""
-    follows, start = _follows(steps), steps["start"]
+    follows, start = pd.Series(_follows(steps)), steps["start"]
     # Every run begins at zero. Users often undo the adding-up and keep the name, so values decide.
-    gain = steps["value"] - steps["value"].shift().where(follows, 0)
+    gain = steps["value"].astype(float) - steps["value"].shift().where(follows, 0)
     gap = steps["hours"] - steps["hours"].shift(fill_value=0).where(follows, 0)
     last = steps["value"].where(~follows.shift(-1, fill_value=False), 0)
     path, distance = (each.abs().groupby(start).transform("sum") for each in (gain, last))
     in_buckets = steps["period"].between(1, steps["hours"] - 1).groupby(start).transform("any")
     adds_up = steps["is_total"] & ~in_buckets & (path <= LONGEST_DETOUR * distance)
-    value, period = steps["value"].mask(adds_up, gain), steps["period"].mask(adds_up, gap)
+    value, period = gain.where(adds_up, steps["value"]), gap.where(adds_up, steps["period"])
     value = value.mask(steps["is_total"] & (period > 0), value * 24 / period)
     return steps.assign(value=value, period=period)[~adds_up | gap.between(1, 24)]

@@ -80,7 +80,9 @@ def _all_missing() -> InputError:
 
 
 def _joined(reduced: Iterable[Reduced]) -> RunFile:
-    parts, units, names = [], {}, {}
+    parts: list[pd.DataFrame] = []
+    units: dict[str, None] = {}
+    names: dict[int, str] = {}
     for slab, values, is_total in reduced:
         labels = slab.labels
         if not is_total and (longest := labels["period_hours"].max()) > 24:

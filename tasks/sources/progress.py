@@ -8,13 +8,17 @@ from tasks.base.store.objects import Objects
 from tasks.sources import sources_in_use
 
 
-def backfill_complete(settings: Settings, store: Objects, *, quick: bool = False) -> bool:
+def backfill_complete(
+    settings: Settings, store: Objects, *, quick: bool = False, for_training: bool = False
+) -> bool:
     """Whether a bootstrap has nothing left to fetch but recent data and the providers' gaps.
 
     With `quick`, whether there is enough to train a first release on.
     """
     return last_archived_day(store) is not None and all(
-        source.is_filled(quick=quick) for source in sources_in_use(settings, store)
+        source.is_filled(quick=quick)
+        for source in sources_in_use(settings, store)
+        if source.is_trained_on or not for_training
     )
 
 

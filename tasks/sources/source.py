@@ -45,6 +45,8 @@ class Source(ABC):
     is_local: ClassVar[bool] = False
     # Its requests may wait for hours, so a bootstrap turns to it last.
     has_queue: ClassVar[bool] = False
+    # Releases learn from it, so one is trained once all such sources are filled.
+    is_trained_on: ClassVar[bool] = True
 
     def __init__(self, settings: Settings, store: Objects) -> None:
         self.settings, self.store = settings, store

@@ -7,6 +7,7 @@ import xarray as xr
 
 from postproc.errors import InputError
 from tasks.archive.inspection import ensemble_table
+from tasks.readers.run_steps import daily_values, steps_of
 from tests.shared_data import shared
 
 START = np.datetime64("2010-01-04", "ns")
@@ -129,6 +130,24 @@ def test_tables_of_every_layout_give_the_same(tmp_path, text):
         ("2010-02-01", 12, 1, "2010-02-13", 1.5),
         ("2010-02-01", 12, 2, "2010-02-13", -2),
     ]
+
+
+def test_named_members_keep_their_names(tmp_path):
+    (path := tmp_path / "runs.csv").write_text(
+        "start,valid,control,wet\n2010-01-04,2010-01-05,1,2\n"
+    )
+    assert [row[2::2] for row in rows(path)] == [("control", 1), ("wet", 2)]
+
+
+def test_rain_in_buckets_of_several_lengths_makes_the_days_total():
+    steps = steps_of(
+        start=START,
+        hours=[3, 6, 9, 12, 18, 24, 30],
+        period=[3, 6, 3, 6, 6, 6, 6],
+        is_total=True,
+        value=[1, 2, 0, 3, 0, 5, 9.0],
+    )
+    assert daily_values(steps)[["lead", "value"]].values.tolist() == [[0, 10]]
 
 
 def test_members_that_start_later_in_the_day_stay_apart(tmp_path):

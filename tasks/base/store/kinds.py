@@ -200,9 +200,9 @@ SERIES_DOWNLOAD = Kind(
     "impacts/downloads/{address}", Life.DISPOSABLE, "the last good file from a series' address"
 )
 SERIES_RUNS = Kind(
-    "impacts/runs/{model}.npz",
+    "impacts/runs/{pattern}.npz",
     Life.DISPOSABLE,
-    "one model's runs of a series",
+    "a model's runs of a series, from the files of one pattern",
     "They are read again from their files. If past runs have left those, restore it from a backup.",
 )
 GEFS_TEMPERATURE = Kind(

@@ -4,7 +4,7 @@ import logging
 import os
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from postproc.impacts.runs import ModelRuns, labelled_runs, next_start, pooled_b
 from postproc.quality.series_runs import screen_runs
 from tasks.archive import gefs_temperature
 from tasks.archive.local_paths import file_signature, matching_files
-from tasks.archive.series_runs import Offer, RunCopy
+from tasks.archive.series_runs import Offer, RunCopy, steps_in_use
 from tasks.base.settings import Settings
 from tasks.base.settings.impact_ensembles import ImpactEnsembleSettings
 from tasks.base.settings.site import ImpactSettings
@@ -32,7 +32,7 @@ from tasks.readers.slabs import Names
 HOUR = np.timedelta64(1, "h")
 # Runs that are left out are mentioned for so long.
 NOTED_FOR = 62 * DAY
-TWO_FILES = "two files give one member different values, and the last by name is used"
+TWO_FILES = "two files give one member different values, and the last is used"
 
 log = logging.getLogger(__name__)
 
@@ -52,24 +52,21 @@ class SeriesEnsembles:
 
     def __init__(self, settings: Settings, store: Objects) -> None:
         self._settings, self._store = settings, store
-        self._models: dict[str, list[_Model]] = {}
+        self._models: dict[str, _Model] = {}
         self._unsaved: dict[str, RunCopy] = {}
-        self._read_file = lru_cache(8)(read_runs)
 
     def known_at(self, impact: ImpactSettings, start: date) -> list[ModelRuns]:
         """Each of a series' models, with the runs that were due at a start's issue time.
 
         One that is missing, late or broken has a note, and perhaps no run.
         """
-        if impact.name not in self._models:
-            self._models[impact.name] = self._read_models(impact)
         issue_time = np.datetime64(start) + self._settings.schedule.delay_hours * HOUR
         known = []
-        for model in self._models[impact.name]:
+        for name, model in self._models_of(impact).items():
             due = model.runs.due_by(issue_time)
-            due = replace(due, values=pooled_by_day(due.values))
+            due = replace(due, name=name, values=pooled_by_day(due.values))
             notes = self._notes(model, due.values, np.datetime64(start), issue_time)
-            note = " ".join(f"{impact.name}, model {due.name}: {each}" for each in notes)
+            note = " ".join(f"{impact.name}, model {name}: {each}" for each in notes)
             known.append(replace(due, note=note or None))
         return known
 
@@ -79,41 +76,50 @@ class SeriesEnsembles:
             key, copy = self._unsaved.popitem()
             self._store.write(key, encode_arrays(copy.to_arrays()))
 
-    def _read_models(self, impact: ImpactSettings) -> list[_Model]:
+    def _models_of(self, impact: ImpactSettings) -> dict[str, _Model]:
         if impact is TEMPERATURE:
             starts, values = simulated_runs(self._settings.simulation)
-            runs = labelled_runs(
-                values, starts, self._due(starts, None), np.zeros(len(starts), bool)
-            )
-            return [_Model(ModelRuns(SIMULATED_MODEL, runs))]
-        models = []
-        for table in impact.ensemble:
+            due, is_reforecast = self._due(starts, None), np.zeros(len(starts), bool)
+            runs = labelled_runs(values, starts, due, is_reforecast)
+            return {SIMULATED_MODEL: _Model(ModelRuns(SIMULATED_MODEL, runs))}
+        return {table.name: self._model(table) for table in impact.ensemble}
+
+    def _model(self, table: ImpactEnsembleSettings) -> _Model:
+        """Series that name the same runs share one reading of them."""
+        if (reading := repr(table.model_copy(update={"name": ""}))) not in self._models:
             try:
-                models.append(self._read_model(impact, table))
+                self._models[reading] = self._read_model(table)
             except StoreUnavailable:
                 raise
             except InputError as fault:
-                models.append(_without_runs(table, str(fault)))
+                self._models[reading] = _without_runs(table, str(fault))
             except Exception:
                 # No model, however odd its files, may stop the series' forecast.
-                log.exception("The model %r of %r failed", table.name, impact.name)
-                models.append(_without_runs(table, "its runs could not be read."))
-        return models
+                log.exception("The runs of the model %r could not be read", table.name)
+                self._models[reading] = _without_runs(table, "its runs could not be read.")
+        return self._models[reading]
 
-    def _read_model(self, impact: ImpactSettings, table: ImpactEnsembleSettings) -> _Model:
-        quantity = impact.name, table.name, table.source, table.variable, *map(tuple, table.points)
-        key = SERIES_RUNS.key(model=digest(repr(quantity)))
-        offers, patterns, faults = (
-            self._gefs_runs(table) if table.source == "gefs" else self._files(table)
-        )
-        old = RunCopy.from_arrays(read_arrays(self._store, key))
-        copy, unread = old.updated(offers, patterns)
-        if copy is not old:
-            self._unsaved[key] = copy
+    def _read_model(self, table: ImpactEnsembleSettings) -> _Model:
+        # Paths leave out the deployment's folder, so that it can move.
+        offers = {
+            os.path.relpath(pattern, table.folder): _files(table, pattern)
+            for pattern in table.files
+        }
+        faults = [f"no file matches {Path(each).name}." for each in offers if not offers[each]]
+        copies, unread = [], []
+        for pattern, offered in (offers or {"gefs": self._gefs_runs(table)}).items():
+            quantity = pattern, table.variable, table.names.variable, *map(tuple, table.points)
+            key = SERIES_RUNS.key(pattern=digest(repr(quantity)))
+            old = self._unsaved.get(key) or RunCopy.from_arrays(read_arrays(self._store, key))
+            copy, its_faults = old.updated(offered)
+            if copy is not old:
+                self._unsaved[key] = copy
+            copies.append(copy)
+            unread += its_faults
         faults += map(str, unread[:1])
         if len(unread) > 1:
             faults.append(f"{len(unread) - 1} more of its files cannot be read.")
-        steps = copy.in_use()
+        steps = steps_in_use(copies)
         starts, values, is_reforecast = by_start(daily_values(steps))
         if len(steps) and not len(starts):
             faults.append("its runs have no whole day.")
@@ -124,29 +130,12 @@ class SeriesEnsembles:
         failed[TWO_FILES] = np.unique(conflicting(steps[~steps["is_reforecast"]])["start"])
         return _Model(ModelRuns(table.name, runs), table.run_delay_hours, faults, failed)
 
-    def _files(self, table: ImpactEnsembleSettings) -> tuple[list[Offer], list[str], list[str]]:
-        """The files, their patterns, and a sentence for each pattern that has none."""
-        # Without the deployment's folder, so that it can move and stays out of public notes.
-        relative = partial(os.path.relpath, start=table.folder)
-        offers, faults, names = [], [], Names(**table.names.model_dump())
-        for pattern in table.files:
-            if not (paths := list(map(Path, matching_files(pattern)))):
-                faults.append(f"no file matches {Path(pattern).name}.")
-            for path in paths:
-                signature = f"{file_signature(path)} {names} {READER_VERSION}"
-                read = partial(
-                    self._read_file, path, table.variable, table.points, path.name, names
-                )
-                offers.append(Offer(relative(pattern), relative(path), signature, read))
-        return offers, [relative(pattern) for pattern in table.files], faults
-
-    def _gefs_runs(self, table: ImpactEnsembleSettings) -> tuple[list[Offer], list[str], list[str]]:
+    def _gefs_runs(self, table: ImpactEnsembleSettings) -> list[Offer]:
         read = partial(gefs_temperature.read_run, self._store, points=table.points)
-        offers = [
-            Offer("gefs", f"{kind} {start}", str(members), partial(read, kind, start, members))
+        return [
+            Offer(f"{kind} {start}", str(members), partial(read, kind, start, members))
             for (kind, start), members in gefs_temperature.held_members(self._store).items()
         ]
-        return offers, ["gefs"], []
 
     def _due(self, starts: np.ndarray, delay_hours: int | None) -> np.ndarray:
         """When runs may be used: by default with their day's bulletin, once they have begun."""
@@ -176,6 +165,19 @@ class SeriesEnsembles:
             if expected + delay <= issue_time:
                 notes.append(f"a newer run is late, so that of {starts[-1]} is the newest.")
         return notes
+
+
+def _files(table: ImpactEnsembleSettings, pattern: str) -> list[Offer]:
+    names = Names(**table.names.model_dump())
+    return [
+        Offer(
+            os.path.relpath(path, table.folder),
+            f"{file_signature(path)} {names} {READER_VERSION}",
+            # Notes are public, and the file's folder is not.
+            partial(read_runs, path, table.variable, table.points, path.name, names),
+        )
+        for path in map(Path, matching_files(pattern))
+    ]
 
 
 def _runs_of(days: np.ndarray) -> str:

@@ -145,7 +145,7 @@ def read_series(settings: Settings, store: Objects) -> list[Series]:
     impacts = impacts_in_use(settings)
     if impacts is SIMULATED_IMPACTS:
         return [Series(i, simulated_series(settings.simulation, i)) for i in impacts]
-    found = {}
+    found: dict[str, Series] = {}
     for place in dict.fromkeys(impact.file for impact in impacts):
         in_file = [impact for impact in impacts if impact.file == place]
         try:

@@ -20,7 +20,7 @@ WIND = ImpactSettings(
 SIMULATED_IMPACTS = (TEMPERATURE, WIND)
 # The temperature has an ensemble: a small one, which runs on Mondays.
 SIMULATED_MODEL = "simulated"
-MODEL, MEMBERS = SimulatedModel(stream=100, last_lead=28), 8
+MODEL, MEMBERS = SimulatedModel(stream=100, last_lead=21), 6
 PLACES = np.array([45.0, 62.0]), np.array([-30.0, 5.0])
 TEMPERATURE_NOISE = 2.0
 

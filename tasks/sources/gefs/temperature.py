@@ -42,6 +42,8 @@ TITLES: dict[Kind, str] = {
 class GefsTemperature(Source):
     """Its faults never hold up a bulletin: the series goes without the model, and says so."""
 
+    is_trained_on = False
+
     @classmethod
     def is_used(cls, settings: Settings) -> bool:
         return bool(_tables(settings))
