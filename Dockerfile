@@ -9,7 +9,7 @@ COPY README.md LICENSE ./
 COPY postproc postproc
 COPY tasks tasks
 COPY flows flows
-COPY regimecast regimecast
+COPY reader/regimecast reader/regimecast
 RUN uv pip install --no-deps .
 
 FROM python:3.11-slim

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
-import scipy  # loads `ndimage` on first use, which keeps the reader's library quick to import
+import scipy  # loads `ndimage` on first use, which keeps this module quick to import
 from numpy.typing import ArrayLike
 
 Days = ArrayLike | date | Sequence[date]

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-REGIMES = ("AT", "ZO", "ScTr", "AR", "EuBL", "ScBL", "GL")
+from regimecast.names import REGIMES as REGIMES
+from regimecast.names import THRESHOLD as THRESHOLD
+from regimecast.names import week_leads as week_leads
+
 REGIME_NAMES = {
     "AT": "Atlantic trough",
     "ZO": "Zonal regime",
@@ -30,11 +33,6 @@ DRIVER_NAMES = {
 DRIVERS = tuple(DRIVER_NAMES)
 ENSEMBLE_NEEDS = ("ensemble", "corrected ensemble")
 HEADLINE = "blend"
-
-
-def week_leads(week: int) -> range:
-    """The lead days of a forecast week: week 3 is days 15 to 21."""
-    return range(7 * week - 6, 7 * week + 1)
 
 
 def first_model(models: Sequence[str]) -> str:

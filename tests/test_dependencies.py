@@ -1,4 +1,4 @@
-"""pyproject.toml declares what the product imports, and nothing else."""
+"""Each pyproject.toml declares what its code imports, and nothing else."""
 
 import ast
 import re
@@ -7,8 +7,10 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import regimecast
+
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("flows", "postproc", "regimecast", "tasks")
+READER = ROOT / "reader"
 # Namespace packages, whose first name does not tell the distribution.
 NAMESPACES = {
     "ecmwf.datastores": "ecmwf-datastores-client",
@@ -20,8 +22,8 @@ def normalised(name):
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def imported_modules():
-    for path in (path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
+def imported_modules(packages):
+    for path in (path for package in packages for path in package.rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
@@ -31,11 +33,32 @@ def imported_modules():
                 yield node.value
 
 
-def test_the_dependencies_are_what_is_imported():
+def imported_by(*packages):
     distributions, imported = packages_distributions(), set()
-    for module in imported_modules():
+    for module in imported_modules(packages):
         top, namespace = module.partition(".")[0], ".".join(module.split(".")[:2])
-        if top not in (*PACKAGES, *sys.stdlib_module_names):
+        if top not in (*(package.name for package in packages), *sys.stdlib_module_names):
             imported.add(normalised(NAMESPACES.get(namespace) or distributions[top][0]))
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert {normalised(re.match(r"[\w.-]+", line)[0]) for line in declared} == imported
+    return imported
+
+
+def project(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+
+
+def declared_in(folder):
+    return {normalised(re.match(r"[\w.-]+", line)[0]) for line in project(folder)["dependencies"]}
+
+
+def test_the_dependencies_are_what_is_imported():
+    packages = (ROOT / "flows", ROOT / "postproc", ROOT / "tasks", READER / "regimecast")
+    assert declared_in(ROOT) == imported_by(*packages)
+
+
+def test_the_reader_needs_five_libraries():
+    assert declared_in(READER) == {"httpx", "numpy", "pandas", "scipy", "xarray"}
+    assert imported_by(READER / "regimecast") <= declared_in(READER)
+
+
+def test_the_reader_has_the_version_of_the_service():
+    assert regimecast.__version__ == project(ROOT)["version"]

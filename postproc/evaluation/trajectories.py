@@ -6,10 +6,12 @@ import xarray as xr
 from postproc.calendar import as_days
 from postproc.cases.table import select_cases
 from postproc.names import HEADLINE
-from postproc.trajectories import views
 from postproc.trajectories.generation import PathModel
 from postproc.trajectories.paths import Trajectories, observed_paths
-from postproc.trajectories.periods import SPELL_LEADS, SPELLS
+from postproc.trajectories.periods import SPELLS
+from postproc.trajectories.views import daily_probabilities
+from regimecast.periods import SPELL_LEADS
+from regimecast.views import spell
 
 SOURCES = ["forecast", "climatology", "observed"]
 SPELL_LENGTHS = [5, 10]
@@ -59,7 +61,7 @@ def _spaced(starts: np.ndarray, has_ensemble: np.ndarray) -> list[int]:
 def _views(trajectories: Trajectories, observed: xr.DataArray) -> xr.Dataset:
     sources = (trajectories.forecast, trajectories.climatology, observed)
     variables = {}
-    by_source = [views.daily_probabilities(paths, trajectories.classifier) for paths in sources]
+    by_source = [daily_probabilities(paths, trajectories.classifier) for paths in sources]
     for name, first in by_source[0].items():
         coords = {
             "source": SOURCES,
@@ -69,7 +71,7 @@ def _views(trajectories: Trajectories, observed: xr.DataArray) -> xr.Dataset:
         variables[name] = xr.DataArray([view[name].values for view in by_source], coords)
     spells = [
         [
-            [views.spell(paths, regimes, days, SPELL_LEADS).values.mean() for days in SPELL_LENGTHS]
+            [spell(paths, regimes, days, SPELL_LEADS).values.mean() for days in SPELL_LENGTHS]
             for regimes in SPELLS.values()
         ]
         for paths in sources

@@ -9,9 +9,8 @@ import xarray as xr
 
 from postproc.arrays import Arrays, known_mean
 from postproc.calendar import as_days, values_on
-from postproc.names import REGIMES, WEEKS, week_leads
+from postproc.names import REGIMES, THRESHOLD, WEEKS, week_leads
 
-THRESHOLD = 1.0
 WEEK_LEADS = np.array([week_leads(week) for week in WEEKS])
 LAST_LEAD = int(WEEK_LEADS.max())
 FORECAST_DIMS = ("start", "week", "regime")

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def install_wheel(folder):
     """A new environment with the wheel. It borrows the dependencies, and not the checkout."""
     source, pip = folder / "source", [sys.executable, "-m", "pip", "--quiet"]
-    for package in ("postproc", "tasks", "flows", "regimecast"):
+    for package in ("postproc", "tasks", "flows", "reader"):
         shutil.copytree(ROOT / package, source / package)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)

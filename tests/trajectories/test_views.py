@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postproc.names import REGIMES
-from postproc.trajectories import views
 from postproc.trajectories.agreement import agree_with
 from postproc.trajectories.paths import LEADS, label_paths
 from postproc.trajectories.periods import calendar_periods
+from postproc.trajectories.views import four_regimes, leading
+from regimecast import views
 
 
 def path(**regimes):
@@ -30,22 +31,22 @@ def winners(view):
 
 def test_the_leading_regime_is_the_highest_above_one():
     index = path(GL=[1.5, 1.0, 1.2, -3], AR=[1.2, 0.9, 2.0, 0])
-    assert winners(views.leading(index)) == ["GL", "none", "AR", "none"]
+    assert winners(leading(index)) == ["GL", "none", "AR", "none"]
     assert views.active(index).sel(regime="GL").values.tolist() == [1, 0, 1, 0]
-    assert winners(views.leading(index.T)) == ["GL", "none", "AR", "none"]
+    assert winners(leading(index.T)) == ["GL", "none", "AR", "none"]
 
 
 def test_a_classic_regime_has_the_highest_score():
     weight = xr.DataArray(np.eye(7)[[1, 6]], {"classic": ["NAO+", "NAO-"], "regime": list(REGIMES)})
     classifier = xr.Dataset({"weight": weight, "offset": ("classic", [0, -1])})
     index = path(ZO=[0.5, 0.5], GL=[1.4, 1.6]).sel(regime=list(REGIMES[::-1]))
-    assert winners(views.four_regimes(index, classifier)) == ["NAO+", "NAO-"]
+    assert winners(four_regimes(index, classifier)) == ["NAO+", "NAO-"]
 
 
 def test_a_gap_is_unknown_and_not_quiet():
     index = path(GL=[2, 2, 2, 2])
     index[2] = np.nan
-    assert views.leading(index).isnull().all("regime").values.tolist() == [0, 0, 1, 0]
+    assert leading(index).isnull().all("regime").values.tolist() == [0, 0, 1, 0]
     assert views.share_active(index, range(1, 4)).isnull().all()
     assert views.spell(index, ["GL"], 2, range(4)).isnull()
     assert views.share_active(index, range(2)).sel(regime="GL") == 1

@@ -5,8 +5,9 @@ from datetime import date, timedelta
 from functools import lru_cache
 
 from postproc.calendar import WINTER_MONTHS
-from postproc.trajectories.periods import DAILY_LEADS, leads_between
+from postproc.trajectories.periods import DAILY_LEADS
 from postproc.trajectories.views import daily_probabilities
+from regimecast.periods import leads_between
 from tasks.base.settings import Settings
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.view_schema import Day, VerifiedDay

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from postproc.trajectories.periods import calendar_periods
-from postproc.trajectories.views import share_active
+from regimecast.views import share_active
 from tasks.base.settings import Settings
 from tasks.bulletin.parts import by_regime
 from tasks.bulletin.schema import Bulletin

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from postproc.trajectories.periods import SPELL_DAYS, SPELL_LEADS, SPELLS
-from postproc.trajectories.views import spell
+from postproc.trajectories.periods import SPELL_DAYS, SPELLS
+from regimecast.periods import SPELL_LEADS
+from regimecast.views import spell
 from tasks.base.settings import Settings
 from tasks.bulletin.parts import DECIMALS
 from tasks.bulletin.schema import Bulletin

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from postproc.trajectories.periods import leads_between
 from postproc.verification.scores import squared_error
+from regimecast.periods import leads_between
 from tasks.base.settings import Settings
 from tasks.bulletin.parts import Outcome, Part
 from tasks.bulletin.schema import Bulletin, Verification

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from postproc.trajectories.periods import named_days
+from regimecast.periods import named_days
 
 Day = str | date | np.datetime64
 Days: TypeAlias = Day | pd.Period

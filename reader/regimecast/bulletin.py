@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from postproc.names import REGIMES
-from postproc.trajectories import views
-from postproc.trajectories.periods import leads_between
+from regimecast import views
 from regimecast.days import Days, as_day, as_days
 from regimecast.errors import NotPublished, NoTrajectories, RegimecastError
 from regimecast.files import Files, with_dates
+from regimecast.names import REGIMES
+from regimecast.periods import leads_between
 
 
 class Bulletin:
