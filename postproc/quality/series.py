@@ -4,6 +4,7 @@ A series may be anything from rain to a price, so nothing is a fault if its own 
 like. Series are by day, in order, and without their missing days.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -13,29 +14,31 @@ import pandas as pd
 from postproc.calendar import as_days, month
 from postproc.quality.flags import Check, Flag, flag_days, is_flagged
 from postproc.quality.series_breaks import at_newest_level
-from postproc.quality.series_jumps import jump_flags
+from postproc.quality.series_jumps import CORRECT_OR_BLANK, jump_flags
 
 YEAR = 365
-# Below this share of the first years' size a value counts as zero, as one in GW for MW would.
-NEARLY_ZERO = 0.01
-# Zeros belong to a series if they are this share of some calendar month, and come in most years.
-COMMON_ZEROS = 0.1
-# A season keeps clear of zero if its smallest value is this share of its median. A series that
-# changes sign at another time of year needs the wider berth.
-CLEAR_OF_ZERO, CLEAR_OF_SIGN_CHANGE = 0.02, 0.33
-# A flat line has at least so many days, and is so many times as long as those like it.
+# A season keeps clear of zero if its low values are this share of its median. A series that comes
+# near zero at another time of year needs the wider berth.
+CLEAR_OF_ZERO, WIDE_BERTH = 0.02, 0.33
+# A flat line has at least so many days, and is so many times as long as one run in a hundred.
 FLAT_DAYS, FLAT_RATIO = 5, 3
-# A series that rests at its lowest value now and then may do so for this many days.
+# The lowest or highest value is a bound, such as no rain, once it has been reached so many times.
+BOUND_VISITS = 4
+# A series may rest at its lower bound for this many days, whatever it did before.
 SEASON_AT_REST = 120
+# A store, such as a lake, moves by under this share of its range on the typical day. It may
+# stand still for so many days.
+STORE_PACE, STORE_AT_REST = 0.02, 21
+CURRENCY = re.compile(r"[€$£¥¢]|\b(euros?|eur|usd|gbp|chf|dkk|nok|sek|pln|czk|ct|p)\b", re.I)
 MIN_SHARED_DAYS = 28
-CORRECT_OR_BLANK = "Correct those days in the file, or leave them blank."
 
 
-def series_flags(series: pd.Series, breaks: Sequence[date] = ()) -> list[Flag]:
+def series_flags(series: pd.Series, breaks: Sequence[date] = (), unit: str = "") -> list[Flag]:
     """The days to leave out. Give it only what was known: later days can clear an earlier one.
 
     Args:
         breaks: The days on which the level is known to have changed.
+        unit: If it names a currency the series is a price, which may spike however calm its past.
 
     Returns:
         The flags. One of `Check.STEP` means that the series is still at a level of unknown meaning.
@@ -43,51 +46,57 @@ def series_flags(series: pd.Series, breaks: Sequence[date] = ()) -> list[Flag]:
     if len(series) < YEAR:
         return []
     days, values = as_days(series.index), at_newest_level(series, breaks).to_numpy(float)
-    cause = "it is zero or nearly so, which it never comes near at that time of year"
+    cause = "it is zero, which it never comes near at that time of year"
     flags = flag_days(Check.RANGE, days[_false_zeros(days, values)], cause, CORRECT_OR_BLANK)
     sound = ~is_flagged(days, flags)
     days, values = days[sound], values[sound]
     cause = "it stays at one value for far longer than it otherwise does"
     flags += flag_days(Check.FLAT_LINE, days[_flat_lines(values)], cause, CORRECT_OR_BLANK)
     sound = ~is_flagged(days, flags)
-    return flags + jump_flags(days[sound], values[sound], as_days(list(breaks)))
+    return flags + jump_flags(days[sound], values[sound], is_price=bool(CURRENCY.search(unit)))
 
 
 def _false_zeros(days: np.ndarray, values: np.ndarray) -> np.ndarray:
-    zero = np.abs(values) <= NEARLY_ZERO * np.median(np.abs(values[: 2 * YEAR]))
+    """Which zeros stand apart from all the other values of their season."""
+    zero, false = values == 0, np.zeros(len(values), bool)
     if not zero.any() or zero.all():
-        return np.zeros(len(values), bool)
-    months, years = month(days), days.astype("datetime64[Y]").astype(int)
-    year_count = len(np.unique(years))
+        return false
+    months, others = month(days), values[~zero]
     resolution = np.diff(np.unique(values)).min()
-    clear = CLEAR_OF_ZERO if values.min() >= 0 else CLEAR_OF_SIGN_CHANGE
-    false = np.zeros(len(values), bool)
+    comes_near = others.min() <= max(CLEAR_OF_ZERO * np.median(others), 2 * resolution)
+    # The more zeros there are, the further off the rest must be: a gauge may skip all light rain.
+    berth = max(WIDE_BERTH if comes_near else CLEAR_OF_ZERO, 1.5 * zero.mean())
     for each in np.unique(months[zero]):
-        zeros = zero & (months == each)
         season = values[~zero & np.isin((months - each) % 12, (11, 0, 1))]
-        common = zeros.sum() >= COMMON_ZEROS * (months == each).sum()
-        if not len(season) or (common and 2 * len(np.unique(years[zeros])) > year_count):
-            return np.zeros(len(values), bool)
-        if season.min() > max(clear * np.median(season), 2 * resolution):
-            false |= zeros
+        low, median = np.quantile(season, [0.002, 0.5]) if len(season) else (0, 0)
+        if low > max(berth * median, 2 * resolution):
+            false |= zero & (months == each)
     return false
 
 
 def _flat_lines(values: np.ndarray) -> np.ndarray:
-    """Which values only repeat the one before. The highest may rest for ever, as a full lake."""
+    """Which values only repeat the one before, for longer than the series does by itself."""
     firsts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     lengths, levels = np.diff(np.r_[firsts, len(values)]), values[firsts]
-    lowest, highest = levels == levels.min(), levels == levels.max()
-    # The third longest, so that one flat line does not excuse another.
-    usual = np.sort(np.r_[1, 1, 1, lengths[~lowest & ~highest]])[-3]
-    # Dry spells and summers without heating rest at the lowest value, and only once a year.
-    longest_rest = np.sort(np.r_[usual, usual, lengths[lowest]])[-2]
-    allowed = np.maximum(FLAT_RATIO * np.where(lowest, longest_rest, usual), FLAT_DAYS - 1)
-    if (lengths[lowest] > 1).sum() > 1:
-        allowed[lowest] = np.maximum(allowed[lowest], SEASON_AT_REST)
-    # Zero is what fills a gap, so it gets no benefit of the doubt.
-    allowed[(levels == 0) & ~lowest] = usual + 1
-    flat = np.repeat((lengths > allowed) & ~highest, lengths)
+    # The highest so far, since a fleet's capacity grows.
+    lowest, highest = levels == levels.min(), levels == np.maximum.accumulate(levels)
+    _, level_ids, visits = np.unique(levels, return_inverse=True, return_counts=True)
+    # A store that fills or empties for the first time stays so, too.
+    low, high = np.quantile(values, [0.001, 0.999])
+    is_store = np.median(np.abs(np.diff(values))) < STORE_PACE * (high - low)
+    is_bound = visits[level_ids] >= BOUND_VISITS
+
+    def longest_allowed(runs: np.ndarray, at_least: int) -> float:
+        # A quantile, so that earlier flat lines excuse no later one.
+        long_run = np.quantile(np.r_[1, lengths[runs]], 0.99, method="higher")
+        return max(FLAT_RATIO * long_run, at_least)
+
+    usual = longest_allowed(~lowest & ~highest, STORE_AT_REST if is_store else FLAT_DAYS - 1)
+    allowed = np.full(len(levels), usual, float)
+    allowed[lowest & (is_bound | is_store)] = longest_allowed(lowest, SEASON_AT_REST)
+    allowed[(highest & is_bound) | (is_store & (levels == levels.max()))] = np.inf
+    flat = np.repeat(lengths > allowed, lengths)
+    # The first day of a flat line is real, unless it is the zero that fills a gap.
     flat[firsts[levels != 0]] = False
     return flat
 

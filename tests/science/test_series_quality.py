@@ -34,12 +34,15 @@ def examples():
         "cooling degrees": (england - 18).clip(lower=0),
         "full reservoir": (1.05 * found["reservoir"]).clip(upper=100),
         "calm price": found["price"][:"2008"],
+        "smooth demand": found["step_down"][:"2010-05"],
+        "weekdays' demand": found["Consumption"][lambda series: series.index.day_of_week < 5],
+        "rain over 1 mm": found["pr"].where(found["pr"] > 1, 0).round(1),
     }
 
 
-def flagged(series, breaks=()):
+def flagged(series, breaks=(), unit=""):
     """Each flag's test, first day and number of days."""
-    return [(f.check, str(f.days[0]), len(f.days)) for f in series_flags(series, breaks)]
+    return [(f.check, str(f.days[0]), len(f.days)) for f in series_flags(series, breaks, unit)]
 
 
 def changed(name, first_day, days, change):
@@ -54,13 +57,21 @@ def changed(name, first_day, days, change):
     [
         *("England", "t2m", "pr", "gh_500", "wind_speed", "Consumption", "Wind", "Solar"),
         *("heating degrees", "cooling degrees", "rain", "reservoir", "full reservoir"),
-        *("price", "price_crisis", "fleet_doubles", "gaps", "weekdays"),
+        *("price", "price_crisis", "fleet_doubles", "gaps", "weekdays", "solar_grows"),
+        *("weekdays' demand", "rain over 1 mm"),
     ],
 )
 def test_real_behaviour_passes_at_any_time(name):
     series = examples()[name]
     for end in np.linspace(730, len(series), 6).astype(int):
         assert flagged(series.iloc[:end]) == []
+
+
+@pytest.mark.parametrize("name", ["heating degrees", "cooling degrees", "pr", "Solar", "England"])
+def test_short_records_pass(name):
+    for first in range(0, 1500, 125):
+        for days in (400, 500):
+            assert flagged(examples()[name].iloc[first : first + days]) == []
 
 
 def test_the_reported_files():
@@ -82,6 +93,10 @@ def test_the_reported_files():
         ("England", "2010-01-10", 10, lambda _: 0, "flat line"),
         ("Consumption", "2010-03-03", 1, lambda x: 10 * x, "range"),
         ("wind_speed", "2010-01-10", 5, lambda x: 1000 * x, "range"),
+        ("wind_speed", "2010-01-10", 2, lambda _: 85, "range"),
+        ("wind_speed", "2010-01-10", 10, lambda x: 10 * x, "range"),
+        ("pr", "2010-04-10", 3, lambda _: 999, "range"),
+        ("calm price", "2008-01-10", 5, lambda x: 1000 * x, "range"),
         ("Wind", "2015-01-10", 2, lambda _: 0, "range"),
         ("calm price", "2008-01-10", 1, lambda x: 10 * x, "range"),
     ],
@@ -94,6 +109,28 @@ def test_a_fault_does_not_excuse_the_next():
     series = examples()["England"].copy()
     series[pd.to_datetime(["2003-05-01", "2008-01-10", "2008-01-13"])] = 85
     assert flagged(series) == [("range", "2003-05-01", 3)]
+
+
+def test_a_flat_line_does_not_excuse_the_next():
+    series = examples()["England"].copy()
+    for year in range(2001, 2009):
+        series[f"{year}-01-01" : f"{year}-02-15"] = 3.33 + year % 2
+    series["2010-10-01":"2011-01-31"] = 12.95
+    assert flagged(series) == [("flat line", "2001-01-02", 8 * 45 + 122)]
+
+
+def test_a_series_may_not_rest_at_a_new_record():
+    solar = changed("Solar", "2016-06-10", 90, lambda _: 250)
+    assert flagged(solar) == [("flat line", "2016-06-11", 89)]
+
+
+@pytest.mark.parametrize("name", ["Consumption", "wind_speed", "calm price"])
+def test_zeros_that_recur_are_still_gaps(name):
+    series = examples()[name]
+    christmas = (series.index.month == 12) & (series.index.day >= 24)
+    for gaps in (christmas, np.random.default_rng(0).random(len(series)) < 0.12):
+        (flag,) = series_flags(series.mask(gaps, 0))
+        assert flag.days.tolist() == series.index[gaps].date.tolist()
 
 
 def test_rain_that_stops_for_half_a_year_is_stuck():
@@ -115,6 +152,47 @@ def test_another_unit_is_found_on_its_first_day(name, factor, offset, days):
     series = changed(name, "2010-01-10", days, lambda x: factor * x + offset)
     series = series[: pd.Timestamp("2010-01-09") + pd.Timedelta(days=days)]
     assert [flag[1:] for flag in flagged(series)] == [("2010-01-10", days)]
+
+
+@pytest.mark.parametrize(
+    ("name", "year", "factor"),
+    [
+        *(("Consumption", 2010, factor) for factor in (0.3, 0.5, 1.5)),
+        ("wind_speed", 2010, 3.6),
+        ("calm price", 2006, 0.1),
+        ("calm price", 2006, 10),
+        ("Solar", 2015, 0.001),
+    ],
+)
+def test_a_lasting_change_stays_out_until_it_is_a_break(name, year, factor):
+    for month in (1, 4, 7, 10):
+        first = pd.Timestamp(year, month, 10)
+        series = changed(name, first, 10**5, lambda x: factor * x)[str(year - 9) :]
+        for days in (27, 100, 500):
+            known = series[: first + pd.Timedelta(days=days)]
+            ((check, day, _),) = flagged(known)
+            assert check == "step" and abs((pd.Timestamp(day) - first).days) <= 3
+        assert "step" not in [flag[0] for flag in flagged(known, [date.fromisoformat(day)])]
+
+
+def test_holidays_do_not_pass_for_the_return():
+    series = changed("Consumption", "2010-12-01", 10**5, lambda x: 1.5 * x)
+    christmas, easter = pd.date_range("2010-12-23", "2011-01-03"), pd.date_range("2011-04-21", periods=6)
+    for day in [*christmas, *easter, "2017-12-31"]:
+        assert [flag[:2] for flag in flagged(series[:day])] == [("step", "2010-12-01")]
+
+
+@pytest.mark.parametrize(("days", "factor"), [(5, 225), (18, 5), (35, 3), (3, -1), (1, -0.1)])
+def test_a_price_may_spike_for_days_or_weeks(days, factor):
+    series = changed("calm price", "2008-02-01", days, lambda x: factor * x)
+    for later in (0, 3, 30, 300):
+        assert flagged(series[: pd.Timestamp("2008-01-31") + pd.Timedelta(days=days + later)]) == []
+
+
+def test_a_currency_tells_a_price_with_seasons_from_a_demand():
+    series = changed("smooth demand", "2008-02-01", 5, lambda x: 8 * x)
+    assert flagged(series, unit="GWh") == [("range", "2008-02-01", 5)]
+    assert flagged(series, unit="EUR/MWh") == flagged(series, unit="£/MWh") == []
 
 
 def test_a_price_may_jump_as_far_as_it_wanders():
