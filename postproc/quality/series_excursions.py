@@ -12,8 +12,9 @@ import pandas as pd
 
 # Whole weeks, so that weekdays meet their like.
 YEAR, MONTH, WEEK = 364, 28, 7
-# A move is too large at this many times a year's largest; more while the record is short.
-RATIO = 2.4
+# By the days that a move is measured over: at how many times a year's largest it is too large.
+# A day shows a spike at once. Weeks average out the weather, and show a smaller change of level.
+RATIOS = {1: 2.1, WEEK: 2.1, MONTH: 2.4}
 # A year is judged against the years before it, and each of the first few against the others.
 FIRST_YEARS = 3
 # A jump is no climb: half of it is made within so many days.
@@ -37,12 +38,13 @@ def excursions(daily: np.ndarray, window: int, *, as_ratio: bool) -> Iterator[tu
     # A fleet that has doubled moves twice as far, so differences are set against the year's size.
     scales = np.ones(len(daily) // YEAR) if as_ratio else _yearly_sizes(daily)
     for year, start in enumerate(range(0, len(daily), YEAR)):
-        limit = _limit(by_year(sizes), scales, year)
+        limit = _limit(by_year(sizes), scales, year, RATIOS[window])
         if as_ratio:
             limit = max(limit, np.log(LEAST_FALL if window > 1 else LEAST_FALL_OF_A_DAY))
         for row in start + np.flatnonzero(sizes[start : start + YEAR] > limit):
             sign, near = np.sign(moves[row]), slice(row, row + window)
-            first = int(row + np.argmax(sign * (moves[near] + overnight[near])))
+            # It began where the move is largest. The overnight move settles a near tie.
+            first = int(row + np.argmax(sign * (moves[near] + overnight[near] / 4)))
             if row < resume or sign * sudden[first] < sizes[first] / 2 or (as_ratio and sign > 0):
                 continue
             # A swing from one side of the usual to the other, or back to it, leads nowhere new.
@@ -86,16 +88,16 @@ def _yearly_sizes(daily: np.ndarray) -> np.ndarray:
     return sizes.where((days > YEAR / 2) & (sizes > 0)).ffill().bfill().to_numpy()
 
 
-def _limit(sizes: np.ndarray, scales: np.ndarray, year: int) -> float:
+def _limit(sizes: np.ndarray, scales: np.ndarray, year: int, ratio: float) -> float:
     """The largest move to believe in a year, from the largest of each other year."""
     years = max(year, FIRST_YEARS)
     largest = sizes[:years].max(axis=1) / scales[:years]
     others = np.sort(largest[(np.arange(len(largest)) != year) & (largest > 0)])
     if not len(others):
         return np.inf
-    # Neither a year with a fault nor a quiet one decides.
+    # Neither a year with a fault nor a quiet one decides, and few years leave more room.
     typical = others[2 * (len(others) - 1) // 3]
-    return float((RATIO + 1 / len(others)) * typical * scales[: max(year, 1)].max())
+    return float((ratio + 1 / len(others)) * typical * scales[: max(year, 1)].max())
 
 
 def _usual_year(past: np.ndarray) -> np.ndarray:
@@ -125,15 +127,18 @@ def _days_away(since: np.ndarray, past: np.ndarray, window: int, sign: float) ->
         return now - then
 
     jump = scaled(values[:window].mean()) - scaled(present(past)[-max(window, WEEK) :].mean())
-    # It must stay back, or a holiday or a mild week would pass for the return. A jump back
-    # needs less proof than a level that fades.
+    # How far off it has been up to each row.
+    so_far = np.roll(scaled(values.cumsum() / (at + 1)) - scaled(usual.cumsum() / (at + 1)), 1)
+    # It must stay back, or a holiday or a mild week would pass for the return. A jump back needs
+    # fewer days of proof than a level that fades, unless they may be dry: alike in any unit.
     days_left = len(rows) - at
+    proof = MONTH if floor and np.nanmin(past) == 0 else min(window, WEEK)
     jumps_back = (
         (-np.diff(scaled(values), prepend=np.nan) > 0.7 * jump)
-        & (away(np.clip(at, window, MONTH)) < jump / 3)
-        & (days_left >= np.minimum(at, min(window, WEEK)))
+        & (away(np.clip(at, window, MONTH)) < so_far / 3)
+        & (days_left >= np.minimum(at, proof))
     )
     stay = np.clip(at, max(window, WEEK), YEAR)
-    fades = (np.maximum(away(1), away(stay)) < jump / 4) & (days_left >= stay) & (at > 0)
-    back = jumps_back | fades
+    fades = (np.maximum(away(1), away(stay)) < so_far / 4) & (days_left >= stay)
+    back = (jumps_back | fades) & (at > 0)
     return int(rows[back.argmax()]) if back.any() else len(since)

@@ -109,6 +109,8 @@ def test_a_fault_does_not_excuse_the_next():
     series = examples()["England"].copy()
     series[pd.to_datetime(["2003-05-01", "2008-01-10", "2008-01-13"])] = 85
     assert flagged(series) == [("range", "2003-05-01", 3)]
+    series[pd.date_range("1997-06-01", periods=14, freq="365D")] = 85
+    assert flagged(series) == [("range", "1997-06-01", 17)]
 
 
 def test_a_flat_line_does_not_excuse_the_next():
@@ -177,7 +179,10 @@ def test_a_lasting_change_stays_out_until_it_is_a_break(name, year, factor):
 
 def test_holidays_do_not_pass_for_the_return():
     series = changed("Consumption", "2010-12-01", 10**5, lambda x: 1.5 * x)
-    christmas, easter = pd.date_range("2010-12-23", "2011-01-03"), pd.date_range("2011-04-21", periods=6)
+    christmas, easter = (
+        pd.date_range("2010-12-23", "2011-01-03"),
+        pd.date_range("2011-04-21", periods=6),
+    )
     for day in [*christmas, *easter, "2017-12-31"]:
         assert [flag[:2] for flag in flagged(series[:day])] == [("step", "2010-12-01")]
 
