@@ -92,7 +92,7 @@ def _is_tame(daily: np.ndarray) -> bool:
     # Each year has one vote, so that the faults themselves have little say.
     median, high, peak = np.quantile(years, [0.5, 0.95, 1], axis=1)
     peaky = peak - median > PEAK_RATIO * (high - median)
-    months = pd.Series(np.median(years.reshape(-1, MONTH), axis=1))
+    months = pd.Series(years.reshape(-1, MONTH).mean(axis=1))
     # Less the year around them, or two years that both rise would pass for seasons.
     months -= months.rolling(YEAR // MONTH, center=True, min_periods=1).median()
     with np.errstate(invalid="ignore", divide="ignore"):
