@@ -118,7 +118,7 @@ class Series:
         return None
 
     def _checked(self, values: pd.Series) -> Checked:
-        flags = series_flags(values.iloc[-RECORD_DAYS:], self.impact.breaks, self.impact.unit)
+        flags = series_flags(values.iloc[-RECORD_DAYS:], self.impact.breaks, self.impact.unit or "")
         return Checked(
             self.impact.name, values.mask(is_flagged(as_days(values.index), flags)), flags
         )
