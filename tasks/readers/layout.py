@@ -187,7 +187,8 @@ def _bare(name: str) -> str:
 
 
 def _names_a_date(cells: Cells) -> bool:
-    return len(cells) > 1 and any(key(cell) in DATE_NAMES for cell in cells) and not _dated(cells)
+    names = (*DATE_NAMES, "valid")  # the last heads a table of runs, beside their starts
+    return len(cells) > 1 and any(key(cell) in names for cell in cells) and not _dated(cells)
 
 
 def _dated(cells: Cells) -> list[int]:

@@ -15,6 +15,7 @@ from tasks.readers.numbers import decimal_mark, has_numbers, written_numbers
 from tasks.readers.run_steps import RunFile, steps_of
 from tasks.readers.tables import read_cells
 from tasks.readers.text import refuse_first
+from tasks.readers.variables import TEMPERATURE
 
 START_NAMES = (*STARTS.split(), "issue", "issued", "issuedate", "issuetime", "run", "rundate")
 VALID_NAMES = ("valid", "validtime", "validdate", "target", "targetdate", "date", "time", "day")
@@ -23,6 +24,10 @@ HOURS_IN_LEAD = {"lead": 24, "leadday": 24, "leaddays": 24, "leadhours": 1}
 NO_MEMBER = re.compile(
     r"|unnamed\d*|index|lead\w*|step|horizon|lat(itude)?|lon(gitude)?|obs\w*|actual|clim\w*|normal"
     r"|\w*(mean|average|avg|median|spread|spr|std|stdev|sd)|min(imum)?|max(imum)?|q\d+"
+)
+# Two such columns are two variables, and not two members.
+QUANTITY = re.compile(
+    r"te?mp|t2m|2t|tas|tm[ai]|wind|[uv]10|ws|si10|tp|prec|rain|solar|ssrd|load|demand"
 )
 LAYOUT = "Give it the columns start, valid, member and value; or start, valid and one a member."
 HOUR = pd.Timedelta(hours=1)
@@ -45,19 +50,14 @@ def read_run_table(text: str, variable: str | None) -> RunFile:
         starts = _times(cells[[start]])[start]
         hours = _lead_hours(cells[lead])
     others = [
-        name
+        str(name)
         for name, column in cells.items()
         if name not in (start, valid, member)
         and not NO_MEMBER.fullmatch(key(str(name)))
         and has_numbers(column)
     ]
-    value = find_column(names, *filter(None, (variable, "value")))
-    if value is None and (not others or (member and len(others) > 1)):
-        raise InputError(
-            f"it is unclear which column of {names[:8]} holds the values",
-            "Call it value, or name it as `variable`.",
-        )
-    columns = [value] if value else [str(name) for name in others]
+    value = _value_column(names, others, variable, has_members=bool(member))
+    columns = [value] if value else others
     members = cells[member] if member else pd.Series(["0"] if value else columns)
     numbers, member_names = _members(members, each_once=not member)
     steps = steps_of(
@@ -68,6 +68,27 @@ def read_run_table(text: str, variable: str | None) -> RunFile:
     )
     units = re.search(r"[(\[](.+)[)\]]", columns[0])
     return RunFile(steps, units[1] if units else "", member_names)
+
+
+def _value_column(
+    names: list[str], numeric: list[str], variable: str | None, *, has_members: bool
+) -> str | None:
+    """The one column that holds the values, or None if each of the numeric ones is a member."""
+    if found := find_column(names, *filter(None, (variable, "value"))):
+        return found
+    quantities = {re.sub(r"\d", "", key(name)) for name in numeric if QUANTITY.match(key(name))}
+    if not has_members and len(numeric) > 1 and len(quantities) < 2:
+        return None
+    if variable and re.fullmatch(TEMPERATURE.netcdf_names, variable, re.I):
+        numeric = [name for name in numeric if re.fullmatch(TEMPERATURE.netcdf_names, key(name))]
+    elif variable:
+        raise InputError(f"it has no column {variable!r}", f"Choose from {names[:8]}.")
+    if len(numeric) != 1:
+        raise InputError(
+            f"it is unclear which column of {names[:8]} holds the values",
+            "Call it value, or name it as `variable`.",
+        )
+    return numeric[0]
 
 
 def _starts_and_hours(starts: pd.Series, valid: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -121,8 +121,9 @@ def test_zarr_is_read_like_netcdf(tmp_path):
         "start,lead,number,t2m\n2010-02-01,12,1.0,1.5\n2010-02-01,12,2.0,-2\n2010-02-01,12,3,-999\n",
         ",start,valid,1,2,mean\n0,2010-02-01,2010-02-13,1.5,-2,-0.25\n",
         "My model\n\nValid;Start;p01;p02;p03\r\n13/02/2010;01/02/2010;1,5;-2;\r\n",
+        "start,valid,member,value\n,,,degC\n2010-02-01,2010-02-13,1,1.5\n2010-02-01,2010-02-13,2,-2\nTotal,,,-0.5\n",
     ],
-    ids=["long", "inspected", "leads", "wide", "spreadsheet"],
+    ids=["long", "inspected", "leads", "wide", "spreadsheet", "units"],
 )
 def test_tables_of_every_layout_give_the_same(tmp_path, text):
     (path := tmp_path / "runs.csv").write_text(text)
@@ -173,6 +174,7 @@ def test_members_that_start_later_in_the_day_stay_apart(tmp_path):
             "two values",
         ),
         ("start,valid,member,t,wind\n2010-01-04,2010-01-05,0,1,2\n", "unclear which column"),
+        ("start,valid,t2m,wind\n2010-01-04,2010-01-05,1,2\n", "unclear which column"),
     ],
 )
 def test_a_table_that_cannot_be_read_is_refused_with_its_cause(tmp_path, text, message):
