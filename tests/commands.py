@@ -13,6 +13,8 @@ import httpx
 import pytest
 
 BIN = Path(sys.executable).parent
+# Seconds. On a busy machine, a Prefect server takes minutes to start. Only a failure waits so long.
+PATIENCE = 600
 
 
 @dataclass
@@ -41,7 +43,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "The wait timed out"
@@ -82,12 +84,14 @@ def prefect_server_at(port, home):
     """`prefect server start`, with its records in `home`. Yields the API's address."""
     url = f"http://127.0.0.1:{port}/api"
     command = [BIN / "prefect", "server", "start", "--no-ui", "--host", "127.0.0.1", "--port", port]
+    environment = os.environ | {"PREFECT_HOME": str(home)}
     home.mkdir(exist_ok=True)
     with (
         (home / "server.log").open("a") as log,
-        running(command, env=os.environ | {"PREFECT_HOME": str(home)}, stdout=log, stderr=log),
+        running(command, env=environment, stdout=log, stderr=log) as server,
     ):
-        wait_until(lambda: answers(f"{url}/health"))
+        wait_until(lambda: server.poll() is not None or answers(f"{url}/health"))
+        assert server.poll() is None, (home / "server.log").read_text()
         yield url
 
 

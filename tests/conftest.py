@@ -25,8 +25,6 @@ for name in list(os.environ):
     inherited = ("REGIMECAST_", "PREFECT_", "AWS_", "SENTRY_", "CDSAPI_", "ECDS_", "ECMWF_")
     if name.startswith(inherited):
         del os.environ[name]
-# For the one test that installs packages, as a user would.
-USERS_ENVIRONMENT = dict(os.environ)
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]
 os.environ.update(

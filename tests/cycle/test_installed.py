@@ -2,35 +2,30 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
 
 from tests.commands import run_program
 from tests.cycle.published import public, verified_weeks
-
-ROOT = Path(__file__).resolve().parents[2]
+from tests.wheels import ROOT, build_wheel, pip
 
 
 def install_wheel(folder):
     """A new environment with the wheel. It borrows the dependencies, and not the checkout."""
-    source, pip = folder / "source", [sys.executable, "-m", "pip", "--quiet"]
+    source = folder / "source"
     for package in ("postproc", "tasks", "flows", "reader"):
         shutil.copytree(ROOT / package, source / package)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    offline = ["--no-deps", "--no-index", "--disable-pip-version-check"]
-    build = ["wheel", *offline, "--no-build-isolation", "--wheel-dir", folder, source]
-    subprocess.run([*pip, *build], check=True)
+    wheel = build_wheel(source, folder)
     shutil.rmtree(source)
     venv.create(folder / "env")
-    install = ["--python", folder / "env/bin/python", "install", *offline, *folder.glob("*.whl")]
-    subprocess.run([*pip, *install], check=True)
+    pip("--python", folder / "env/bin/python", "install", wheel)
     (packages,) = folder.glob("env/lib/*/site-packages")
+    assert (packages / "regimecast/py.typed").exists()
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     return folder / "env/bin/regimecast"
 

@@ -10,8 +10,6 @@ import httpx
 
 from tests.commands import BIN, free_port, running, wait_until
 
-PATIENCE = 180
-
 
 class Served:
     def __init__(self, folder):
@@ -38,7 +36,7 @@ class Served:
             (self.folder / "serve.log").open("w") as log,
             running(command, cwd=self.folder, env=self.environment, stderr=log, stdout=log) as own,
         ):
-            wait_until(lambda: own.poll() is not None or "Serving" in self.log(), PATIENCE)
+            wait_until(lambda: own.poll() is not None or "Serving" in self.log())
             assert own.poll() is None, self.log()
             yield own
 
@@ -71,11 +69,11 @@ class Served:
             return any(datetime.fromisoformat(run["expected_start_time"]) == soon for run in runs)
 
         # A busy scheduler can miss so short a notice.
-        wait_until(taken_up, PATIENCE)
+        wait_until(taken_up)
 
     def ended(self, name):
         def find():
             runs = self.ask("flow_runs/filter", flow_runs={"name": {"any_": [name]}})
             return next((run for run in runs if run["end_time"]), None)
 
-        return wait_until(find, PATIENCE)
+        return wait_until(find)

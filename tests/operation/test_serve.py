@@ -17,7 +17,7 @@ from tasks.releases.index import read_releases
 from tasks.releases.training import Candidate
 from tests.commands import answers, run_program, wait_until
 from tests.operation.reader import Reader
-from tests.operation.served import PATIENCE, Served
+from tests.operation.served import Served
 from tests.operation.servers import BUCKET, sentry_collector, told
 from tests.operation.world import STARTS, clock_at, in_bucket, issue_time
 
@@ -49,9 +49,9 @@ def test_it_publishes_verifies_and_survives_a_crash_with_no_help(served):
             if child.environ().get("PREFECT__FLOW_RUN_ID") == run["id"]
         ]
 
-    wait_until(issuing, PATIENCE)[0].send_signal(signal.SIGKILL)
+    wait_until(issuing)[0].send_signal(signal.SIGKILL)
     assert served.ended(f"issue {STARTS[0]}")["state_name"] == "Crashed"
-    (crash,) = wait_until(lambda: sentry.events, PATIENCE)
+    (crash,) = wait_until(lambda: sentry.events)
     assert "SIGKILL" in told(crash) and crash["tags"]["flow"] == "issue"
 
     served.set_clock(issue_time(STARTS[1]))

@@ -43,7 +43,7 @@ def test_a_server_that_is_away_stops_only_what_needs_it(world, offline_cli):
         assert "not recorded in Prefect" in offline_cli("bootstrap").succeeded().err
 
 
-@pytest.mark.parametrize(("seconds", "words"), [(0, "within 0 seconds"), (120, "not a database")])
+@pytest.mark.parametrize(("seconds", "words"), [(0, "within 0 seconds"), (600, "not a database")])
 def test_a_server_that_does_not_start_is_one_message(
     world, offline_cli, tmp_path, monkeypatch, seconds, words
 ):
