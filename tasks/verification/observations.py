@@ -9,6 +9,8 @@ import numpy as np
 import xarray as xr
 
 from postproc.calendar import values_on
+from postproc.cases.bridging import with_short_gaps_bridged
+from postproc.cases.inputs import Inputs
 from postproc.names import REGIMES
 from postproc.regimes.activity import WEEK_LEADS
 from postproc.trajectories.classic import CLASSIC_REGIMES, label_classifier
@@ -38,10 +40,17 @@ class Observations:
     """The analyses and the impact series up to a day."""
 
     def __init__(self, settings: Settings, store: Objects, last_day: date) -> None:
-        self.analysis = cache(lambda name: load_analysis(store, load_definition(store, name)))
-        self._known = cache(lambda name: self.analysis(name).until(np.datetime64(last_day)))
+        self._analysis = cache(lambda name: load_analysis(store, load_definition(store, name)))
+        self._known = cache(lambda name: self.analysis(name, last_day))
+        # ARCO's gaps are filled in time. A day that a user's files lack may have been withdrawn.
+        self._bridges = settings.analysis.source == "open"
         self._series = ObservedSeries(settings, store, last_day)
         self.warnings = self._series.warnings
+
+    def analysis(self, definition: str, last_day: date) -> Inputs:
+        """The analyses up to a day, under an index definition."""
+        inputs = self._analysis(definition).until(np.datetime64(last_day))
+        return with_short_gaps_bridged(inputs) if self._bridges else inputs
 
     def has_a_week(self, listing: Listing) -> bool:
         """A start has no verification until one of its weeks is known."""

@@ -1,5 +1,6 @@
 """`observed.csv`: the observed daily index."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -17,12 +18,14 @@ from tasks.bulletin.parts import INDEX_DECIMALS
 OBSERVED = kinds.OBSERVED.key()
 
 
-def publish_observed(store: Objects, inputs: Inputs, last_day: date) -> None:
+def publish_observed(
+    store: Objects, inputs_until: Callable[[date], Inputs], last_day: date
+) -> None:
     """Write each day that the analyses up to `last_day` give. A replay never shortens the file."""
 
     def change(content: bytes | None) -> bytes | None:
         reach = max(last_day, _last_day(content) + timedelta(HALF_WIDTH))
-        table = _table(inputs.until(np.datetime64(reach)))
+        table = _table(inputs_until(reach))
         text = table.to_csv(index=False, lineterminator="\n").encode()
         return None if text == content else text
 

@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from postproc.names import WEEKS
@@ -82,7 +83,8 @@ def verify(settings: Settings, store: Objects, last_day: date, *, recheck: bool 
         store.write(LEDGER, Ledger(digests=digests).encode())
     try:
         if listings:
-            publish_observed(store, observations.analysis(listings[0].index_definition), last_day)
+            analysis_until = partial(observations.analysis, listings[0].index_definition)
+            publish_observed(store, analysis_until, last_day)
     except Damaged as fault:
         faults.append(str(fault))
     if faults:

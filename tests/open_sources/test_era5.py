@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from postproc.errors import ServiceError
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.analyses import archived_years
 from tasks.sources.buckets.client import Client
@@ -74,14 +75,41 @@ def test_copies_that_disagree_are_not_joined(small, live):
     assert "WeatherBench 2 and ARCO differ by" in fault and not store.keys("archive/height/")
 
 
-def test_a_hole_is_reported_and_holds_nothing_up(small, live):
-    hole = date(2023, 1, 15)
-    live.arco.remove(arco_chunk(hole))
+def test_single_missing_days_are_no_fault_and_are_asked_for_again(small, live):
+    for hole in (date(2023, 1, 15), date(2023, 2, 1)):
+        live.arco.remove(arco_chunk(hole))
+    settings, store = small()
+    source = OpenEra5(settings, store)
+    assert "lacks the days after 2023-01-31" in source.checks(timedelta())["ERA5 from ARCO"]()
+    assert source.fill(quick=True) == [] and source.top_up(()) == []
+    assert len(archived(store)["day"]) == 30 and source.is_filled(quick=True)
+    live.arco.recover()
+    assert source.top_up(()) == [] and len(archived(store)["day"]) == 32
+
+
+def test_doctor_fails_a_copy_that_has_none_of_its_newest_days(small, live):
+    live.arco.remove("geopotential/")
+    with pytest.raises(ServiceError, match="cannot be used"):
+        OpenEra5(*small()).checks(timedelta())["ERA5 from ARCO"]()
+
+
+def test_final_data_that_lag_six_months_are_not_missed(small, live, time, monkeypatch):
+    monkeypatch.setattr(Arco, "last_final_day", date(2022, 12, 31))
+    time.skip(days=145)
+    source = OpenEra5(*small())
+    assert source.fill(quick=True) == [] and source.plan(quick=True) == []
+    monkeypatch.setattr(Arco, "last_final_day", date(2023, 1, 31))
+    assert source.top_up(()) == [] and archived(source.store)["preliminary"].argmax() == 31
+
+
+def test_a_longer_hole_is_reported_and_holds_nothing_up(small, live):
+    for number in (15, 16, 17):
+        live.arco.remove(arco_chunk(date(2023, 1, number)))
     settings, store = small()
     source = OpenEra5(settings, store)
     (fault,) = source.fill(quick=True)
-    assert "1 day(s) inside the copies' stated span" in fault and str(hole) in fault
-    assert len(archived(store)["day"]) == 31 and source.is_filled(quick=True)
+    assert "3 day(s) inside the copies' stated span" in fault and "2023-01-15" in fault
+    assert len(archived(store)["day"]) == 29 and source.is_filled(quick=True)
     live.arco.recover()
     assert source.fill(quick=True) == [] and len(archived(store)["day"]) == 32
 

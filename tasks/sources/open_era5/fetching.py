@@ -1,5 +1,6 @@
 """Fetch days of ERA5, and archive each month as soon as it is whole."""
 
+import logging
 from contextlib import closing
 from datetime import date
 from functools import partial
@@ -17,7 +18,7 @@ from tasks.base.store.objects import Objects
 from tasks.sources.buckets.gaps import known_gaps, note_gaps
 from tasks.sources.buckets.transfer import in_parallel
 from tasks.sources.open_era5.joined import JoinedCopies
-from tasks.sources.open_era5.plans import SUBJECTS, downloads, gap_name
+from tasks.sources.open_era5.plans import SUBJECTS, downloads, gap_name, in_short_gaps
 from tasks.sources.source import RECENT
 
 # Stop after this many bad days in a row: the address or the layout is probably wrong.
@@ -25,11 +26,13 @@ MAX_BAD_DAYS = 10
 # Whole chunks cost up to 80 times the plan. Past twice the plan and this, fetching stops.
 SPARE_BYTES = 2 * 10**9
 
+log = logging.getLogger(__name__)
+
 
 def fetch_days(
     store: Objects, copies: JoinedCopies, variable: VariableName, days: list[date], connections: int
 ) -> list[str]:
-    """Returns a sentence on the days that could not be had, if any.
+    """Returns a sentence on the days that could not be had, unless they are in short gaps.
 
     Raises:
         ServiceError: If it has to stop. What has been archived by then is kept.
@@ -59,6 +62,8 @@ def fetch_days(
             finally:
                 _admit(store, variable, fields, copies.arco.last_final_day)
                 _note_new_gaps(store, variable, [day for day in month if day in reasons])
+    for day in sorted(in_short_gaps(reasons)):
+        log.info("%s: %s is lacking for now (%s)", subject, day, reasons.pop(day))
     return [
         f"{subject}: {len(reasons)} day(s) inside the copies' stated span could not be had, from "
         f"{day} on ({reasons[day]}). They will be tried again."

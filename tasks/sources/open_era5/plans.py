@@ -1,7 +1,10 @@
 """Which days of ERA5 the archive lacks, and what they will cost."""
 
+from collections.abc import Collection
 from datetime import date, timedelta
+from itertools import groupby
 
+from postproc.cases.bridging import LONGEST_BRIDGE
 from tasks.archive.catalogue import VariableName
 from tasks.base import clock
 from tasks.base.store.objects import Objects
@@ -12,7 +15,8 @@ from tasks.sources.source import Download
 WEATHERBENCH_DAYS = date(1959, 1, 1), date(2023, 1, 10)
 WEATHERBENCH_VARIABLES = ("height",)
 ARCO_DELAY = timedelta(6)
-FINAL_AFTER = timedelta(90)
+# Final data come after three to six months. Until then, no plan should list them as lacking.
+FINAL_AFTER = timedelta(183)
 # The bytes of the Blosc blocks that one day needs.
 WEATHERBENCH_BYTES = 340_000
 ARCO_BYTES: dict[VariableName, int] = {"height": 1_070_000, "wind": 400_000}
@@ -35,6 +39,13 @@ def days_to_fetch(
     days, preliminary = lacking_days(store, variable, first, last)
     days |= {day for day in preliminary if first <= day <= min(last, last_final)}
     return sorted(day for day in days if gap_name(variable, day) not in gaps)
+
+
+def in_short_gaps(days: Collection[date]) -> set[date]:
+    """Those of these lacking days that verification can bridge. ARCO often has such gaps."""
+    runs = groupby(enumerate(sorted(days)), lambda row: row[1].toordinal() - row[0])
+    gaps = ([day for _, day in run] for _, run in runs)
+    return {day for gap in gaps if len(gap) <= LONGEST_BRIDGE for day in gap}
 
 
 def expected_ends() -> tuple[date, date]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, timedelta
 
 from postproc.errors import ServiceError
@@ -11,16 +12,18 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
 from tasks.base.store.kinds import OPEN_ERA5
-from tasks.sources.buckets.client import Client, impatient_client
+from tasks.sources.buckets.client import Client, NotInBucket, WrongReply, impatient_client
 from tasks.sources.buckets.gaps import known_gaps
 from tasks.sources.era5 import wanted_variables
 from tasks.sources.open_era5 import plans
+from tasks.sources.open_era5.copies import Era5Copy
 from tasks.sources.open_era5.fetching import fetch_days
 from tasks.sources.open_era5.joined import SEAM_DAYS, JoinedCopies
 from tasks.sources.source import RECENT, Check, Download, Source
 
 KEY = OPEN_ERA5.key()
 YEAR = timedelta(365)
+DAYS_TRIED = 4
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +90,10 @@ class OpenEra5(Source):
                 self._note(last_day=arco.last_day)
                 span = max(first, arco.first_day), arco.last_day, arco.last_final_day
                 for variable in variables:
-                    days = plans.days_to_fetch(self.store, variable, *span, gaps)
+                    lacking = plans.days_to_fetch(self.store, variable, *span, set())
+                    # A bridged day is worth a request at every top-up, since outcomes rest on it.
+                    rested = {day for day in lacking if plans.gap_name(variable, day) in gaps}
+                    days = sorted(set(lacking) - rested | plans.in_short_gaps(lacking))
                     if any(plans.is_in_weatherbench(variable, day) for day in days):
                         self._open_weatherbench(copies)
                     faults += fetch_days(self.store, copies, variable, days, connections)
@@ -110,12 +116,12 @@ class OpenEra5(Source):
             arco = copies.arco
             before = client.bytes_received
             with copies.explained("arco_url"):
-                for variable in self._variables(with_wind=True):
-                    arco.field(variable, arco.last_day)
+                newest = min(_newest_day(arco, name) for name in self._variables(with_wind=True))
         if late := _lateness(arco.last_day):
             raise ServiceError(late[0])
+        lacking = f" (it lacks the days after {newest} for now)" if newest < arco.last_day else ""
         return (
-            f"up to {arco.last_day}, and final up to {arco.last_final_day}. A day costs "
+            f"up to {arco.last_day}{lacking}, and final up to {arco.last_final_day}. A day costs "
             f"{(client.bytes_received - before) / 1e6:.1f} MB."
         )
 
@@ -123,6 +129,17 @@ class OpenEra5(Source):
         with impatient_client() as client:
             metres = JoinedCopies(client, self.settings.providers).check_seam(SEAM_DAYS[:1])
         return f"on {SEAM_DAYS[0]} it agrees with ARCO within {metres:.1f} m."
+
+
+def _newest_day(arco: Era5Copy, variable: VariableName) -> date:
+    """The last day that can be read. The newest that ARCO states are often not there yet."""
+    *newest, oldest = (arco.last_day - timedelta(back) for back in range(DAYS_TRIED))
+    for day in newest:
+        with suppress(NotInBucket, WrongReply):
+            arco.field(variable, day)
+            return day
+    arco.field(variable, oldest)
+    return oldest
 
 
 def _lateness(last_day: date) -> list[str]:
