@@ -9,8 +9,11 @@ deployments.py  serve.py  servers.py  orchestration.py    Prefect's server and s
 
 import logging
 import os
+from contextlib import suppress
 
 from flows.failures import log_failures_once
+from postproc.errors import InputError
+from tasks.base.network import prepare_network
 from tasks.base.redaction import redact_logs
 
 # Prefect reads these when it is imported, so they are set before any flow module loads.
@@ -26,6 +29,9 @@ PREFECT_DEFAULTS = {
 }
 for _name, _value in PREFECT_DEFAULTS.items():
     os.environ.setdefault(_name, _value)
+# So is the file of certificates. A command or a job reports any fault, as an import cannot.
+with suppress(InputError):
+    prepare_network()
 
 log_failures_once()
 redact_logs("tasks", "flows")

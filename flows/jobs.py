@@ -14,6 +14,7 @@ from flows import orchestration
 from flows.runs import is_deployed
 from flows.service import Service
 from flows.steps import step
+from tasks.base.network import prepare_network
 from tasks.base.redaction import secrets_hidden
 from tasks.base.settings import Settings
 from tasks.base.settings.loading import load_settings
@@ -51,6 +52,7 @@ def running_job(name: str, config: str | None) -> Iterator[Service]:
     A deployment's run also has a time limit, and checks in with its Sentry monitor if it has one.
     """
     with alerts.reporting(name), secrets_hidden(), ExitStack() as stack:
+        prepare_network()
         settings = load_settings(config)
         if is_deployed():
             job = jobs(settings)[name]

@@ -18,6 +18,7 @@ import httpx
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from postproc.errors import InputError, ServiceError
+from tasks.base.network_faults import connection_fault
 
 if TYPE_CHECKING:
     from prefect import Flow
@@ -94,9 +95,10 @@ def server_explained() -> Iterator[None]:
             "in /api, and PREFECT_API_AUTH_STRING."
         ) from None
     except httpx.TransportError as error:
+        fault = connection_fault(str(url), error)
         raise ServiceError(
-            f"The Prefect server at {url} cannot be reached: {error}",
-            "Start it, or correct PREFECT_API_URL.",
+            f"The Prefect server at {url} cannot be reached ({fault.cause})",
+            fault.remedy or "Start it, or correct PREFECT_API_URL.",
         ) from None
 
 

@@ -12,6 +12,7 @@ from flows.cli import cycle, data, operation, site, skill, studies
 from flows.cli.console import log_to_console
 from flows.cli.options import LEADING_CONFIG, Config
 from postproc.errors import InputError, ServiceError
+from tasks.base.network import prepare_network
 from tasks.base.redaction import secrets_hidden
 
 app = typer.Typer(
@@ -40,6 +41,7 @@ Version = Annotated[
 def _before_any_command(config: Config = None, _: Version = False) -> None:
     """Calibrated, verified week-3 forecasts of Euro-Atlantic weather regimes."""
     LEADING_CONFIG.set(config)
+    prepare_network()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -13,6 +13,7 @@ import httpx
 import pandas as pd
 import xarray as xr
 
+from regimecast import network
 from regimecast.errors import NotPublished, RegimecastError
 
 TIMEOUT_SECONDS = 60
@@ -86,9 +87,12 @@ class Files:
                 raise absent from None
         url = self._root.copy_with(path=f"{self._root.path.rstrip('/')}/{name}")
         try:
-            reply = httpx.get(url, follow_redirects=True, timeout=TIMEOUT_SECONDS)
+            reply = network.get(url, TIMEOUT_SECONDS)
         except httpx.HTTPError as error:
-            raise RegimecastError(f"{name} could not be fetched from {self}: {error}") from None
+            message = f"{name} could not be fetched from {self}: {error}"
+            if "CERTIFICATE_VERIFY_FAILED" in message:
+                message += ". If your network inspects TLS, name its authority in SSL_CERT_FILE."
+            raise RegimecastError(message) from None
         if reply.status_code in ABSENT:
             raise absent
         if not reply.is_success:

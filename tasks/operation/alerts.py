@@ -6,14 +6,19 @@ from contextlib import contextmanager
 from datetime import date, timedelta
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import unquote
 from uuid import UUID
 
+import httpx
 import sentry_sdk
 from sentry_sdk.crons import capture_checkin
 from sentry_sdk.integrations.dedupe import DedupeIntegration
-from sentry_sdk.utils import BadDsn
+from sentry_sdk.utils import BadDsn, Dsn
+from urllib3.util import make_headers, parse_url
 
-from postproc.errors import InputError
+from postproc.errors import InputError, ServiceError
+from tasks.base.network import proxy_for
+from tasks.base.network_faults import connection_fault
 from tasks.base.redaction import redact
 
 FLUSH_SECONDS = 10
@@ -28,8 +33,12 @@ def connect() -> None:
         return
     client.close()
     try:
+        proxy = proxy_for(dsn) or ""
         sentry_sdk.init(
             dsn,
+            http_proxy=proxy,
+            https_proxy=proxy,
+            proxy_headers=_proxy_login(proxy),
             release=f"regimecast@{version('regimecast')}",
             # The others would add the command line and every request.
             integrations=[DedupeIntegration()],
@@ -42,6 +51,19 @@ def connect() -> None:
         raise InputError(
             "SENTRY_DSN is not a DSN", "Copy it from the project's Client Keys, or unset it."
         ) from None
+
+
+def check_sentry() -> str:
+    """Raise unless Sentry's host answers. Its own client drops events in silence."""
+    connect()
+    dsn = Dsn(str(sentry_sdk.get_client().dsn))
+    try:
+        httpx.head(url := f"{dsn.scheme}://{dsn.netloc}/", timeout=FLUSH_SECONDS)
+    except httpx.HTTPError as error:
+        fault = connection_fault(url, error)
+        remedy = fault.remedy or "Check the network and SENTRY_DSN, or try later."
+        raise ServiceError(f"{url} cannot be reached ({fault.cause})", remedy) from None
+    return f"{url} answers."
 
 
 @contextmanager
@@ -108,6 +130,13 @@ def checking_in(monitor: str, cron: str, longest: timedelta) -> Iterator[None]:
         status = "ok"
     finally:
         capture_checkin(monitor, check_in, status, monitor_config=expected)
+
+
+def _proxy_login(proxy: str) -> dict[str, str]:
+    """Sentry's client leaves out the user and password in an HTTP proxy's address."""
+    if not proxy.startswith("http") or not (login := parse_url(proxy).auth):
+        return {}
+    return make_headers(proxy_basic_auth=unquote(login))
 
 
 def _redacted(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Checks of a deployment, each with its remedy. They leave the store as it is."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -14,6 +15,7 @@ from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import impacts_in_use, read_series
+from tasks.operation.alerts import check_sentry
 from tasks.operation.audit import check_objects
 from tasks.operation.notifications import check_addresses
 from tasks.readers.slabs import naming
@@ -44,6 +46,8 @@ def diagnose(settings: Settings, store: Objects, wait_minutes: float) -> Iterato
         "stored objects": partial(check_objects, store),
         "release": partial(_release, settings, store),
     }
+    if os.environ.get("SENTRY_DSN", "").strip():
+        checks["Sentry"] = check_sentry
     if notify_addresses():
         checks["notifications"] = check_addresses
     if impacts_in_use(settings):

@@ -9,6 +9,7 @@ from postproc.errors import InputError, ServiceError
 from postproc.names import WEEKS, week_leads
 from postproc.regimes.lowpass import HALF_WIDTH
 from tasks.base import clock
+from tasks.base.network_faults import connection_fault
 from tasks.base.settings import Settings
 from tasks.base.store.formats import decode_json
 from tasks.base.store.objects import Objects
@@ -73,7 +74,9 @@ def _fetch(settings: Settings, store: Objects, key: str, kind: type[Kind]) -> Ki
     try:
         reply = httpx.get(url, timeout=30, follow_redirects=True)
     except httpx.HTTPError as error:
-        raise ServiceError(f"Readers cannot reach {url}: {error}", remedy) from None
+        fault = connection_fault(url, error)
+        cause = f"Readers cannot reach {url} ({fault.cause})"
+        raise ServiceError(cause, fault.remedy or remedy) from None
     if not reply.is_success:
         raise ServiceError(f"Readers get status {reply.status_code} for {url}", remedy)
     try:

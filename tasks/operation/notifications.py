@@ -5,8 +5,9 @@ import logging
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from postproc.errors import InputError
+from postproc.errors import InputError, ServiceError
 from tasks.base import clock
+from tasks.base.network_faults import untrusted_certificate
 from tasks.base.redaction import NOTIFY, notify_addresses
 from tasks.base.settings import Settings
 from tasks.base.store.formats import Record, edit_record, read_record
@@ -21,8 +22,13 @@ if TYPE_CHECKING:
 TIME_TO_SEND = timedelta(minutes=10)
 
 log = logging.getLogger(__name__)
-# Its warnings can quote any part of an address.
-logging.getLogger("apprise").setLevel(logging.CRITICAL)
+# Its log can quote any part of an address, so only `_send_once` reads it, for a failure's cause.
+logging.getLogger("apprise").propagate = False
+logging.getLogger("apprise").setLevel(logging.DEBUG)
+
+
+class _Untrusted(ServiceError):
+    """An address has a certificate that this machine does not trust."""
 
 
 class Receipts(Record):
@@ -49,7 +55,7 @@ def notify(settings: Settings, store: Objects) -> list[str]:
                         f'Address {number} of {NOTIFY} did not take "{message.title}". It is '
                         "tried again each hour. `apprise -vv -b test ADDRESS` shows the cause."
                     )
-            except InputError as fault:
+            except (InputError, _Untrusted) as fault:
                 faults.append(str(fault))
     return faults
 
@@ -71,7 +77,17 @@ def _send_once(
     if not _claim(store, key, digest):
         return True
     kind = "warning" if message.is_warning else "info"
-    arrived = bool(recipient.notify(message.body, message.title, kind, body_format="text"))
+    said: list[str] = []
+    arrived = bool(
+        recipient.notify(
+            message.body,
+            message.title,
+            kind,
+            body_format="text",
+            log_callback=lambda entry, _: said.append(entry.message),
+            log_level=logging.DEBUG,
+        )
+    )
 
     def settle(receipts: Receipts) -> None:
         receipts.claimed_at.pop(digest, None)
@@ -81,6 +97,8 @@ def _send_once(
     edit_record(store, key, Receipts, settle)
     if arrived:
         log.info('Sent "%s" to address %d of %s.', message.title, number, NOTIFY)
+    elif fault := untrusted_certificate("\n".join(said)):
+        raise _Untrusted(f"Address {number} of {NOTIFY} was not told: {fault.cause}", fault.remedy)
     return arrived
 
 

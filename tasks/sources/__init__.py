@@ -11,6 +11,7 @@
     series.py     impact series from the web
     web.py        the download of one table
     patterns.py   the official regime patterns
+    zenodo.py     their download, by DOI
 
 To add a provider, subclass `source.Source` in a new module and list it in `SOURCES`. Bootstraps,
 top-ups, `--plan` and `doctor` then use it. To let the settings name it, give it a record in
@@ -23,6 +24,7 @@ from contextlib import contextmanager
 from datetime import date
 
 from tasks.archive.repair import repair_archive
+from tasks.base.network_faults import each_cause_once
 from tasks.base.settings import Settings
 from tasks.base.store.kinds import CATALOGUE
 from tasks.base.store.objects import Objects
@@ -48,11 +50,12 @@ __all__ = [
     "topped_up_for_preview",
 ]
 
-# In the order of a top-up. The fresh analysis needs ERA5, and the drivers follow the queues, which
-# may have taken an hour.
+# In the order of a top-up. Nothing can be trained without the patterns, so a fault in them should
+# show first. The fresh analysis needs ERA5, and the drivers follow the queues, which may be slow.
 SOURCES: tuple[type[Source], ...] = (
     LocalFiles,
     Simulation,
+    OfficialPatterns,
     OpenEra5,
     Gefs,
     Ecmwf,
@@ -60,7 +63,6 @@ SOURCES: tuple[type[Source], ...] = (
     GefsTemperature,
     DriverIndices,
     WebSeries,
-    OfficialPatterns,
 )
 
 log = logging.getLogger(__name__)
@@ -102,7 +104,7 @@ def top_up(settings: Settings, store: Objects, starts: Sequence[date] = ()) -> l
     faults = repair_archive(store)
     for source in sources_in_use(settings, store):
         faults += source.top_up(starts)
-    return faults
+    return each_cause_once(faults)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import logging
 
 from tasks.archive.repair import repair_archive
+from tasks.base.network_faults import each_cause_once
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.sources import require_tokens, sources_in_use
@@ -20,10 +21,10 @@ def fill_archive(settings: Settings, store: Objects, *, quick: bool = False) -> 
     for source in _queues_last(settings, store):
         # A queue may take days, and earlier faults can be put right meanwhile.
         if source.has_queue and source.plan(quick=quick):
-            for fault in faults:
+            for fault in each_cause_once(faults):
                 log.warning("%s", fault)
         faults += source.fill(quick=quick)
-    return faults
+    return each_cause_once(faults)
 
 
 def plan_bootstrap(settings: Settings, store: Objects, *, quick: bool) -> list[Download]:

@@ -8,11 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pooch
 
 from postproc.errors import InputError, ServiceError
 from postproc.regimes.fitting import OfficialScale
-from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.store.formats import encode_arrays, read_arrays
@@ -20,9 +18,15 @@ from tasks.base.store.kinds import PATTERNS
 from tasks.base.store.objects import Objects
 from tasks.readers.package import read_package
 from tasks.readers.patterns import read_patterns
-from tasks.sources.source import Check, Source
+from tasks.sources import zenodo
+from tasks.sources.source import Check, Download, Source
 
-LONGEST_DOWNLOAD = timedelta(hours=1)
+# A guess: the package has not been downloaded from Zenodo itself.
+PACKAGE_BYTES = 100 * 10**6
+BY_HAND = (
+    "Download wr_data_package_V1.1.zip from https://zenodo.org/records/18154492 and set "
+    'regimes.patterns to its path, or set it to "fit".'
+)
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +38,18 @@ class OfficialPatterns(Source):
     def is_used(cls, settings: Settings) -> bool:
         return settings.patterns == "official"
 
+    def plan(self, *, quick: bool) -> list[Download]:
+        if are_at_hand(self.settings, self.store):
+            return []
+        return [Download("Official regime patterns from Zenodo", 1, PACKAGE_BYTES)]
+
     def fill(self, *, quick: bool) -> list[str]:
         try:
             load_patterns(self.settings, self.store)
+        except zenodo.Barred:
+            raise
         except ServiceError as fault:
+            log.warning("%s Meanwhile the rest is fetched.", fault)
             return [str(fault)]
         return []
 
@@ -48,31 +60,17 @@ class OfficialPatterns(Source):
         return {"official patterns": self._check}
 
     def _check(self) -> str:
-        load_patterns(self.settings, self.store, keep=False)
+        if not are_at_hand(self.settings, self.store):
+            _download(self.settings.providers, patience=timedelta(seconds=5))
         return "they pass their hash and their self-check."
 
 
-class _Deadline:
-    """Pooch bounds only silence, and a progress bar is all that it calls during a download."""
-
-    def __init__(self) -> None:
-        self._end = clock.now() + LONGEST_DOWNLOAD
-
-    def update(self, _: int) -> None:
-        if clock.now() > self._end:
-            raise TimeoutError("the download took over an hour")
-
-    def reset(self) -> None: ...
-
-    def close(self) -> None: ...
-
-
 def load_patterns(
-    settings: Settings, store: Objects, *, keep: bool = True
+    settings: Settings, store: Objects
 ) -> tuple[np.ndarray | None, OfficialScale | None]:
     """On the product grid and in regime order, or None if they are to be fitted.
 
-    The official ones are downloaded once and, with `keep`, put in the store.
+    The official ones are downloaded once, and put in the store.
     """
     choice, providers = settings.patterns, settings.providers
     if choice == "fit":
@@ -81,9 +79,8 @@ def load_patterns(
         return read_pattern_file(Path(choice))
     if stored := read_arrays(store, key := _key(providers)):
         return stored.pop("patterns"), OfficialScale(**stored)
-    patterns, scale = _download(providers)
-    if keep:
-        store.write(key, encode_arrays({"patterns": patterns} | asdict(scale)))
+    patterns, scale = _download(providers, zenodo.PATIENCE)
+    store.write(key, encode_arrays({"patterns": patterns} | asdict(scale)))
     return patterns, scale
 
 
@@ -103,17 +100,14 @@ def read_pattern_file(path: Path) -> tuple[np.ndarray, OfficialScale | None]:
     return np.asarray(read_patterns(path)), None
 
 
-def _download(providers: ProviderSettings) -> tuple[np.ndarray, OfficialScale]:
+def _download(providers: ProviderSettings, patience: timedelta) -> tuple[np.ndarray, OfficialScale]:
     log.info("Downloading the official regime patterns")
-    pooch.get_logger().setLevel(logging.WARNING)
     with TemporaryDirectory(prefix="regimecast-") as folder:
         try:
             url, digest = providers.patterns_url, providers.patterns_sha256
-            path = pooch.retrieve(url, digest, path=folder, progressbar=_Deadline())
-            return read_package(Path(path), "the package")
-        except (OSError, ValueError, KeyError, InputError) as error:
-            raise ServiceError(
-                f"The official regime patterns could not be had: {str(error).rstrip('.')}",
-                "Download wr_data_package_V1.1.zip from https://zenodo.org/records/18154492 and "
-                'set regimes.patterns to its path, or set it to "fit".',
-            ) from None
+            return read_package(zenodo.retrieve(url, digest, folder, patience), "the package")
+        except (InputError, ServiceError) as fault:
+            cause = f"The official regime patterns could not be had: {fault.cause}"
+            if isinstance(fault, zenodo.Barred):
+                raise zenodo.Barred(cause, f"{fault.remedy} Or else: {BY_HAND}") from None
+            raise ServiceError(cause, BY_HAND) from None

@@ -1,6 +1,7 @@
 """Download a table from the web, and name its address without giving away a key."""
 
 from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -10,6 +11,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from postproc.errors import ServiceError
 from tasks.base import clock
+from tasks.base.network_faults import ConnectionFault, connection_fault
 from tasks.base.redaction import redact
 from tasks.readers.text import MAX_TABLE_BYTES
 
@@ -30,6 +32,12 @@ def may_pass(status: int) -> bool:
     return status >= 500 or status in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.REQUEST_TIMEOUT)
 
 
+def require_passage(reply: httpx.Response) -> None:
+    """Over plain HTTP, a proxy's demand for a password comes as if it were the host's reply."""
+    if reply.status_code == httpx.codes.PROXY_AUTHENTICATION_REQUIRED:
+        raise httpx.ProxyError(str(reply.status_code))
+
+
 def download(url: str, path: Path, where: str) -> None:
     """Save an address's table, trying again after 2 and 8 seconds if the fault may pass.
 
@@ -37,7 +45,7 @@ def download(url: str, path: Path, where: str) -> None:
         where: Where the settings give the address, such as "in [drivers]".
     """
     retrying = Retrying(
-        retry=retry_if_exception(_is_worth_repeating),
+        retry=retry_if_exception(partial(_is_worth_repeating, url)),
         stop=stop_after_attempt(TRIES),
         wait=wait_exponential(2, exp_base=4),
         sleep=clock.sleep,
@@ -47,24 +55,27 @@ def download(url: str, path: Path, where: str) -> None:
     try:
         return retrying(_stream, url, path)
     except httpx.HTTPStatusError as error:
-        cause = f"HTTP {error.response.status_code}"
+        fault = ConnectionFault(f"HTTP {error.response.status_code}")
         if not may_pass(error.response.status_code):
             raise ServiceError(
-                f"{without_secrets(url)} was refused ({cause})",
+                f"{without_secrets(url)} was refused ({fault.cause})",
                 f"If it has moved or bars programs, give another address or a local copy {where}.",
             ) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = type(error).__name__
+        fault = connection_fault(url, error)
     raise ServiceError(
-        f"{without_secrets(url)} could not be fetched ({cause})", "Check the network, or try later."
+        f"{without_secrets(url)} could not be fetched ({fault.cause})",
+        fault.remedy or "Check the network, or try later.",
     )
 
 
-def _is_worth_repeating(error: BaseException) -> bool:
+def _is_worth_repeating(url: str, error: BaseException) -> bool:
     if isinstance(error, httpx.HTTPStatusError):
         return may_pass(error.response.status_code)
     # A timeout is not repeated, since a bulletin may be waiting.
-    return isinstance(error, httpx.HTTPError) and not isinstance(error, httpx.TimeoutException)
+    if isinstance(error, httpx.TimeoutException) or not isinstance(error, httpx.HTTPError):
+        return False
+    return connection_fault(url, error).may_pass
 
 
 def _stream(url: str, path: Path) -> None:
@@ -75,6 +86,7 @@ def _stream(url: str, path: Path) -> None:
         ) as reply,
         path.open("wb") as file,
     ):
+        require_passage(reply)
         for chunk in reply.raise_for_status().iter_bytes():
             file.write(chunk)
             # One byte past the limit is enough for the reader to refuse it.

@@ -159,7 +159,7 @@ def test_patterns_that_cannot_be_trusted_are_not_used(live, small, fault):
 
 
 def test_slow_downloads_have_deadlines(small, monkeypatch):
-    for module in ("web", "patterns"):
+    for module in ("web", "zenodo"):
         monkeypatch.setattr(f"tasks.sources.{module}.LONGEST_DOWNLOAD", timedelta(-1))
     service = small(NAO)
     assert "ReadTimeout" in fetch_drivers(service.settings, service.store)[0]

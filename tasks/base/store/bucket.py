@@ -5,18 +5,18 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from postproc.errors import InputError
 from tasks.base.settings.operation import S3Settings
 from tasks.base.store.bucket_faults import code_of, explained, status_of
+from tasks.base.store.bucket_route import s3_client
 from tasks.base.store.headers import headers
 from tasks.base.store.objects import Change, Objects, StoreUnavailable
 
@@ -45,9 +45,7 @@ class Bucket(Objects):
             response_checksum_validation="when_required",
         )
         with explained(self.location("")):
-            self.client = boto3.Session().client(
-                "s3", settings.region, endpoint_url=settings.endpoint, config=config
-            )
+            self.client = s3_client(settings, config)
 
     def read(self, key: str) -> bytes | None:
         return self._get(key)[0]
@@ -56,7 +54,7 @@ class Bucket(Objects):
         return self._head(key).get("ETag", "")
 
     def write(self, key: str, content: bytes) -> None:
-        with explained(self.location("")):
+        with self._explained():
             self.client.put_object(**self._at(key), Body=content, **headers(key))
 
     def create(self, key: str, content: bytes) -> bool:
@@ -79,7 +77,7 @@ class Bucket(Objects):
                 return
 
     def keys(self, prefix: str) -> list[str]:
-        with explained(self.location("")):
+        with self._explained():
             pages = self.client.get_paginator("list_objects_v2").paginate(
                 Bucket=self.name, Prefix=self._prefix + prefix
             )
@@ -88,11 +86,11 @@ class Bucket(Objects):
         return sorted(key.removeprefix(self._prefix) for key in found if not key.endswith("/"))
 
     def delete(self, key: str) -> None:
-        with explained(self.location("")):
+        with self._explained():
             self.client.delete_object(**self._at(key))
 
     def upload(self, key: str, path: Path) -> None:
-        with explained(self.location("")):
+        with self._explained():
             self.client.upload_file(str(path), **self._at(key), ExtraArgs=headers(key))
 
     @contextmanager
@@ -101,7 +99,7 @@ class Bucket(Objects):
             raise self.missing(key)
         with TemporaryDirectory(prefix="regimecast-") as scratch:
             path = Path(scratch) / Path(key).name
-            with explained(self.location("")):
+            with self._explained():
                 self.client.download_file(**self._at(key), Filename=str(path))
             yield path
 
@@ -137,7 +135,7 @@ class Bucket(Objects):
 
     def _get(self, key: str) -> tuple[bytes | None, str | None]:
         """The content and its ETag."""
-        with explained(self.location("")):
+        with self._explained():
             try:
                 reply = self.client.get_object(**self._at(key))
             except self.client.exceptions.NoSuchKey:
@@ -148,7 +146,7 @@ class Bucket(Objects):
         """Write if the object still has this ETag, or for None if it is still absent."""
         condition = {"IfMatch": tag} if tag else {"IfNoneMatch": "*"}
         writer = uuid.uuid4().hex
-        with explained(self.location("")):
+        with self._explained():
             try:
                 self.client.put_object(
                     **self._at(key),
@@ -172,7 +170,7 @@ class Bucket(Objects):
 
     def _head(self, key: str) -> dict[str, Any]:
         """What the server knows of an object; empty if there is none."""
-        with explained(self.location("")):
+        with self._explained():
             try:
                 return self.client.head_object(**self._at(key))
             except ClientError as error:
@@ -188,3 +186,6 @@ class Bucket(Objects):
             f"{self.location(key)} changed under {RACES} attempts to write it",
             "Run the command again when fewer workers are busy.",
         )
+
+    def _explained(self) -> AbstractContextManager[None]:
+        return explained(self.location(""), self.client.meta.endpoint_url)

@@ -8,6 +8,7 @@ from botocore import exceptions
 from botocore.exceptions import BotoCoreError, ClientError
 
 from postproc.errors import InputError
+from tasks.base.network_faults import connection_fault
 from tasks.base.store.objects import StoreUnavailable
 
 CREDENTIALS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -34,17 +35,17 @@ def code_of(error: ClientError) -> str:
 
 
 @contextmanager
-def explained(store: str) -> Iterator[None]:
+def explained(store: str, endpoint: str = "") -> Iterator[None]:
     """Turn boto3's errors into StoreUnavailable if they may pass, and InputError if not."""
     try:
         yield
     except (BotoCoreError, Boto3Error, ClientError) as error:
         # A failed upload wraps the reply that made it fail.
         reply = error.__context__ if isinstance(error.__context__, ClientError) else error
-        raise _explain(store, reply if isinstance(error, Boto3Error) else error) from None
+        raise _explain(store, endpoint, reply if isinstance(error, Boto3Error) else error) from None
 
 
-def _explain(store: str, error: Exception) -> Exception:
+def _explain(store: str, endpoint: str, error: Exception) -> Exception:
     later = "Check `s3.endpoint` and the server. It is safe to run the command again."
     if isinstance(error, ClientError):
         status, code = status_of(error), code_of(error)
@@ -56,5 +57,7 @@ def _explain(store: str, error: Exception) -> Exception:
             f"{answer} {REMEDIES.get(status, 'Check `store` and the [s3] settings.')}"
         )
     if isinstance(error, PASSING):
-        return StoreUnavailable(f"The store {store} cannot be reached: {error}", later)
+        way = connection_fault(endpoint, error)
+        cause = f"The store {store} cannot be reached: {way.cause if way.remedy else error}"
+        return (StoreUnavailable if way.may_pass else InputError)(cause, way.remedy or later)
     return InputError(f"The store {store} cannot be used: {error}", f"{CREDENTIALS}, and [s3].")

@@ -2,6 +2,8 @@
 
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
@@ -10,14 +12,15 @@ import httpx
 from tenacity import (
     RetryCallState,
     Retrying,
-    retry_if_exception_type,
+    retry_if_exception,
     wait_exponential,
     wait_random,
 )
 
 from postproc.errors import ServiceError
 from tasks.base import clock
-from tasks.sources.web import HEADERS, may_pass, without_secrets
+from tasks.base.network_faults import ConnectionFault, connection_fault
+from tasks.sources.web import HEADERS, may_pass, require_passage, without_secrets
 
 # The largest object that is ever read whole is a chunk of ARCO, at most 154 MB.
 MAX_REPLY_BYTES = 200 * 10**6
@@ -41,8 +44,9 @@ class WrongReply(Exception):
     """The reply is not what was asked for. The message says how."""
 
 
-class _PassingFault(Exception):
-    pass
+class _NoAnswer(Exception):
+    def __init__(self, fault: ConnectionFault) -> None:
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,8 @@ class Client:
         self.bytes_received = 0
         self._tries, self._silence_seconds = tries, silence_seconds
         self._tls = httpx.create_ssl_context()
-        self._lock, self._thread = threading.Lock(), threading.local()
-        self._sessions: list[httpx.Client] = []
+        self._lock = threading.Lock()
+        self._idle_sessions: list[httpx.Client] = []
         self._answered: set[str] = set()
         self._resting: dict[str, tuple[datetime, str]] = {}
 
@@ -68,7 +72,7 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for session in self._sessions:
+        for session in self._idle_sessions:
             session.close()
 
     def get(self, url: str) -> bytes:
@@ -93,7 +97,7 @@ class Client:
             return state.attempt_number >= min(tries, self._tries)
 
         retrying = Retrying(
-            retry=retry_if_exception_type(_PassingFault),
+            retry=retry_if_exception(lambda e: isinstance(e, _NoAnswer) and e.fault.may_pass),
             wait=wait_exponential(0.5, max=30) + wait_random(0, 0.5),
             stop=is_spent,
             sleep=clock.sleep,
@@ -101,11 +105,10 @@ class Client:
         )
         try:
             return retrying(self._request, host, url, span)
-        except _PassingFault as fault:
-            words = (
-                f"{without_secrets(url)} could not be fetched ({fault}). Check the network and "
-                "the address in [providers], or try later."
-            )
+        except _NoAnswer as last:
+            advice = "Check the network and the address in [providers], or try later."
+            cause, remedy = last.fault.cause, last.fault.remedy or advice
+            words = f"{without_secrets(url)} could not be fetched ({cause}). {remedy}"
             self._resting[host] = clock.now() + REST, words
             raise Unreachable(words) from None
 
@@ -115,7 +118,8 @@ class Client:
             last = "" if span[1] is None else span[1] - 1
             headers = {"Range": f"bytes={span[0]}-{last}", "Accept-Encoding": "identity"}
         try:
-            with self._session().stream("GET", url, headers=headers) as reply:
+            with self._session() as session, session.stream("GET", url, headers=headers) as reply:
+                require_passage(reply)
                 self._answered.add(host)
                 if not reply.is_success:
                     # Reading an error's few bytes keeps the connection open.
@@ -130,7 +134,7 @@ class Client:
                 return ObjectPart(content, object_size, reply.headers.get("ETag", ""))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # An error's own text may quote the whole address, with any key in it.
-            raise _PassingFault(type(error).__name__) from None
+            raise _NoAnswer(connection_fault(url, error)) from None
 
     def _read(self, reply: httpx.Response) -> bytes:
         pieces, size = [], 0
@@ -142,17 +146,25 @@ class Client:
             self.bytes_received += reply.num_bytes_downloaded
         return b"".join(pieces)
 
-    def _session(self) -> httpx.Client:
-        """One for each thread: a shared pool searches all its connections at every request."""
-        if not hasattr(self._thread, "session"):
-            self._thread.session = httpx.Client(
+    @contextmanager
+    def _session(self) -> Iterator[httpx.Client]:
+        """Lend one out, so that there are never more of them than requests at one time.
+
+        Threads do not share one, since a shared pool searches all its connections at every request.
+        """
+        try:
+            session = self._idle_sessions.pop()
+        except IndexError:
+            session = httpx.Client(
                 verify=self._tls,
                 headers=HEADERS,
                 timeout=self._silence_seconds,
                 follow_redirects=True,
             )
-            self._sessions.append(self._thread.session)
-        return self._thread.session
+        try:
+            yield session
+        finally:
+            self._idle_sessions.append(session)
 
 
 def _fault(url: str, status: int) -> Exception:
@@ -161,7 +173,7 @@ def _fault(url: str, status: int) -> Exception:
     if status == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
         return WrongReply("the range lies past the end of the file")
     if may_pass(status):
-        return _PassingFault(f"HTTP {status}")
+        return _NoAnswer(ConnectionFault(f"HTTP {status}"))
     return Unreachable(
         f"{without_secrets(url)} was refused (HTTP {status})",
         "If it has moved, give its new address in [providers].",

@@ -18,6 +18,7 @@ from ecmwf.datastores.processing import DownloadError, LinkError, ProcessingFail
 
 from postproc.errors import InputError, ServiceError
 from tasks.base import clock
+from tasks.base.network_faults import connection_fault
 from tasks.readers.variables import VARIABLES
 from tasks.sources.ecmwf import faults
 from tasks.sources.ecmwf.orders import GRID_STEP, Request
@@ -138,7 +139,10 @@ class DataStore(Provider):
         results.download_options["observer"] = watch
         try:
             results.download(str(path))
-        except (DownloadError, AssertionError, FileNotFoundError, requests.RequestException):
+        except (DownloadError, AssertionError, FileNotFoundError, requests.RequestException) as cut:
+            # Results come from another host, which a proxy may treat differently.
+            if not (fault := connection_fault(results.location, cut)).may_pass:
+                raise faults.unreached(f"{self.title}'s download server", fault) from None
             raise faults.CutShort("the download was cut short") from None
         return True
 
@@ -206,7 +210,7 @@ class DataStore(Provider):
         except ProcessingFailedError as error:
             raise faults.JobGone(f"the job ended: {faults.quoted(error, self._token)}") from None
         except requests.RequestException as error:
-            raise faults.Outage(f"{type(error).__name__} from {self._site}") from None
+            raise faults.unreached(self._site, connection_fault(self._url, error)) from None
         except (KeyError, AssertionError, LinkError):
             raise faults.Outage(f"{self._site} gave an answer that is not its API's") from None
 

@@ -3,6 +3,7 @@
 import re
 
 from postproc.errors import InputError, ServiceError
+from tasks.base.network_faults import ConnectionFault
 
 LONGEST_QUOTE = 500
 # How MARS, which also stands behind ECDS, fails a job for data that are under 48 hours old.
@@ -10,15 +11,15 @@ EMBARGO = "restricted access to s2s"
 
 
 class Refused(InputError):
-    """A token or a licence was refused. Asking again is no use until a person has acted."""
+    """A token, licence or connection was refused. Asking again is no use until a person acts."""
 
 
 class Outage(ServiceError):
     """The service is down or wants a pause. Any job keeps its place."""
 
-    def __init__(self, message: str, pause_seconds: float = 0) -> None:
+    def __init__(self, message: str, pause_seconds: float = 0, advice: str = "") -> None:
         super().__init__(message)
-        self.pause_seconds = pause_seconds
+        self.pause_seconds, self.advice = pause_seconds, advice
 
 
 class QueueFull(ServiceError):
@@ -47,6 +48,13 @@ class JobGone(JobFailed):
 
 class CutShort(JobFailed):
     """The transfer broke, but the result can be downloaded again."""
+
+
+def unreached(site: str, fault: ConnectionFault) -> Refused | Outage:
+    """What a request that got no answer means for its order."""
+    if fault.may_pass:
+        return Outage(f"{site}: {fault.cause}", advice=fault.remedy)
+    return Refused(f"{site} cannot be reached ({fault.cause})", fault.remedy)
 
 
 def quoted(text: object, secret: str) -> str:

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from ecmwfapi import api
 
+from tasks.base.network_faults import connection_fault
 from tasks.readers.variables import VARIABLES
 from tasks.sources.ecmwf import faults
 from tasks.sources.ecmwf.orders import GRID_STEP, Order, Request
@@ -21,6 +22,7 @@ WORKER = Path(__file__).with_name("mars_worker.py")
 KEY_PAGE = "https://api.ecmwf.int/v1/key/"
 NO_DATA = r"no data|data not (found|yet)|expected \d+, got 0\b"
 STOP_SECONDS = 10
+NO_CONNECTION = "urlopen error"
 
 
 def mars_request(order: Order) -> dict[str, str]:
@@ -117,6 +119,8 @@ class Mars(Provider):
 
     def _fault(self, output: str) -> Exception:
         message = faults.quoted(output, self._account[0]) or "the client was stopped"
+        if NO_CONNECTION in message and (way := connection_fault(self._account[1], message)).remedy:
+            return faults.Refused(f"MARS cannot be reached ({way.cause})", way.remedy)
         if re.search(f"{NO_DATA}|{faults.EMBARGO}", message, re.I):
             return faults.Absent(f"MARS does not hold it ({message})")
         if re.search(

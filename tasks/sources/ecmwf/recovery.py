@@ -28,7 +28,7 @@ class Recovery:
             yield
         except faults.Outage as outage:
             if not queue.wait_out(outage):
-                advice = "Queued jobs keep their place; try later."
+                advice = outage.advice or "Queued jobs keep their place; try later."
                 orders.abandon(queue, f"{title} is not answering ({outage}). {advice}")
             return
         except faults.Refused as refusal:

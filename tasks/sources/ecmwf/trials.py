@@ -47,7 +47,7 @@ def check_order(settings: Settings, source: str, order: Order, wait: timedelta) 
     except Outage as fault:
         raise ServiceError(
             f"no answer ({fault})",
-            "Check the network and the provider's status page, or try later.",
+            fault.advice or "Check the network and the provider's status page, or try later.",
         ) from None
     except ServiceError as fault:
         raise ServiceError(
