@@ -90,10 +90,9 @@ def list_quantities(stream: IO[bytes]) -> dict[str, Quantity]:
             short_name, step_type = _get(handle, "shortName", ""), _get(handle, "stepType", "")
             level = _pascals(handle) // 100 or None
             name = f"{short_name}{level or ''}"
-            spellings = [
-                name,
-                *(_get(handle, key, "") for key in ("shortName", "cfVarName", "name")),
-            ]
+            # On a pressure level the long name is bare, and "Temperature" would pass for 2 m.
+            keys = ("shortName", "cfVarName") if level else ("shortName", "cfVarName", "name")
+            spellings = [name, *(_get(handle, key, "") for key in keys)]
             name += "" if step_type == "instant" else f" ({step_type})"
             units = _get(handle, "units", "")
             quantities[name] = Quantity(short_name, level, step_type, units, spellings)

@@ -47,7 +47,7 @@ def field_labels(
     The start is NaT for the mean of an unfinished day.
 
     Args:
-        named_start: The date in the file's name, for a forecast that has only valid times.
+        named_start: The date in the file's name or attributes, for a run of valid times only.
     """
     # A control in a file of its own has no member coordinate, whatever the others call theirs.
     has_member = names.member in (*field.dims, *field.coords)
@@ -112,7 +112,7 @@ def _start_and_lead(
     if lead is None and time is not None and hours_per_unit(field[time].attrs.get("units")):
         # GraphCast and GenCast call the lead `time`, and the valid time `datetime`.
         lead, time = time, _find(field, TIMES, taken=(start, time, valid))
-    if lead not in field.coords and valid is not None:
+    if valid is not None and (lead not in field.coords or not _lead_unit(field[lead])):
         lead = None
     # cfgrib and WeatherBench call the start `time`; a time that runs with the lead is not it.
     if start is None and time in field.coords and (lead or valid):
@@ -206,9 +206,13 @@ def _meant_leads(dataset: xr.Dataset, lead: xr.DataArray, hours: xr.Variable) ->
     return hours.copy(data=edges.min(axis=-1))
 
 
-def _hours(lead: xr.DataArray) -> xr.Variable:
+def _lead_unit(lead: xr.DataArray) -> str:
     in_name = re.search("day|hour", str(lead.name).lower())
-    unit = str(lead.attrs.get("units", in_name[0] if in_name else "")).strip().lower()
+    return str(lead.attrs.get("units", in_name[0] if in_name else "")).strip().lower()
+
+
+def _hours(lead: xr.DataArray) -> xr.Variable:
+    unit = _lead_unit(lead)
     factor = hours_per_unit(unit)
     if factor is None or lead.dtype.kind not in "iuf":
         raise InputError(

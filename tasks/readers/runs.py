@@ -17,9 +17,10 @@ from postproc.regimes.regrid import Axis, GridWindow
 from tasks.readers.containers import holds_fields, read_any
 from tasks.readers.fields import USUAL_NAMES
 from tasks.readers.grib import list_quantities, read_grib
+from tasks.readers.layout import key
 from tasks.readers.netcdf import read_field
 from tasks.readers.netcdf_file import Grid, axis_names, find_grid
-from tasks.readers.netcdf_labels import field_labels
+from tasks.readers.netcdf_labels import STARTS, field_labels
 from tasks.readers.run_steps import RunFile, conflicting, steps_of
 from tasks.readers.run_tables import read_run_table
 from tasks.readers.series import CERTAIN_CODES
@@ -147,7 +148,9 @@ def _from_dataset(
     dataset: xr.Dataset, variable: str | None, points: Sequence[Point], names: Names, file_name: str
 ) -> Iterator[Reduced]:
     field, grid, window = _placed(_field(dataset, variable), points)
-    labels = field_labels(dataset, field, names, forecast=True, named_start=_date_in(file_name))
+    stated = (str(text) for name, text in dataset.attrs.items() if key(name) in STARTS.split())
+    start = _date_in(" ".join([*stated, file_name]))
+    labels = field_labels(dataset, field, names, forecast=True, named_start=start)
     step_type = field.attrs.get("GRIB_stepType", "instant")
     is_total = step_type == "accum" or bool(TOTALS.fullmatch(str(field.name)))
     steps = np.unique(labels["lead_hours"].values)
@@ -187,6 +190,8 @@ def _placed(field: xr.DataArray, points: Sequence[Point]) -> tuple[xr.DataArray,
     try:
         latitude, longitude = (field[name].variable for name in axis_names(field))
     except InputError:
+        if {"latitude", "longitude"} & {*field.dims}:
+            raise
         field, grid = find_grid(field.assign_coords(latitude=0.0, longitude=0.0))
         return field, grid, _one_row(np.zeros(max(len(points), 1), int))
     try:
@@ -210,9 +215,9 @@ def _one_row(columns: np.ndarray) -> GridWindow:
     )
 
 
-def _date_in(name: str) -> np.datetime64 | None:
-    """The first date in a file's name, which may be all that tells its start."""
-    for year, month, day, hour in DATE_IN_NAME.findall(name):
+def _date_in(text: str) -> np.datetime64 | None:
+    """The first date in a text. A file's name may be all that tells its start."""
+    for year, month, day, hour in DATE_IN_NAME.findall(text):
         try:
             return np.datetime64(f"{year}-{month}-{day}T{hour or '00'}")
         except ValueError:

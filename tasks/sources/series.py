@@ -67,7 +67,7 @@ def local_file(store: Objects, place: str) -> Iterator[Path]:
     """A series' file. For an address it is the last download, or a new one if there is none."""
     if not is_url(place):
         yield Path(place)
-    elif (key := _key(place)) in store.keys(SERIES_DOWNLOAD.folder()):
+    elif store.signature(key := _key(place)):
         with store.as_file(key) as path:
             yield path
     else:

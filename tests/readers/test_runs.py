@@ -1,5 +1,7 @@
 """An impact's ensemble, as `inspect ensemble` shows it."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from postproc.errors import InputError
 from tasks.archive.inspection import ensemble_table
 from tasks.readers.run_steps import daily_values, steps_of
 from tests.shared_data import shared
+from tests.standins.gefs import message
 
 START = np.datetime64("2010-01-04", "ns")
 HOURS = {"units": "hours"}
@@ -65,6 +68,25 @@ def test_steps_within_a_day_are_averaged_and_parts_of_days_are_left_out(tmp_path
         ("2010-01-04", 1, 0, "2010-01-05", 3),
         ("2010-01-04", 2, 0, "2010-01-06", 6),
     ]
+
+
+def test_grib_temperature_is_that_at_2_m_unless_a_level_is_named(tmp_path):
+    levels = {"850 mb": 270, "2 m above ground": 280}
+    fields = [
+        message(np.full((7, 12), kelvin), "TMP", level, date(2010, 1, 4), 24, 0)
+        for level, kelvin in levels.items()
+    ]
+    (path := tmp_path / "run.grib2").write_bytes(b"".join(fields))
+    assert [rows(path, name)[0][4] for name in ("t850", "temperature")] == [270, 280]
+
+
+def test_valid_times_serve_beside_a_bare_lead_or_a_start_in_an_attribute(tmp_path):
+    days = pd.date_range("2010-01-05", periods=2)
+    bare = xr.DataArray([1, 2.0], {"lead": [7, 8], "valid": ("lead", days), "init": START}, "lead")
+    stated = xr.Dataset({"t": ("time", [1, 2.0])}, {"time": days}, {"init_time": "2010-01-04"})
+    stated.to_netcdf(tmp_path / "stated.nc")
+    expected = [("2010-01-04", 1, 0, "2010-01-05", 1), ("2010-01-04", 2, 0, "2010-01-06", 2)]
+    assert rows(saved(tmp_path, bare)) == rows(tmp_path / "stated.nc") == expected
 
 
 def test_runs_may_share_one_axis_of_valid_times(tmp_path):
@@ -161,7 +183,7 @@ def test_members_that_start_later_in_the_day_stay_apart(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "cause"),
     [
         ("date,value\n2010-01-04,1\n", "no column 'start'"),
         ("start,valid,value\n2010-01-04,2010-01-03,1\n", "line 2: '2010-01-03' is before its"),
@@ -177,7 +199,7 @@ def test_members_that_start_later_in_the_day_stay_apart(tmp_path):
         ("start,valid,t2m,wind\n2010-01-04,2010-01-05,1,2\n", "unclear which column"),
     ],
 )
-def test_a_table_that_cannot_be_read_is_refused_with_its_cause(tmp_path, text, message):
+def test_a_table_that_cannot_be_read_is_refused_with_its_cause(tmp_path, text, cause):
     (path := tmp_path / "runs.csv").write_text(text)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=cause):
         rows(path)
