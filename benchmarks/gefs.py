@@ -1,7 +1,7 @@
 """Ingest one whole GEFS run from a stand-in with full-size fields and 50 ms of latency.
 
-The peers are a plain loop of range requests and cfgrib, and ecCodes alone on every core. The
-stand-in runs in a process of its own on the same cores, so its work counts against ours.
+The peers are a plain loop of range requests and cfgrib, by the clock, and ecCodes alone, by CPU
+time. The stand-in runs in a process of its own, so its CPU time is left out.
 """
 
 import json
@@ -92,23 +92,21 @@ def plain_loop(url: str, folder: Path, leads: range) -> np.ndarray:
     return field
 
 
-def decode(content: bytes, count: int) -> None:
-    for _ in range(count):
+def bare_seconds(content: bytes) -> float:
+    """The CPU time in which ecCodes decodes the field."""
+    began = time.process_time()
+    for _ in range(BARE_FIELDS):
         handle = eccodes.codes_new_from_message(content)
         eccodes.codes_get_values(handle)
         eccodes.codes_release(handle)
+    return (time.process_time() - began) / BARE_FIELDS
 
 
 def main() -> None:
     globe = GlobalWeather(Weather(first_day=START, last_day=date(2024, 3, 1)))
     values = globe.globe(START, np.arange(90, -90.1, -0.5), np.arange(0, 360, 0.5))
     content = message(values, "HGT", "500 mb", START, 0, 0)
-    decode(content, 1)
-    with multiprocessing.Pool(CORES) as pool:
-        pool.starmap(decode, [(content, 1)] * CORES)
-        began = time.perf_counter()
-        pool.starmap(decode, [(content, BARE_FIELDS)] * CORES)
-        bare = CORES * BARE_FIELDS / (time.perf_counter() - began)
+    bare = bare_seconds(content)
 
     addresses: multiprocessing.Queue[str] = multiprocessing.Queue()
     server = multiprocessing.Process(target=serve, args=(content, addresses), daemon=True)
@@ -124,16 +122,15 @@ def main() -> None:
         ours, cpu = count / (time.perf_counter() - began), time.process_time() - cpu
     server.terminate()
     np.testing.assert_allclose(field, expected, atol=0.06)
-    cpu_bare = time.process_time()
-    decode(content, 100)
-    cpu_bare = (time.process_time() - cpu_bare) / 100
+    # The better of two rounds, so that a slow moment of the peer's does not flatter ours.
+    bare = min(bare, bare_seconds(content))
     results = {
         "ratio": ours / plain,
         "target": TARGET,
-        "share_of_bare_eccodes": ours / bare,
+        "share_of_bare_eccodes": bare / (cpu / count),
         "share_target": BARE_TARGET,
-        "fields_a_second": {"ours": ours, "plain_loop": plain, "bare_eccodes": bare},
-        "cpu_ms_a_field": {"ours": 1e3 * cpu / count, "bare_eccodes": 1e3 * cpu_bare},
+        "fields_a_second": {"ours": ours, "plain_loop": plain},
+        "cpu_ms_a_field": {"ours": 1e3 * cpu / count, "bare_eccodes": 1e3 * bare},
         "fields": count,
         "bytes_a_field": len(content),
         "cores": CORES,

@@ -1,8 +1,8 @@
 """From one ensemble forecast in GRIB to the regime index: our reader against cfgrib with xarray.
 
 Both sides start from the same file and end with the same `Definition` calls. Each runs on one core
-in a fresh process, in turns, and is timed after its imports; the best of a few rounds counts.
-ecCodes decoding every message, and doing nothing else, is the limit for any reader built on it.
+in a fresh process, in turns, and its CPU time is taken after its imports; the best round counts.
+ecCodes decoding every message, and doing nothing else, is the limit for what is left to it.
 """
 
 import json
@@ -118,9 +118,9 @@ def timed(side: str, path: Path) -> tuple[float, float, np.ndarray | None]:
     xr.DataArray([0.0], {"x": [0]}).sel(x=[0])  # xarray imports dask on first use
     definition = any_definition()
     threadpool_limits(1)
-    began = time.perf_counter()
+    began = time.process_time()
     index = SIDES[side](path, definition)
-    return time.perf_counter() - began, peak_mb(), index
+    return time.process_time() - began, peak_mb(), index
 
 
 def measure_packing(packing: str, target: float) -> dict[str, float | bool]:

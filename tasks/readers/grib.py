@@ -14,7 +14,8 @@ import numpy as np
 
 from postproc.errors import InputError
 from postproc.regimes.regrid import GridWindow
-from tasks.readers.grib_messages import Message, damaged, messages
+from tasks.readers.grib_messages import Message, messages
+from tasks.readers.grib_packing import damaged, unpack
 from tasks.readers.slabs import (
     ANALYSIS_TYPES,
     ENSEMBLE_STATISTICS,
@@ -29,7 +30,6 @@ from tasks.readers.slabs import (
 )
 from tasks.readers.variables import Variable
 
-WIDEST_FAST_BITS = 25  # with a shift of up to 7, the most that one 32-bit word holds
 REMEMBERED = 50_000  # entries in each cache, so that memory stays flat
 
 
@@ -264,25 +264,10 @@ def _grid(message: Message, wanted: Variable) -> Grid:
 
 
 def _values(message: Message, grid: Grid) -> np.ndarray:
-    """The window's values. Simple packing allows unpacking just those."""
+    """The window's values."""
     packing = message.packing
-    if (
-        packing is None
-        or not 0 < packing.bits <= WIDEST_FAST_BITS
-        or max(abs(packing.binary_scale), abs(packing.decimal_scale)) > 100
-    ):
-        return _values_by_eccodes(message, grid)
-    reference, binary_scale, decimal_scale, bits, offset, length = packing
-    if grid.size * bits > length * 8:
-        raise damaged("a message has fewer values than its grid has points")
-    if bits == 16:
-        integers = np.frombuffer(message.content, ">u2", grid.size, offset).take(grid.points)
-    else:
-        # A word starts at every byte; the message's end mark pads the last ones.
-        words = np.ndarray((length,), ">u4", message.content, offset, strides=(1,))
-        first_bits = grid.points * bits
-        integers = words[first_bits >> 3] >> (32 - bits - (first_bits & 7)) & (2**bits - 1)
-    return (reference + integers * 2.0**binary_scale) * 10.0**-decimal_scale
+    values = unpack(message.content, packing, grid.size, grid.points) if packing else None
+    return _values_by_eccodes(message, grid) if values is None else values
 
 
 def _values_by_eccodes(message: Message, grid: Grid) -> np.ndarray:

@@ -8,9 +8,10 @@ Octet numbers in the WMO manual are these offsets plus one.
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import IO
 
 from postproc.errors import InputError
+from tasks.readers.grib_packing import Packing, damaged, edition_2_packing, signed
 from tasks.readers.slabs import check_size
 
 MAX_MESSAGE_BYTES = 250 * 10**6
@@ -19,17 +20,6 @@ END = b"7777"
 HOURS_BY_UNIT = {1: 1, 2: 24, 10: 3, 11: 6, 12: 12}
 ECMWF = 98
 LOCAL_DEFINITIONS_WITH_MEMBER = (1, 30, 36)
-
-
-class SimplePacking(NamedTuple):
-    """value = (reference + integer * 2**binary_scale) / 10**decimal_scale"""
-
-    reference: float
-    binary_scale: int
-    decimal_scale: int
-    bits: int
-    offset: int  # of the first integer in the message
-    length: int  # bytes available from there
 
 
 @dataclass(slots=True)
@@ -42,7 +32,7 @@ class Message:
     start: tuple[int, ...]  # year, month, day, hour, minute
     lead_hours: int | None
     member: int | None
-    packing: SimplePacking | None
+    packing: Packing | None
 
 
 def messages(stream: IO[bytes]) -> Iterator[Message]:
@@ -56,10 +46,6 @@ def messages(stream: IO[bytes]) -> Iterator[Message]:
                 raise damaged(f"edition {head[7]}")
         except (IndexError, KeyError, struct.error):
             raise damaged("a section is missing or too short") from None
-
-
-def damaged(cause: object) -> InputError:
-    return InputError(f"the GRIB is damaged ({cause})", "Fetch the file again.")
 
 
 def _cut_short() -> InputError:
@@ -124,10 +110,10 @@ def _edition_1(content: bytes) -> Message:
     if bitmap == data and not content[data + 3] & 0xF0:
         exponent, fraction = content[data + 6], int.from_bytes(content[data + 7 : data + 10])
         ibm_float = (-1) ** (exponent >> 7) * fraction * 16.0 ** ((exponent & 127) - 70)
-        packing = SimplePacking(
+        packing = Packing(
             ibm_float,
-            _signed(int.from_bytes(content[data + 4 : data + 6])),
-            _signed(int.from_bytes(product[26:28])),
+            signed(content[data + 4 : data + 6]),
+            signed(bytes(product[26:28])),
             content[data + 10],
             data + 11,
             len(content) - len(END) - data - 11,
@@ -163,16 +149,9 @@ def _edition_2_field(content: bytes, sections: dict[int, bytes]) -> Message:
         product[18:22] = bytes(4)
     if template in (1, 60):
         member, product[35] = product[35], 0
-    if sections[5][9:11] == b"\0\0" and sections[6][5] == 255:
-        reference, binary, decimal, bits = struct.unpack_from(">fHHB", sections[5], 11)
+    if sections[6][5] == 255:  # no bitmap
         length = len(sections[7]) - 5
-        offset = len(content) - len(END) - length
-        packing = SimplePacking(reference, _signed(binary), _signed(decimal), bits, offset, length)
+        packing = edition_2_packing(sections[5], len(content) - len(END) - length, length)
     key = b"".join((content[6:8], identity[:12], identity[19:], sections.get(2, b""), product))
     start = struct.unpack_from(">HBBBB", identity, 12)
     return Message(content, key, sections[3], start, lead_hours, member, packing)
-
-
-def _signed(word: int) -> int:
-    """GRIB stores a sign bit and a magnitude, not a two's complement."""
-    return -(word & 0x7FFF) if word & 0x8000 else word
