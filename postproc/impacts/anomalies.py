@@ -1,4 +1,8 @@
-"""A series' departures from its normal, and the slowly moving level that they are judged from."""
+"""A series in standardised anomalies: its departures from the normal and from a level.
+
+An anomaly belongs to a start. It is measured from the level that was known `age` days before that
+start, so the anomalies of past starts hold the errors that the level really made.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,82 +11,101 @@ import numpy as np
 import pandas as pd
 
 from postproc.calendar import DAY, as_days, values_on
+from postproc.impacts.level import Level, running_mean
 from postproc.impacts.normal import Normal
+from postproc.trajectories.paths import LEADS
 
-# In days. Demand needs a short one, and weather the longest.
-HALF_LIVES = 14 * 2 ** np.arange(9)
-# A level is judged by how well it gives the mean of these days ahead.
-LEVEL_LEADS = range(15, 43)
-# The longest half-life whose error is within this share of the best is taken.
-LEVEL_TOLERANCE = 0.02
+# A gap of up to so many days is bridged by a straight line.
+LONGEST_BRIDGE = 10
+# The recent past is the mean of each of these last days.
+RECENT_DAYS = (28, 7, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Anomalies:
-    """Consecutive days from `first_day`, with NaN on those that the series lacks."""
+    """The record, on consecutive days from `first_day`."""
 
+    normal: Normal
     first_day: np.datetime64
-    departure: np.ndarray  # from the normal mean, in the series' unit
-    scale: np.ndarray
-    half_life: int
+    standard: np.ndarray  # from the normal mean, in its standard deviations; NaN in a long gap
+    level: Level
 
     @classmethod
     def of(cls, series: pd.Series, normal: Normal, half_life: int | None = None) -> "Anomalies":
-        """Without a `half_life`, the level takes the one that has served this series best."""
-        known = as_days(series.index)
-        days = np.arange(known[0], known[-1] + DAY)
-        mean, scale = normal.mean_and_scale(days)
-        departure = series.reindex(pd.DatetimeIndex(days)).to_numpy(float) - mean
-        return cls(days[0], departure, scale, half_life or _best_half_life(departure / scale))
+        days, values = consecutive(series)
+        mean, std = normal.mean_and_std(days)
+        standard = bridged((normal.transform.latent(values) - mean) / std)
+        return cls(normal, days[0], standard, Level.of(standard, half_life))
+
+    @property
+    def days(self) -> np.ndarray:
+        return self.first_day + np.arange(len(self.standard)) * DAY
 
     @property
     def last_day(self) -> np.datetime64:
-        """The last day of the series."""
-        return self.first_day + (len(self.departure) - 1) * DAY
+        return self.first_day + (len(self.standard) - 1) * DAY
 
-    def level(self, days: np.ndarray) -> np.ndarray:
-        """The level on each of these days, in scales, from the values up to that day."""
-        return values_on(self._level, self.first_day, days)
+    def on(self, daily: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """Look days up in an array that runs along the record; NaN outside it."""
+        return values_on(daily, self.first_day, days)
 
-    def ahead(self, known_until: np.ndarray, first_days: np.ndarray, length: int) -> np.ndarray:
-        """Each period's mean anomaly, in scales, from the level on the day it was `known_until`."""
-        departure, scale, _, known = self._sums(first_days + (length - 1) * DAY, length)
-        return np.where(known == length, departure / scale, np.nan) - self.level(known_until)
+    def observed(self, starts: np.ndarray, age: int) -> np.ndarray:
+        """(start, lead): the anomalies that followed these starts; NaN where unknown."""
+        level, spread = self._level(starts, age)
+        return (stretches(self.standard, self.first_day, starts) - level) / spread
 
-    def recent(self, known_until: np.ndarray, length: int) -> np.ndarray:
-        """The mean anomaly of the days up to each of these. A missing day counts as normal."""
-        _, _, anomaly, known = self._sums(known_until, length)
-        return (anomaly - known * self.level(known_until)) / length
+    def of_values(self, values: np.ndarray, starts: np.ndarray, age: int) -> np.ndarray:
+        """The anomalies of (start, ..., lead) values in the series' unit."""
+        centre, scale = self._centre_and_scale(starts, age, values.ndim)
+        return (self.normal.transform.forward(values) - centre) / scale
 
-    def _sums(self, last_days: np.ndarray, length: int) -> np.ndarray:
-        """Each of the `_totals` over so many days up to each of these; NaN outside the record."""
-        ends = (last_days - self.first_day).astype(int) + 1
-        inside = (ends >= length) & (ends <= len(self.departure))
-        after, before = (self._totals.take(at, 1, mode="clip") for at in (ends, ends - length))
-        return np.where(inside, after - before, np.nan)
+    def to_values(self, anomaly: np.ndarray, starts: np.ndarray, age: int) -> np.ndarray:
+        """(start, ..., lead) anomalies in the series' unit, within its bounds."""
+        centre, scale = self._centre_and_scale(starts, age, anomaly.ndim)
+        return self.normal.transform.inverse(centre + scale * anomaly)
 
-    @cached_property
-    def _totals(self) -> np.ndarray:
-        """Before each day, the totals of the departure, the scale, the anomaly and known days."""
-        known = np.isfinite(self.departure)
-        departure = np.where(known, self.departure, 0)
-        daily = np.array([departure, self.scale, departure / self.scale, known])
-        return np.pad(daily, [(0, 0), (1, 0)]).cumsum(axis=1)
+    def recent(self, last_days: np.ndarray) -> np.ndarray:
+        """(day, window): the mean anomaly of the `RECENT_DAYS` up to each day; NaN in a gap."""
+        return self.on(self._recent, last_days)
 
     @cached_property
-    def _level(self) -> np.ndarray:
-        return _weighted_past(self.departure / self.scale, self.half_life)
+    def _recent(self) -> np.ndarray:
+        means = np.array([running_mean(self.standard, days) for days in RECENT_DAYS])
+        # Just after a long gap, the newest day has to stand for its week and month.
+        means = np.where(np.isnan(means), self.standard, means)
+        return ((means - self.level.mean) / self.level.spread).T
+
+    def _level(self, starts: np.ndarray, age: int) -> tuple[np.ndarray, np.ndarray]:
+        known_on = starts[:, None] - age * DAY
+        return self.on(self.level.mean, known_on), self.on(self.level.spread, known_on)
+
+    def _centre_and_scale(self, starts: np.ndarray, age: int, ndim: int) -> list[np.ndarray]:
+        mean, std = self.normal.mean_and_std(starts[:, None] + LEADS)
+        level, spread = self._level(starts, age)
+        between = tuple(range(1, ndim - 1))
+        return [np.expand_dims(x, between) for x in (mean + std * level, std * spread)]
 
 
-def _weighted_past(anomaly: np.ndarray, half_life: int) -> np.ndarray:
-    return pd.Series(anomaly).ewm(halflife=half_life).mean().to_numpy()
+def consecutive(series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Every day from the series' first to its last, and the values, NaN where it has none."""
+    known = as_days(series.index)
+    days = np.arange(known[0], known[-1] + DAY)
+    values = np.full(len(days), np.nan)
+    values[(known - known[0]).astype(int)] = series.to_numpy(float)
+    return days, values
 
 
-def _best_half_life(anomaly: np.ndarray) -> int:
-    # A level needs a year of values behind it before it can be judged.
-    ahead = pd.Series(anomaly).rolling(len(LEVEL_LEADS), min_periods=7).mean()
-    target = ahead.shift(-LEVEL_LEADS[-1]).to_numpy()
-    errors = np.array(
-        [np.nansum((target - _weighted_past(anomaly, int(days)))[365:] ** 2) for days in HALF_LIVES]
-    )
-    return int(HALF_LIVES[errors <= (1 + LEVEL_TOLERANCE) * errors.min()].max())
+def bridged(daily: np.ndarray) -> np.ndarray:
+    """Consecutive days with their short gaps filled."""
+    known, rows = np.flatnonzero(np.isfinite(daily)), np.arange(len(daily))
+    if len(known) in (0, len(daily)):
+        return daily
+    gaps = np.r_[np.inf, np.diff(known) - 1, np.inf][np.searchsorted(known, rows)]
+    return np.where(gaps <= LONGEST_BRIDGE, np.interp(rows, known, daily[known]), daily)
+
+
+def stretches(daily: np.ndarray, first_day: np.datetime64, starts: np.ndarray) -> np.ndarray:
+    """(start, lead) from consecutive days; NaN outside them."""
+    padded = np.pad(daily, len(LEADS), constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, len(LEADS))
+    return windows[((starts - first_day).astype(int) + len(LEADS)).clip(0, len(windows) - 1)]

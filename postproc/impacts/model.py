@@ -1,4 +1,4 @@
-"""The forecast of one series for any period, from the regimes and from its recent past."""
+"""What a series' past has taught: its normal, its persistence and its response to the regimes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,201 +8,208 @@ import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
-from postproc.arrays import Arrays, nest, unnest
-from postproc.calendar import DAY, SEASONS, as_days, is_sample_day, month, season, values_on
+from postproc.calendar import DAY, as_days, is_sample_day, month, values_on, winter_year
 from postproc.errors import InsufficientData
-from postproc.impacts.anomalies import LEVEL_LEADS, Anomalies
-from postproc.impacts.distribution import Distribution
-from postproc.impacts.evidence import Evidence, ImpactSkill, weigh_evidence
-from postproc.impacts.normal import YEAR_DAYS, Normal
+from postproc.impacts.anomalies import RECENT_DAYS, Anomalies, bridged, consecutive, stretches
+from postproc.impacts.level import MONTH_AHEAD, running_mean
+from postproc.impacts.normal import HARMONICS, YEAR_DAYS, Normal, weekdays_of
+from postproc.impacts.persistence import Persistence
+from postproc.impacts.replay import Replay
 from postproc.impacts.response import MONTHS, Response
-from postproc.impacts.terciles import TERCILE_SCORES, tercile_probabilities
+from postproc.impacts.shrinkage import fit_without, shrunk_weights
+from postproc.impacts.transform import Bounds
 from postproc.names import REGIMES, WEEKS, week_leads
-from postproc.regimes.activity import THRESHOLD
+from postproc.trajectories.agreement import SMALLEST_SHARE
+from postproc.trajectories.calibration import MEMORY_DAYS
+from postproc.trajectories.paths import LAST_LEAD, LEADS
 
 # The climate of longer ago is no guide, and its trend is not a straight line.
 RECORD_DAYS = round(30 * YEAR_DAYS)
-# Two years' worth, less a few gaps: values in each calendar month, and whole periods in all.
-MIN_MONTH_VALUES, MIN_CASES = 45, 120
-QUANTILE_SCORES = ndtri([0.05, 0.25, 0.5, 0.75, 0.95])
-# The recent past is a window 1.4 times as long as the way to the period's middle, up to 28 days.
-RECENT_RATIO, RECENT_DAYS = 1.4, 28
-
-# A period's first lead, its length, and the age in days of the newest value at its start.
-Timing = tuple[int, int, int]
+# In each calendar month: two years' worth, less a few gaps, of a series that has every weekday.
+MIN_MONTH_VALUES = 45
+# The age of the newest value in the replay that weighs the regimes.
+USUAL_AGE = 2
+WEEK_MIDDLES = np.array([week_leads(week)[3] for week in WEEKS])
+# (week, lead): from the weeks that have out-of-fold forecasts to days, fading after the last.
+WEEKS_TO_LEADS = np.array(
+    [np.interp(LEADS, WEEK_MIDDLES, peak) for peak in np.eye(len(WEEKS))]
+) * np.exp(-np.maximum(LEADS - week_leads(WEEKS[-1])[-1], 0) / MEMORY_DAYS)
 
 
 @dataclass(frozen=True, eq=False)
-class PeriodForecast:
-    """Of the period's mean. Limits and quantiles are in the series' unit."""
+class RegimeRecord:
+    """What a series can learn from the regimes."""
 
-    limits: np.ndarray
-    probabilities: np.ndarray  # by tercile
-    quantiles: np.ndarray  # at 5, 25, 50, 75 and 95%
-    typical: np.ndarray  # by regime: the mean anomaly while active, NaN unless significant
-    season: str
-    skill: ImpactSkill
+    first_day: np.datetime64
+    index: np.ndarray  # consecutive day, regime: as observed
+    starts: np.ndarray  # of the out-of-fold forecasts
+    shifts: np.ndarray  # start, week, regime: those forecasts' mean index less climatology's
+
+    @classmethod
+    def of(cls, index: xr.DataArray, shares: xr.Dataset | None = None) -> "RegimeRecord":
+        """From the index by day, and the out-of-fold `share_active` by start, week and regime.
+
+        Args:
+            shares: Of the `forecast` and `climatology`. Without them the regimes are followed in
+                full and the skill is unknown.
+        """
+        starts, shifts = as_days([]), np.zeros((0, len(WEEKS), len(REGIMES)))
+        if shares is not None:
+            # An index is about normal with a spread of 1, so a share tells where its mean lies.
+            forecast, climatology = (
+                ndtri(shares[name].values.clip(SMALLEST_SHARE, 1 - SMALLEST_SHARE))
+                for name in ("forecast", "climatology")
+            )
+            starts, shifts = as_days(shares["start"]), forecast - climatology
+        return cls(as_days(index["day"])[0], index.values, starts, shifts)
+
+    def index_on(self, days: np.ndarray) -> np.ndarray:
+        return values_on(self.index, self.first_day, days)
+
+    def shifts_at(self, starts: np.ndarray) -> np.ndarray:
+        """From the newest forecast of the last four days; NaN where there is none."""
+        found = np.full((len(starts), *self.shifts.shape[1:]), np.nan)
+        if len(self.starts):
+            rows = np.searchsorted(self.starts, starts, "right") - 1
+            near = (rows >= 0) & (starts - self.starts[rows] < 4 * DAY)
+            found[near] = self.shifts[rows[near]]
+        return found
 
 
-class ImpactModel:
-    """What one series' past has taught. It sees all that it is given, so give it the past alone.
+NO_REGIMES = RegimeRecord.of(
+    xr.DataArray(np.full((1, len(REGIMES)), np.nan), {"day": as_days([0]), "regime": list(REGIMES)})
+)
+
+
+class SeriesModel:
+    """It sees all that it is given, so give it the past alone.
 
     Args:
         series: Values by day, without the missing ones.
-        index: The observed regime index, by day and regime.
-        past_departures: The headline's `share_active` less climatology's, out of fold, by start,
-            week and regime. Without them the regimes are followed in full and skill is unknown.
-        fitted: `to_arrays()` of a model of the very same data, which saves fitting it again.
+        bounds: No value can lie outside these. Without them, the record may make some plain.
 
     Raises:
-        InsufficientData: If the series is too short, or constant.
+        InsufficientData: If the series is too short or too broken, or constant.
     """
 
     def __init__(
-        self,
-        series: pd.Series,
-        index: xr.DataArray,
-        past_departures: xr.DataArray | None,
-        fitted: Arrays | None = None,
+        self, series: pd.Series, regimes: RegimeRecord | None = None, bounds: Bounds | None = None
     ) -> None:
-        self._series = series = _record(series)
-        self._departures = past_departures
-        self.normal = Normal(**_fields("normal", fitted)) if fitted else Normal.fit(series)
-        self._past = Anomalies.of(series, self.normal, int(fitted["half_life"]) if fitted else None)
-        days = np.arange(self._past.first_day, self._past.last_day + DAY)
-        self._starts = days[is_sample_day(days)]
-        self._response = Response(**_fields("response", fitted)) if fitted else self._fit(index)
-        self._calibrations = _stored_calibrations(fitted) if fitted else {}
-
-    def to_arrays(self) -> Arrays:
-        """All that has been fitted so far, the calibrations for each period included."""
-        arrays = nest("normal", vars(self.normal)) | nest("response", vars(self._response))
-        rows = [
-            nest("distribution", vars(distribution)) | nest("evidence", vars(evidence))
-            for distribution, evidence in self._calibrations.values()
-        ]
-        arrays |= {name: np.array([row[name] for row in rows]) for row in rows[:1] for name in row}
-        timings = np.array(list(self._calibrations))
-        return arrays | {"half_life": np.array(self._past.half_life), "timings": timings}
+        series, self._regimes = _record(series), regimes or NO_REGIMES
+        days, values = consecutive(series)
+        self.normal = Normal.fit(days, values, bounds)
+        self.past = Anomalies.of(series, self.normal)
+        self._idle_months = _months_at_bound(days, values, self.normal.transform.bounds)
+        self._starts = days[is_sample_day(days) & ~np.isin(month(days), self._idle_months)]
+        self.persistence = Persistence.fit(self.past, self._starts)
+        self.response = self._fit_response()
+        self._replays: dict[int, Replay] = {}
+        self._regime_weights = self._weigh_regimes()
 
     def anomalies(self, series: pd.Series) -> Anomalies:
-        """What `forecast` needs of the values that are known at a start."""
-        return Anomalies.of(series[self._series.index[0] :], self.normal, self._past.half_life)
+        """The values that are known at a start, which may run on after those of the fit."""
+        known = series[pd.Timestamp(self.past.first_day) :]
+        return Anomalies.of(known, self.normal, self.past.level.half_life)
 
-    def forecast(
-        self, known: Anomalies, start: np.datetime64, leads: range, departure: xr.DataArray
-    ) -> PeriodForecast:
-        """The forecast of the mean over these lead days.
+    @property
+    def regime_weight(self) -> float:
+        """How far the regime forecast of weeks 2 to 4 has held for this series, from 0 to 1."""
+        return float(self._regime_weights[-1])
 
-        Args:
-            departure: By regime, the days' forecast `share_active` less climatology's.
+    def carried(self, age: int) -> np.ndarray:
+        """By lead: the share of today's regime effect that the recent past has carried already."""
+        traces = [np.exp(-(age + np.arange(days)) / MEMORY_DAYS).mean() for days in RECENT_DAYS]
+        return traces @ self.persistence.gains_by_lead(age)
 
-        Raises:
-            InsufficientData: If the period has no thirds at this time of year.
-        """
-        days = start + np.array(leads)
-        middle, newest = days[len(days) // 2], np.array([known.last_day])
-        if month(middle) in self._months_at_bound:
-            raise InsufficientData("at this time of year it often stays at its bound for a week")
-        timing = (leads[0], len(leads), int((start - known.last_day) / DAY))
-        if timing not in self._calibrations:
-            self._calibrations[timing] = self._calibrate(*timing)
-        distribution, evidence = self._calibrations[timing]
-        effect = self._response.effect(middle[None], departure.values[None])
-        predictors = np.r_[effect, known.recent(newest, _recent_days(*timing))]
-        shift = evidence.weights @ predictors / distribution.std(month(middle))
-        mean, scale = (daily.mean() for daily in self.normal.mean_and_scale(days))
+    def replay(self, known: Anomalies, starts: np.ndarray, age: int) -> Replay:
+        """These past starts, each with a newest value that is `age` days old."""
+        fits = fit_without(starts, int(winter_year(self._starts[0])), len(self._regime_weights))
+        return self._replay(known, starts, age, self._regime_weights[fits, None])
 
-        def values_at(scores: np.ndarray) -> np.ndarray:
-            anomaly = known.level(newest) + distribution.anomalies_at(month(middle), scores)
-            return np.clip(mean + scale * anomaly, *self.normal.bounds)
-
-        limits = values_at(TERCILE_SCORES)
-        if limits[0] == limits[1] or np.isin(limits, self.normal.bounds).any():
-            raise InsufficientData("at this time of year a third of its values are the same")
-        return PeriodForecast(
-            limits=limits,
-            probabilities=tercile_probabilities(np.asarray(shift), evidence.spread),
-            quantiles=values_at(shift + evidence.spread * QUANTILE_SCORES),
-            typical=scale * self._response.typical[month(middle) - 1],
-            season=SEASONS[season(middle)],
-            skill=ImpactSkill(*evidence.skill[season(middle)]),
-        )
-
-    def _fit(self, index: xr.DataArray) -> Response:
-        starts = self._starts
-        weeks = values_on(index.values, as_days(index["day"])[0], starts[:, None] + np.arange(7))
-        shares = np.where(np.isnan(weeks), np.nan, weeks > THRESHOLD).mean(axis=1)
-        anomaly = self._past.ahead(starts - LEVEL_LEADS[0] * DAY, starts, 7)
-        return Response.fit(starts + 3 * DAY, shares, anomaly)
-
-    def _calibrate(self, first_lead: int, length: int, age: int) -> tuple[Distribution, Evidence]:
-        """Replay the record at these leads, with values as old as today's newest."""
-        known_until, first_days = self._starts - age * DAY, self._starts + first_lead * DAY
-        middle = first_days + length // 2 * DAY
-        anomaly = self._past.ahead(known_until, first_days, length)
-        recent = self._past.recent(known_until, _recent_days(first_lead, length, age))
-        months = month(middle)
-        rows = np.isfinite(anomaly + recent) & ~np.isin(months, self._months_at_bound)
-        if rows.sum() < MIN_CASES:
-            raise InsufficientData(f"it has too few unbroken stretches of {length} days")
-        middle, months, anomaly = middle[rows], months[rows], anomaly[rows]
-        departures = _week_weights(first_lead, length) @ self._past_departures[rows]
-        distribution = Distribution.fit(middle, anomaly, length)
-        return distribution, weigh_evidence(
-            middle,
-            distribution.normal_scores(months, anomaly),
-            regimes=self._response.held_out_effect(middle, departures) / distribution.std(months),
-            recent=recent[rows] / distribution.std(months),
-        )
+    def replay_record(self, age: int) -> Replay:
+        """Each Monday and Thursday of the fit."""
+        if age not in self._replays:
+            self._replays = {age: self.replay(self.past, self._starts, age)}
+        return self._replays[age]
 
     @cached_property
-    def _past_departures(self) -> np.ndarray:
-        """By start, week and regime; NaN where there is no out-of-fold forecast."""
-        if self._departures is None:
-            return np.full((len(self._starts), len(WEEKS), len(REGIMES)), np.nan)
-        departures = self._departures.reindex(start=self._starts.astype("datetime64[ns]"))
-        return departures.transpose("start", "week", "regime").values
+    def regime_effect(self) -> np.ndarray:
+        """Along the record: the anomaly that the observed regimes brought; NaN where unknown."""
+        days = self.past.days
+        if not self.response.slopes.any():
+            return np.zeros(len(days))
+        return bridged(self.response.effect(days, self._regimes.index_on(days)))
 
     @cached_property
-    def _months_at_bound(self) -> np.ndarray:
-        """The months in which a third of the weeks stay at a bound, as degree days do in summer."""
-        at_bound = np.isin(self._series.to_numpy(), self.normal.bounds)
-        whole_week = np.convolve(at_bound, np.ones(7), "same") == 7
-        months = month(self._series.index)
-        return np.flatnonzero(3 * np.bincount(months, whole_week) > np.bincount(months))
+    def whole_starts(self) -> np.ndarray:
+        """The days that begin a stretch without a gap, with its regimes if enough have them."""
+        for daily in (self.past.standard + self.regime_effect, self.past.standard):
+            gaps = np.r_[0, np.isnan(daily).cumsum()]
+            starts = self.past.days[:-LAST_LEAD][gaps[len(LEADS) :] == gaps[: -len(LEADS)]]
+            if len(starts) >= YEAR_DAYS:
+                break
+        return starts
+
+    @cached_property
+    def normal_variance(self) -> float:
+        """How much wider a new year's anomalies are than those that the normal was fitted to."""
+        past, length = self.past, len(MONTH_AHEAD)
+        fitted_share = 2 * HARMONICS * length / np.isfinite(past.standard).sum()
+        ahead = past.on(running_mean(past.standard, length), past.days + MONTH_AHEAD[-1])
+        variance = np.nanvar((ahead - past.level.mean) / past.level.spread)
+        return float(2 * fitted_share / (1 - fitted_share) * variance)
+
+    def _fit_response(self) -> Response:
+        starts, past = self._starts, self.past
+        before = starts - MONTH_AHEAD[0] * DAY
+        week = past.on(running_mean(past.standard, 7), starts + 6 * DAY)
+        anomaly = (week - past.on(past.level.mean, before)) / past.on(past.level.spread, before)
+        index = self._regimes.index_on(starts[:, None] + np.arange(7))
+        return Response.fit(starts + 3 * DAY, index, anomaly)
+
+    def _weigh_regimes(self) -> np.ndarray:
+        """The regime forecast is calibrated, so it counts in full until the evidence is against."""
+        replay = self._replay(self.past, self._starts, USUAL_AGE, np.ones(1))
+        weeks = slice(week_leads(WEEKS[0])[0], week_leads(WEEKS[-1]).stop)
+        added, left = (
+            (x[:, weeks] - replay.own_past[:, weeks]).mean(axis=1)
+            for x in (replay.forecast, replay.observed)
+        )
+        added = np.where(np.isfinite(left), added, 0)[:, None]
+        weights = shrunk_weights(added, np.nan_to_num(left), self._starts, np.ones(1))
+        return weights[:, 0].clip(max=1)
+
+    def _replay(
+        self, known: Anomalies, starts: np.ndarray, age: int, regime_weights: np.ndarray
+    ) -> Replay:
+        observed = known.observed(starts, age)
+        if len(self._idle_months):
+            idle = np.where(np.isin(month(known.days), self._idle_months), np.nan, 0)
+            observed += stretches(idle, known.first_day, starts)
+        own_past = self.persistence.held_out(known.recent(starts - age * DAY), starts, age)
+        weekly = self.response.held_out_effect(
+            starts[:, None] + WEEK_MIDDLES, self._regimes.shifts_at(starts)
+        )
+        regimes = np.nan_to_num(weekly) @ WEEKS_TO_LEADS
+        forecast = own_past + regime_weights * (regimes - regimes[:, :1] * self.carried(age))
+        return Replay(starts, observed, own_past, regimes, forecast, np.isfinite(weekly).all(axis=1))
 
 
 def _record(series: pd.Series) -> pd.Series:
     if len(series):
         series = series[series.index[-1] - pd.Timedelta(days=RECORD_DAYS) :]
-    if np.bincount(month(series.index) - 1, minlength=MONTHS).min() < MIN_MONTH_VALUES:
+    days = as_days(series.index)
+    fewest = np.bincount(month(days) - 1, minlength=MONTHS).min()
+    if not fewest or fewest < MIN_MONTH_VALUES * weekdays_of(days).mean():
         raise InsufficientData("it has under two whole years of daily values")
     if series.min() == series.max():
         raise InsufficientData("it never varies")
     return series
 
 
-def _recent_days(first_lead: int, length: int, age: int) -> int:
-    return min(RECENT_DAYS, round(RECENT_RATIO * (age + first_lead + length // 2)))
-
-
-def _week_weights(first_lead: int, length: int) -> np.ndarray:
-    """The share of these leads that lies nearest to each week for which past forecasts exist."""
-    middles = np.array([week_leads(week)[3] for week in WEEKS])
-    nearest = np.abs(first_lead + np.arange(length)[:, None] - middles).argmin(axis=1)
-    return np.bincount(nearest, minlength=len(WEEKS)) / length
-
-
-def _fields(prefix: str, arrays: Arrays, row: int | tuple[()] = ()) -> dict:
-    return {name: values[row] for name, values in unnest(prefix, arrays).items()}
-
-
-def _stored_calibrations(fitted: Arrays) -> dict[Timing, tuple[Distribution, Evidence]]:
-    return {
-        tuple(timing): (
-            Distribution(**_fields("distribution", fitted, row)),
-            Evidence(**_fields("evidence", fitted, row)),
-        )
-        for row, timing in enumerate(fitted["timings"].tolist())
-    }
+def _months_at_bound(days: np.ndarray, values: np.ndarray, bounds: Bounds) -> np.ndarray:
+    """Those in which most weeks stay at a bound, as degree days do in summer. They teach nothing."""
+    whole_week = np.convolve(np.isin(values, bounds), np.ones(7), "same") == 7
+    months = np.flatnonzero(2 * np.bincount(month(days), whole_week) > np.bincount(month(days)))
+    # A series that is mostly at its bound, such as a desert's rain, has nothing else to learn from.
+    return months if len(months) <= MONTHS // 2 else months[:0]

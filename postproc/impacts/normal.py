@@ -1,15 +1,16 @@
-"""What is normal for a daily series: its seasons, weekdays, holidays, trend and bounds."""
+"""What is normal for a daily series: its seasons, weekdays, holidays and trend."""
 
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
-from postproc.calendar import CALENDAR_DAYS, DAY, as_days, calendar_day
+from postproc.calendar import CALENDAR_DAYS, DAY, as_days, calendar_day, month
 from postproc.impacts.shrinkage import shrunk_trend
+from postproc.impacts.transform import Bounds, Transform
 
 YEAR_DAYS = 365.25
 HARMONICS = 3
@@ -19,54 +20,66 @@ CHRISTMAS_EVE, MAY_DAY = calendar_day(["2000-12-24", "2000-05-01"])
 STD_SMOOTHING_DAYS = 20
 # Of the year's mean. Degree days have no spread at all in summer.
 MIN_STD = 0.05
-# A year with fewer values says too little about the trend.
-MIN_YEAR_DAYS = 270
-# The highest or lowest value is a bound if this share of the days has it.
-BOUND_SHARE = 0.01
+# A year with fewer values than this share of the fullest year's says too little about the trend.
+MIN_YEAR_SHARE = 0.75
+# A series lacks a weekday that it has less often than this, relative to its fullest weekday.
+MIN_WEEKDAY_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Normal:
-    """The mean is `average + calendar terms + std * trend * years`, years from `middle_day`."""
+    """Along the `transform`, the mean is `average + calendar terms + std * trend * years`."""
 
-    middle_day: np.datetime64
+    transform: Transform
+    weekdays: np.ndarray  # from Monday: whether the series has values on that day
+    middle_day: np.datetime64  # the years count from here
     average: float
     coefficients: np.ndarray  # of the calendar terms
     std: np.ndarray  # by calendar day
     trend: float
-    widening: float  # the yearly change in the logarithm of the spread
-    bounds: tuple[float, float]
 
     @classmethod
-    def fit(cls, series: pd.Series) -> "Normal":
-        """Fit to a series by day, which has no missing values and is not constant."""
-        days, values = as_days(series.index), series.to_numpy(float)
+    def fit(cls, days: np.ndarray, values: np.ndarray, bounds: Bounds | None = None) -> "Normal":
+        """Fit to consecutive days, NaN where missing, which are not all the same."""
+        transform = Transform.fit(values, month(days), bounds)
+        known = np.isfinite(values)
+        terms = _calendar_terms(days)[known]
+        days, latent = days[known], transform.latent(values)[known]
         years = (days - days[-1]) / DAY / YEAR_DAYS
-        terms = _calendar_terms(days)
-        coefficients, residuals = _fit_calendar(terms, values, years)
-        average = float(np.mean(values - terms @ coefficients))
-        position = calendar_day(days)
+        coefficients, residuals = _fit_calendar(terms, latent, years)
+        departures = latent - terms @ coefficients
+        average, position = float(departures.mean()), calendar_day(days)
         std = _seasonal_std(residuals, position)
-        daily = pd.DataFrame(
-            {
-                "years": years,
-                "anomaly": (values - average - terms @ coefficients) / std[position],
-                "square": (residuals / std[position]) ** 2,
-            }
+        year = (-years).astype(int)
+        counts = np.bincount(year)
+        yearly_times, yearly_anomalies = (
+            np.bincount(year, daily)[counts >= MIN_YEAR_SHARE * counts.max()]
+            / counts[counts >= MIN_YEAR_SHARE * counts.max()]
+            for daily in (years, (departures - average) / std[position])
         )
-        by_year = daily.groupby(np.ceil(years))
-        yearly = by_year.mean()[by_year.size() >= MIN_YEAR_DAYS]
-        trend = shrunk_trend(yearly["years"], yearly["anomaly"])
-        widening = shrunk_trend(yearly["years"], np.log(yearly["square"] + MIN_STD**2) / 2)
+        trend = shrunk_trend(yearly_times, yearly_anomalies)
         middle_day = days[len(days) // 2]
-        return cls(middle_day, average, coefficients, std, trend, widening, _bounds(values))
+        return cls(transform, weekdays_of(days), middle_day, average, coefficients, std, trend)
 
-    def mean_and_scale(self, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each day's normal mean, and the scale in which its anomalies are measured."""
-        years = (days - self.middle_day) / DAY / YEAR_DAYS
-        std = self.std[calendar_day(days)]
-        mean = self.average + _calendar_terms(days) @ self.coefficients + std * self.trend * years
-        return mean, std * np.exp(self.widening * years)
+    def mean_and_std(self, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each day's normal mean and standard deviation, along the transform."""
+        span = np.arange(days.min(), days.max() + DAY)
+        years = (span - self.middle_day) / DAY / YEAR_DAYS
+        std = self.std[calendar_day(span)]
+        mean = self.average + _calendar_terms(span) @ self.coefficients + std * self.trend * years
+        rows = (days - span[0]).astype(int)
+        return mean[rows], std[rows]
+
+
+def weekdays_of(days: np.ndarray) -> np.ndarray:
+    """From Monday: whether a series with values on these days had that weekday in its last year."""
+    counts = np.bincount(weekday(days[days > days[-1] - 364 * DAY]), minlength=7)
+    return counts >= MIN_WEEKDAY_SHARE * counts.max()
+
+
+def weekday(days: np.ndarray) -> np.ndarray:
+    """0 for a Monday, to 6 for a Sunday."""
+    return (days.astype(int) + 3) % 7
 
 
 def _fit_calendar(
@@ -90,9 +103,16 @@ def _fit_calendar(
 
 
 def _calendar_terms(days: np.ndarray) -> np.ndarray:
-    """(day, term): the harmonics of the year, six weekdays, then western Europe's holidays."""
+    """(consecutive day, term): the year's harmonics, six weekdays, western Europe's holidays."""
+    return _terms_between(days[0], days[-1])
+
+
+# The series of one file share their days.
+@lru_cache(8)
+def _terms_between(first_day: np.datetime64, last_day: np.datetime64) -> np.ndarray:
+    days = np.arange(first_day, last_day + DAY)
     angles = 2 * np.pi * days.astype(float)[:, None] / YEAR_DAYS * np.arange(1, HARMONICS + 1)
-    weekdays = days.astype(int)[:, None] % 7 == np.arange(6)
+    weekdays = weekday(days)[:, None] == np.arange(6)
     position, working = calendar_day(days), np.is_busday(days)
     years, year = np.unique(days.astype("datetime64[Y]"), return_inverse=True)
     easters = as_days([_easter(first.year) for first in years.tolist()])
@@ -121,13 +141,3 @@ def _seasonal_std(residuals: np.ndarray, position: np.ndarray) -> np.ndarray:
         for weights in (residuals**2, np.ones(len(position)))
     )
     return np.maximum(np.sqrt(squares / counts), MIN_STD * residuals.std())
-
-
-def _bounds(values: np.ndarray) -> tuple[float, float]:
-    """Zero bounds a series that was never negative. So does an extreme that it often reaches."""
-    lowest, highest = float(values.min()), float(values.max())
-    floor = 0.0 if lowest >= 0 else -np.inf
-    return (
-        lowest if np.mean(values == lowest) >= BOUND_SHARE else floor,
-        highest if np.mean(values == highest) >= BOUND_SHARE else np.inf,
-    )

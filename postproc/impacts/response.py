@@ -1,4 +1,4 @@
-"""How a week's anomaly follows the activity of the regimes, month by month."""
+"""How a week's anomaly follows the regime indices, month by month."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,14 @@ from scipy.special import stdtrit
 
 from postproc.calendar import case_weights, month, winter_year
 from postproc.impacts.shrinkage import TINY, shrunk_weights, sum_by
+from postproc.regimes.activity import THRESHOLD
 
 MONTHS = 12
 # (month, month): each month's fit learns from the weeks within about 60 days of its middle.
 _MONTHS_APART = np.abs((np.arange(MONTHS)[:, None] - np.arange(MONTHS) + 6) % MONTHS - 6)
 SEASON_WEIGHTS = np.clip((3 - _MONTHS_APART) / 2, 0, 1)
-# In independent weeks: a prior of about 0.5 standard deviations for a regime's whole-week effect.
-RIDGE = 3.0
+# In independent weeks: a prior of about 0.2 standard deviations for each unit of an index.
+RIDGE = 10.0
 # Seven regimes are tested at once, so each must pass a strict test to be shown.
 TYPICAL_CONFIDENCE = 0.99
 MIN_EPISODES = 5
@@ -21,45 +22,52 @@ MIN_EPISODES = 5
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """How a series' anomaly depends on the regimes' activity, month by month."""
+    """How a series' anomaly depends on the regime indices, month by month."""
 
     first_year: int
-    slopes: np.ndarray  # month, regime: the anomaly for each share of active days
+    slopes: np.ndarray  # month, regime: the anomaly for each unit of the index
     held_out_slopes: np.ndarray  # year, month, regime: the same, without that July-to-June year
     typical: np.ndarray  # month, regime: the mean anomaly while active; NaN unless significant
 
     @classmethod
-    def fit(cls, middle_days: np.ndarray, shares: np.ndarray, anomaly: np.ndarray) -> "Response":
-        """From observed (week, regime) shares and weekly anomalies. A week with NaN is skipped."""
+    def fit(cls, middle_days: np.ndarray, index: np.ndarray, anomaly: np.ndarray) -> "Response":
+        """From the observed (week, day, regime) index and weekly anomalies. NaN skips a week."""
         years = winter_year(middle_days)
         first_year, count = int(years[0]), int(years[-1] - years[0]) + 1
         groups = (years - first_year) * MONTHS + month(middle_days) - 1
-        known = np.isfinite(anomaly) & np.isfinite(shares).all(axis=1)
+        means = index.mean(axis=1)
+        known = np.isfinite(anomaly) & np.isfinite(means).all(axis=1)
+        weights = (case_weights(middle_days) * known)[:, None]
+
+        def summed(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            sums = sum_by(groups, (weights * left)[:, :, None] * right[:, None], count * MONTHS)
+            return sums.reshape(count, MONTHS, *sums.shape[1:])
+
         # The last predictor is the intercept, and the last column the target.
-        columns = np.where(known[:, None], np.c_[shares, np.ones(len(known)), anomaly], 0)
-        weighted = columns[:, :-1] * case_weights(middle_days)[:, None]
-        sums = sum_by(groups, weighted[:, :, None] * columns[:, None, :], count * MONTHS)
-        sums = sums.reshape(count, MONTHS, *sums.shape[1:])
+        columns = np.nan_to_num(np.c_[means, np.ones(len(known)), anomaly])
+        sums = summed(columns[:, :-1], columns)
         total = sums.sum(axis=0, keepdims=True)
-        typical = _typical(active=sums[:, :, :-1, -2], anomaly=sums[:, :, :-1, -1])
+        active = summed((index > THRESHOLD).mean(axis=1), columns[:, -2:])
+        typical = _typical(active=active[..., 0], anomaly=active[..., 1])
         raw = cls(first_year, _ridge(total)[0], _ridge(total - sums), typical)
         if not known.any():
             return raw
         # The slopes are kept as far as they hold in years that they did not see.
-        departures = np.where(known[:, None], shares - shares[known].mean(axis=0), 0)
+        departures = np.where(known[:, None], means - means[known].mean(axis=0), 0)
         effect = raw.held_out_effect(middle_days, departures)[:, None]
         kept = shrunk_weights(effect, columns[:, -1], middle_days, np.zeros(1)).clip(max=1)
         held_out_slopes = kept[:-1, :, None] * raw.held_out_slopes
         return cls(first_year, kept[-1] * raw.slopes, held_out_slopes, typical)
 
-    def effect(self, middle_days: np.ndarray, departures: np.ndarray) -> np.ndarray:
-        """The anomaly that each period's (period, regime) departures in share bring."""
-        return (self.slopes[month(middle_days) - 1] * departures).sum(axis=1)
+    def effect(self, days: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """(..., day): the anomaly that a (..., day, regime) index brings."""
+        slopes = self.slopes.astype(index.dtype)[month(days) - 1]
+        return np.einsum("...dr,dr->...d", index, slopes)
 
-    def held_out_effect(self, middle_days: np.ndarray, departures: np.ndarray) -> np.ndarray:
-        """The same for past periods, each from a fit that did not see its year."""
-        years = (winter_year(middle_days) - self.first_year).clip(0, len(self.held_out_slopes) - 1)
-        return (self.held_out_slopes[years, month(middle_days) - 1] * departures).sum(axis=1)
+    def held_out_effect(self, days: np.ndarray, index: np.ndarray) -> np.ndarray:
+        """The same for past days, each from a fit that did not see its year."""
+        years = (winter_year(days) - self.first_year).clip(0, len(self.held_out_slopes) - 1)
+        return (self.held_out_slopes[years, month(days) - 1] * index).sum(axis=-1)
 
 
 def _ridge(sums: np.ndarray) -> np.ndarray:

@@ -38,6 +38,7 @@ def shrunk_weights(
 
     Args:
         predictors: (case, predictor).
+        target: By case. With a second dimension each column is fitted, and the result has it too.
         days: Each case's day, in order.
 
     Returns:
@@ -46,18 +47,25 @@ def shrunk_weights(
     years = winter_year(days) - winter_year(days[0])
     blocks, count = 4 * years + (month(days) - 1) // 3, years[-1] + 1
     used = np.arange(count + 1)[:, None] != np.arange(4 * count) // 4
-    target = target - predictors @ prior
+    targets = target.reshape(len(target), -1) - (predictors @ prior)[:, None]
     size = predictors.shape[1]
-    products = predictors[:, :, None] * np.column_stack([predictors, target])[:, None, :]
+    products = predictors[:, :, None] * np.column_stack([predictors, targets])[:, None, :]
     sums = sum_by(blocks, products, used.shape[1]) * used[:, :, None, None]
     gram, moments = sums[..., :size], sums[..., size:]
     inverse = np.linalg.inv(gram.sum(axis=1, keepdims=True) + TINY * np.eye(size))
     weights = inverse @ moments.sum(axis=1, keepdims=True)
     # The sandwich estimate: how far each block's residuals move the weights.
-    variance = ((inverse @ (moments - gram @ weights)) ** 2).sum(axis=1)[..., 0]
-    informative = (np.diagonal(gram, axis1=2, axis2=3) > 0).sum(axis=1)
-    change = shrink(weights[:, 0, :, 0], variance, informative - 1)
-    return np.maximum(prior + change * PRIOR_STD**2 / (PRIOR_STD**2 + variance), 0)
+    variance = ((inverse @ (moments - gram @ weights)) ** 2).sum(axis=1)
+    informative = (np.diagonal(gram, axis1=2, axis2=3) > 0).sum(axis=1)[..., None]
+    change = shrink(weights[:, 0], variance, informative - 1)
+    shrunk = np.maximum(prior[:, None] + change * PRIOR_STD**2 / (PRIOR_STD**2 + variance), 0)
+    return shrunk.reshape(count + 1, size, *target.shape[1:])
+
+
+def fit_without(days: np.ndarray, first_year: int, fits: int) -> np.ndarray:
+    """For each day, which of the `fits` of `shrunk_weights` did not see its year."""
+    years = winter_year(days) - first_year
+    return np.where((years >= 0) & (years < fits), years, fits - 1)
 
 
 def sum_by(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

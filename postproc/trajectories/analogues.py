@@ -74,15 +74,19 @@ class Analogues:
     def to_arrays(self) -> Arrays:
         return {"first_day": self.first_day, "record": self.record, "propagators": self.propagators}
 
-    def stretches(self, start: np.datetime64) -> np.ndarray:
-        """(raw lead, member, regime): evenly spaced stretches from the start's time of year."""
+    def member_days(self, start: np.datetime64) -> np.ndarray:
+        """Each member's day of lead 0 in the record: evenly spaced, at the start's time of year."""
         rows = self._whole_rows
         distance = np.abs(calendar_offset(self._positions[rows], calendar_day(start)))
         # A short record needs a wider window to give that many different stretches.
         rows = rows[distance <= np.sort(distance)[:MEMBERS][-1].clip(WINDOW_DAYS, 2 * WINDOW_DAYS)]
         rows = rows[np.arange(MEMBERS) * len(rows) // MEMBERS]
         # Shuffled, so that any part of the members is a fair sample of them.
-        rows = np.random.default_rng(as_date(start).toordinal()).permutation(rows)
+        return self.first_day + np.random.default_rng(as_date(start).toordinal()).permutation(rows)
+
+    def stretches(self, start: np.datetime64) -> np.ndarray:
+        """(raw lead, member, regime): the record around the `member_days`."""
+        rows = (self.member_days(start) - self.first_day).astype(int)
         return self.record.take(rows + RAW_LEADS[:, None], axis=0)
 
     def mean_stretches(self, starts: np.ndarray) -> np.ndarray:

@@ -93,6 +93,7 @@ class PathModel:
             label_paths(agree_with(climatology, shares.sel({"method": "climatology"}).values)),
             tuple(ensembles),
             label_classifier(self.classic) if self.classic else None,
+            self.analogues.member_days(start),
         )
 
     def _calibrate(self, index: xr.DataArray, cases: xr.Dataset) -> Calibration | None:

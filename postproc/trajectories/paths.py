@@ -29,6 +29,8 @@ class Trajectories:
     ensembles: tuple[str, ...] = ()
     # What `views.four_regimes` needs, unless the release lacks it.
     classifier: xr.Dataset | None = None
+    # By member: the day of the record that stands for the start in its stretch.
+    analogue_days: np.ndarray | None = None
 
 
 def fading(leads: np.ndarray) -> np.ndarray:

@@ -1,0 +1,109 @@
+"""A series' slowly moving level and spread, and how well the level is known.
+
+Every function takes consecutive days with NaN for gaps, and gives each day what was known on it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_banded
+from scipy.special import softmax
+
+from postproc.impacts.shrinkage import TINY
+
+# In days. Weather needs the longest, demand a short one, and a price in a crisis the shortest.
+HALF_LIVES = 7 * 2 ** np.arange(10)
+# The usual half-life is the longest whose error in the mean of these days ahead is near the best.
+MONTH_AHEAD, TOLERANCE = range(15, 43), 0.02
+# Day by day a level is judged on the week that ends so many days after it: week 3.
+WEEK_AHEAD = 23
+# Another half-life takes over once it leads by this much log-likelihood, which weather seldom
+# gives. The evidence fades with this half-life, and so many days count as one case.
+SWITCH, EVIDENCE_HALF_LIFE, CASE_DAYS = 7.0, 90, 14
+# The level's recent errors fade with this half-life. By chance alone their variance strays by
+# about this share.
+ERROR_HALF_LIFE, ERROR_NOISE = 45, 0.5
+# Likewise for the day-to-day changes that give the spread.
+SPREAD_HALF_LIFE, SPREAD_NOISE = 120, 0.1
+FIRST_YEAR = 365
+# The variance of a normal error, over its median square.
+VARIANCE_PER_MEDIAN = 2.2
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """By day, in the normal's standard deviations."""
+
+    mean: np.ndarray
+    spread: np.ndarray  # 1 while the series varies as much as it usually has
+    # In squared spreads: how much more the level has lately erred in week 3 than it usually does.
+    excess_variance: np.ndarray
+    half_life: int  # the usual one
+
+    @classmethod
+    def of(cls, standard: np.ndarray, half_life: int | None = None) -> "Level":
+        """Without a `half_life`, the usual one is that which has served this series best."""
+        spread = _spread(standard)
+        candidates = np.array([_weighted_past(standard, days) for days in HALF_LIVES])
+        half_life = half_life or _best_half_life(standard, candidates, spread)
+        is_usual = half_life == HALF_LIVES
+        week = running_mean(standard, 7)
+        squares = ((week - _earlier(candidates, WEEK_AHEAD)) / spread) ** 2
+        lead = np.nan_to_num(squares[is_usual] - squares) / _usual_variance(squares[is_usual])
+        evidence = _fading_sum(lead / (2 * CASE_DAYS), EVIDENCE_HALF_LIFE)
+        mean = (softmax(evidence - SWITCH * ~is_usual[:, None], axis=0) * candidates).sum(axis=0)
+
+        squares = ((week - _earlier(mean, WEEK_AHEAD)) / spread) ** 2
+        usual = _usual_variance(squares)
+        excess = np.maximum(_weighted_past(squares / usual, ERROR_HALF_LIFE, first=1.0) - 1, 0)
+        return cls(mean, spread, usual * _beyond_noise(excess, ERROR_NOISE), half_life)
+
+
+def running_mean(values: np.ndarray, length: int) -> np.ndarray:
+    """The mean of the known values among the `length` days up to each day; NaN if under half."""
+    known = np.isfinite(values)
+    totals = np.pad([np.where(known, values, 0), known], [(0, 0), (length, 0)]).cumsum(axis=1)
+    sums, counts = totals[:, length:] - totals[:, :-length]
+    return np.where(2 * counts >= length, sums / np.maximum(counts, 1), np.nan)
+
+
+def _spread(standard: np.ndarray) -> np.ndarray:
+    changes = np.abs(np.diff(standard, prepend=np.nan))
+    recent = _weighted_past(changes, SPREAD_HALF_LIFE) + TINY
+    return np.exp(_beyond_noise(np.log(recent / np.median(recent)), SPREAD_NOISE))
+
+
+def _best_half_life(standard: np.ndarray, candidates: np.ndarray, spread: np.ndarray) -> int:
+    month = running_mean(standard, len(MONTH_AHEAD))
+    errors = (month - _earlier(candidates, MONTH_AHEAD[-1])) / spread
+    totals = np.nansum(errors[:, FIRST_YEAR:] ** 2, axis=1)
+    return int(HALF_LIVES[totals <= (1 + TOLERANCE) * totals.min()].max())
+
+
+def _usual_variance(squares: np.ndarray) -> float:
+    """From the median, so that one crisis does not count as usual ever after."""
+    return float(VARIANCE_PER_MEDIAN * np.median(squares[np.isfinite(squares)])) + TINY
+
+
+def _beyond_noise(estimate: np.ndarray, noise: float) -> np.ndarray:
+    return estimate * np.maximum(1 - noise**2 / (estimate**2 + TINY), 0)
+
+
+def _weighted_past(values: np.ndarray, half_life: int, first: float | None = None) -> np.ndarray:
+    """The exponentially weighted mean. It sets out from `first`, or from the first values' mean."""
+    known, first_days = np.isfinite(values), min(half_life, FIRST_YEAR)
+    first = values[known][:first_days].mean() if first is None else first
+    daily = np.array([np.where(known, values, 0), known])
+    daily[:, 0] += first * first_days, first_days
+    sums, weights = _fading_sum(daily, half_life)
+    return sums / np.maximum(weights, np.finfo(float).tiny)
+
+
+def _fading_sum(rows: np.ndarray, half_life: int) -> np.ndarray:
+    """Along each row. `scipy.signal.lfilter` would add a second of imports to every command."""
+    bands = np.repeat([[1.0], [-(0.5 ** (1 / half_life))]], rows.shape[1], axis=1)
+    return solve_banded((1, 1), np.vstack([0 * bands[0], bands]), rows.T, check_finite=False).T
+
+
+def _earlier(values: np.ndarray, days: int) -> np.ndarray:
+    return np.concatenate([np.full_like(values[..., :days], np.nan), values[..., :-days]], axis=-1)
