@@ -192,7 +192,9 @@ class SeriesModel:
         )
         regimes = np.nan_to_num(weekly) @ WEEKS_TO_LEADS
         forecast = own_past + regime_weights * (regimes - regimes[:, :1] * self.carried(age))
-        return Replay(starts, observed, own_past, regimes, forecast, np.isfinite(weekly).all(axis=1))
+        return Replay(
+            starts, observed, own_past, regimes, forecast, np.isfinite(weekly).all(axis=1)
+        )
 
 
 def _record(series: pd.Series) -> pd.Series:

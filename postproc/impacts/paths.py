@@ -100,7 +100,9 @@ def _paths(
             for index in (trajectories.climatology, trajectories.forecast)
         )
         # This is about zero where the stretch is the member's own.
-        weather += usual - np.nan_to_num(stretches(model.regime_effect, past.first_day, drawn.starts))
+        weather += usual - np.nan_to_num(
+            stretches(model.regime_effect, past.first_day, drawn.starts)
+        )
         from_regimes = _regime_change(model, forecast - usual, age)
     weather = _centred(weather)
     weather += _level_errors(weather, model, known, age, unexplained=1 - gains.sum(axis=0))

@@ -45,17 +45,24 @@ def impact_periods(start: date) -> list[Period]:
     return weeks + [Period(p.name, p.kind, p.leads(start)) for p in calendar_periods(start)]
 
 
-def period_means(values: np.ndarray, leads: range, expected: np.ndarray) -> np.ndarray:
+def period_means(
+    values: np.ndarray, leads: range, expected: np.ndarray, least_share: float = MIN_DAYS_SHARE
+) -> np.ndarray:
     """The mean of (..., lead) values over the `expected` leads among these; NaN if too few."""
     days = values[..., leads.start : leads.stop][..., expected[leads.start : leads.stop]]
-    return known_mean(days.astype(float), axis=-1, least=max(MIN_DAYS_SHARE * days.shape[-1], 1))
+    return known_mean(
+        days.astype(float), axis=-1, least=max(round(least_share * days.shape[-1], 6), 1)
+    )
+
+
+def has_days(paths: SeriesPaths, leads: range) -> bool:
+    """Whether the series has any of these days. A month's rest may be a weekend that it lacks."""
+    return bool(np.isfinite(paths.forecast[0, leads.start : leads.stop]).any())
 
 
 def period_forecast(paths: SeriesPaths, leads: range) -> PeriodForecast | None:
-    """None if the period has no thirds, since the series has no day in it or rests at a bound."""
+    """None if the period has no thirds, since the series often rests at a bound."""
     expected = np.isfinite(paths.forecast[0])
-    if not expected[leads.start : leads.stop].any():
-        return None
     means, usual = (period_means(x, leads, expected) for x in (paths.forecast, paths.climatology))
     limits = np.array([significant(limit) for limit in np.quantile(usual, [1 / 3, 2 / 3])])
     if limits[0] == limits[1] or limits[0] <= usual.min() or limits[1] >= usual.max():

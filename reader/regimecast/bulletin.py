@@ -16,6 +16,11 @@ from regimecast.files import Files, with_dates
 from regimecast.names import REGIMES
 from regimecast.periods import leads_between
 
+IMPACT_COLUMNS = (
+    *("series", "period", "kind", "first_day", "last_day", "unit", "lower_limit", "upper_limit"),
+    *("below", "normal", "above", "q05", "q25", "q50", "q75", "q95", "skill", "verdict"),
+)
+
 
 class Bulletin:
     """Get one from `Site.latest` or `Site.bulletin`.
@@ -49,24 +54,39 @@ class Bulletin:
             RegimecastError: If the file beside the bulletin is not the one it was published with.
         """
         described = self._from_trajectories("trajectories")
-        file = self._files.dataset(f"bulletins/{self.start}/{described['file']}")
-        labels = {
-            "member": range(described["members"]),
-            "lead": leads_between(self.start, self.start, as_day(described["last_day"])),
-            "regime": REGIMES,
-        }
-        is_ours = (
-            file.attrs.get("start") == str(self.start)
-            and file.attrs.get("release") == self.data["provenance"]["release"]
-            and "index" in file
-            and all(list(file.indexes.get(name, ())) == list(labels[name]) for name in labels)
-        )
-        if not is_ours:
-            raise RegimecastError(
-                f"{described['file']} does not belong to the bulletin of {self.start} at "
-                f"{self._files}: its start, release, members, leads or regimes differ."
+        leads = leads_between(self.start, self.start, as_day(described["last_day"]))
+        members = range(described["members"])
+        return self._paths(described["file"], "index", member=members, lead=leads, regime=REGIMES)
+
+    @cached_property
+    def series(self) -> xr.DataArray:
+        """Each member's daily value of the impact series, by `member`, `lead` and `series`.
+
+        The members are those of `trajectories`. Each series has its `unit` beside it, and is NaN
+        on the weekdays that it never has.
+
+        Raises:
+            NoTrajectories: If the bulletin was published without such paths.
+            RegimecastError: If the file beside the bulletin is not the one it was published with.
+        """
+        if not (name := self.data.get("series_file")):
+            made_by = self.data["provenance"]["software_version"]
+            raise NoTrajectories(
+                f"The bulletin of {self.start}, from regimecast {made_by}, has no paths of impact "
+                "series. Any forecasts of their periods are in `impacts()`."
             )
-        return file["index"]
+        names = [series["name"] for series in self.data["impact_series"] if series["known_until"]]
+        return self._paths(name, "value", series=names)
+
+    def impacts(self) -> pd.DataFrame:
+        """A row for each impact series and period: its thirds, quantiles, skill and `verdict`."""
+        # Version 0.1 had week 3 alone.
+        periods = self.data.get("impact_periods") or [
+            impact | {"series": impact["name"], "period": "week3", "kind": "forecast_week"}
+            for impact in self.data["impacts"]
+        ]
+        rows = [p | p["probability"] | p.get("quantiles", {}) | p["skill"] for p in periods]
+        return with_dates(pd.DataFrame(rows, columns=IMPACT_COLUMNS))
 
     def share_active(self, first_day: Days, last_day: Days | None = None) -> pd.Series:
         """By regime, the expected share of these days on which its index is above 1.
@@ -128,6 +148,21 @@ class Bulletin:
             return self._files.json_of(self.start, "verification.json")
         except NotPublished:
             return None
+
+    def _paths(self, name: str, variable: str, **labels: Iterable[object]) -> xr.DataArray:
+        file = self._files.dataset(f"bulletins/{self.start}/{name}")
+        is_ours = (
+            file.attrs.get("start") == str(self.start)
+            and file.attrs.get("release") == self.data["provenance"]["release"]
+            and variable in file
+            and all(list(file.indexes.get(dim, ())) == list(labels[dim]) for dim in labels)
+        )
+        if not is_ours:
+            raise RegimecastError(
+                f"{name} does not belong to the bulletin of {self.start} at {self._files}: its "
+                "start, release, members, leads, regimes or series differ."
+            )
+        return file[variable]
 
     def _from_trajectories(self, key: str) -> Any:
         if not self.data.get("trajectories"):

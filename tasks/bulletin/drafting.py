@@ -12,7 +12,6 @@ from postproc.arrays import Arrays, unnest
 from postproc.calendar import as_days
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
-from postproc.impacts.periods import RegimeOutlook, regime_outlooks
 from postproc.model.forecast import forecast, plume
 from postproc.trajectories.paths import Trajectories
 from tasks.archive.fresh import as_known_at_issue, first_filled_day, read_fresh
@@ -44,7 +43,6 @@ class Draft:
     bulletin: Bulletin
     members: Members
     trajectories: Trajectories | None
-    outlooks: list[RegimeOutlook]  # what the impacts are forecast from
     awaited: list[str]  # the inputs that are due and have not come
 
 
@@ -82,7 +80,6 @@ def draft_bulletin(
         bulletin=_with_maps(with_views(settings, bulletin, trajectories), trajectories, release),
         members=Members(_raw_members(release, case), trajectories),
         trajectories=trajectories,
-        outlooks=regime_outlooks(start, table["forecast"].isel(start=0), trajectories),
         awaited=awaited(case, ensembles),
     )
 
@@ -124,14 +121,15 @@ class Forecaster:
     ) -> Draft:
         """The start's draft, with its impacts.
 
-        Unless it is a preview, the impacts' fits are saved for the next start.
+        Unless it is a preview, the series' values are saved for the next start.
         """
         release, inputs = self.load(start)
         draft = draft_bulletin(self._settings, self._store, release, inputs, start, state)
         if self._impacts.all_series:
             regimes = release_history(self._store, release, inputs)
-            impacts = self._impacts.forecast(start, regimes, draft.outlooks)
-            draft = replace(draft, bulletin=impacts.added_to(draft.bulletin))
+            impacts = self._impacts.forecast(start, regimes, draft.trajectories)
+            members = replace(draft.members, series=self._impacts.labelled(start, impacts))
+            draft = replace(draft, bulletin=impacts.added_to(draft.bulletin), members=members)
             if not preview:
                 self._impacts.save()
         return draft

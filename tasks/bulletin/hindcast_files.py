@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from postproc.errors import InputError
-from postproc.impacts.periods import regime_outlooks
 from tasks.base.outputs import append_csv, output_file
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.hindcast import Batch
 from tasks.bulletin.impacts.hindcast import ImpactHindcast
+from tasks.bulletin.impacts.series import impacts_in_use
 from tasks.bulletin.trajectory_file import trajectory_writer
 
 
@@ -27,24 +27,28 @@ def write_hindcast(
     paths = {option: path for option, path in named.items() if path}
     if len({path.resolve() for path in paths.values()}) < len(paths):
         raise InputError(f"{' and '.join(paths)} must name different files.")
-    impact_hindcast = ImpactHindcast(settings, store) if impacts else None
+    if impacts and not impacts_in_use(settings):
+        raise InputError("--impacts: the settings name no series", "Add an [[impacts]] table.")
+    series = ImpactHindcast(settings, store) if trajectories or impacts else None
     count = 0
     with ExitStack() as stack:
         files = {option: stack.enter_context(output_file(p, option)) for option, p in paths.items()}
-        if trajectories:
-            writer = trajectory_writer(files["--trajectories"], simulated=settings.simulated)
-            append_paths = stack.enter_context(writer)
+        if trajectories and series:
+            append_paths = stack.enter_context(
+                trajectory_writer(
+                    files["--trajectories"], series.units, simulated=settings.simulated
+                )
+            )
         for batch in batches:
             append_csv(files["--out"], rows := batch.rows(settings))
             count += len(rows)
-            for start, made in batch.trajectories() if trajectories or impacts else ():
+            if series is None:
+                continue
+            for start, made in batch.trajectories():
                 known_at = batch.known_at(settings, start)
+                forecasts = series.forecast(start, batch.history, made)
                 if trajectories:
-                    append_paths(start, known_at, made)
-                if impact_hindcast:
-                    outlooks = regime_outlooks(
-                        start, batch.table["forecast"].sel(start=str(start)), made
-                    )
-                    rows = impact_hindcast.rows(start, known_at, batch.history, outlooks)
-                    append_csv(files["--impacts"], rows)
+                    append_paths(start, known_at, made, forecasts.forecast)
+                if impacts:
+                    append_csv(files["--impacts"], series.rows(start, known_at, forecasts))
     return count

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Literal, get_args
 
+from postproc.impacts.periods import PeriodKind
 from tasks.bulletin.parts import Outcome, Part, Probability, Regime, Tercile
 
 Quantile = Literal["q05", "q25", "q50", "q75", "q95"]
@@ -30,6 +31,10 @@ class TercileForecast(Part):
     labels: dict[Tercile, str]
     first_day: date
     last_day: date
+    weekdays: list[int] = [1, 2, 3, 4, 5, 6, 7]
+    """The mean is over these days of the week, which are those that the series has. 1 is Monday."""
+    least_share: float = 1.0
+    """An outcome needs a value on this share of those days."""
     probability: dict[Tercile, Probability]
     lower_limit: float
     """In the series' unit. A third of such periods have a mean below it."""
@@ -52,8 +57,8 @@ class ImpactPeriod(TercileForecast):
 
     series: str
     period: str
-    """`week2`, `week3`, `week4`, an ISO week such as `2010-W03`, or a month such as `2010-02`."""
-    kind: Literal["forecast_week", "week", "month"]
+    """`week1` to `week4`, or a calendar period: `2010-W03`, `rest-of-2010-01` or `2010-02`."""
+    kind: PeriodKind
     quantiles: dict[Quantile, float]
     """Of the period's mean, in the series' unit."""
 

@@ -18,7 +18,7 @@ from tasks.bulletin.views import VIEWS
 INDEX, LATEST = kinds.INDEX.key(), kinds.LATEST.key()
 ROOT = kinds.INDEX.folder().removesuffix("/")
 FRONT_PAGE = kinds.SITE_FILE.key(path="index.html")
-TRAJECTORIES = "trajectories.nc"
+TRAJECTORIES, SERIES_PATHS = "trajectories.nc", "series.nc"
 
 
 class Withdrawal(Document):
@@ -70,6 +70,13 @@ def read_trajectories(store: Objects, start: date) -> xr.Dataset | None:
     content = store.read(key := bulletin_key(start, TRAJECTORIES))
     with undamaged(key):
         return None if content is None else xr.load_dataset(content, engine="scipy")
+
+
+def read_series_paths(store: Objects, start: date) -> xr.DataArray | None:
+    """The impact series by member, lead and series, with each one's `unit`."""
+    content = store.read(key := bulletin_key(start, SERIES_PATHS))
+    with undamaged(key):
+        return None if content is None else xr.load_dataset(content, engine="scipy")["value"]
 
 
 def read_verification(store: Objects, start: date) -> Verification | None:

@@ -5,8 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+import xarray as xr
+
 from postproc.arrays import Arrays
 from postproc.trajectories.paths import Trajectories
+from tasks.base.store import kinds
 from tasks.base.store.formats import encode_arrays
 from tasks.base.store.objects import Damaged, Objects
 from tasks.bulletin.published import (
@@ -22,6 +25,7 @@ from tasks.bulletin.published import (
 from tasks.bulletin.schema import Bulletin, BulletinIndex
 from tasks.bulletin.trajectory_file import (
     discard_staged,
+    encode_series,
     encode_trajectories,
     publish_staged,
     staging_key,
@@ -34,6 +38,7 @@ class Members:
 
     raw: Arrays | None  # as `read_members` gives them
     calibrated: Trajectories | None
+    series: xr.DataArray | None = None  # as `label_series` gives them
 
 
 def publish(store: Objects, bulletin: Bulletin, members: Members | None) -> bool:
@@ -43,15 +48,20 @@ def publish(store: Objects, bulletin: Bulletin, members: Members | None) -> bool
         point_to(store, bulletin.start)
         return False
     content = bulletin.encode()
-    staged = staging_key(bulletin.start, content)
+    files = {}
     if members and members.raw:
         store.write(members_key(bulletin.start, content), encode_arrays(members.raw, compress=True))
     if members and members.calibrated:
-        store.write(staged, encode_trajectories(bulletin, members.calibrated))
+        files[kinds.TRAJECTORIES] = encode_trajectories(bulletin, members.calibrated)
+    if members and members.series is not None:
+        files[kinds.SERIES_PATHS] = encode_series(bulletin, members.series)
+    for kind, file in files.items():
+        store.write(staging_key(bulletin.start, content, kind), file)
     created = store.create(bulletin_key(bulletin.start), content)
     point_to(store, bulletin.start)
     if not created:
-        discard_staged(store, staged)
+        for kind in files:
+            discard_staged(store, staging_key(bulletin.start, content, kind))
     return created
 
 

@@ -201,6 +201,8 @@ class Bulletin(Document, extra="allow"):
     """Week 3 of each series."""
     impact_periods: list[ImpactPeriod] = []
     impact_series: list[ImpactSeries] = []
+    series_file: str | None = None
+    """The file beside this one that has the impact series' daily paths, if there is one."""
     skill: list[Skill]
     provenance: Provenance
 

@@ -1,6 +1,6 @@
-"""`trajectories.nc`, and the file of a back-test's trajectories."""
+"""`trajectories.nc` and `series.nc`, and the file that has both for a back-test."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
@@ -11,10 +11,12 @@ import xarray as xr
 
 from postproc.names import REGIMES
 from postproc.trajectories.paths import LEADS, MEMBERS, RESOLUTION, Trajectories
-from tasks.base.store.kinds import STAGED_TRAJECTORIES
+from tasks.base.store import kinds
 from tasks.base.store.objects import Objects
-from tasks.bulletin.published import TRAJECTORIES, bulletin_key, members_key
+from tasks.bulletin.published import bulletin_key, members_key
 from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.series_file import ATTRIBUTES as SERIES_ATTRIBUTES
+from tasks.bulletin.series_file import label_series
 
 PACKING = {"scale_factor": np.float32(RESOLUTION), "add_offset": np.float32(RESOLUTION / 2)}
 MISSING = np.int16(-(2**15))
@@ -29,7 +31,10 @@ ATTRIBUTES = {
     "member": {"standard_name": "realization", "units": "1"},
     "lead": {"long_name": "days after the start"},
     "regime": {"long_name": "weather regime"},
-}
+    "day": {"standard_name": "time"},
+} | SERIES_ATTRIBUTES
+# Each file of paths waits under the second kind until its bulletin is known to be the start's.
+STAGED = {kinds.TRAJECTORIES: kinds.STAGED_TRAJECTORIES, kinds.SERIES_PATHS: kinds.STAGED_SERIES}
 
 
 def encode_trajectories(bulletin: Bulletin, trajectories: Trajectories) -> bytes:
@@ -37,36 +42,45 @@ def encode_trajectories(bulletin: Bulletin, trajectories: Trajectories) -> bytes
         {
             "index": trajectories.forecast.copy(deep=False),
             "climatology": trajectories.climatology.mean("member"),
-        },
-        attrs={
-            "title": f"Euro-Atlantic weather regime paths from {bulletin.start} ({bulletin.kind})",
-            "source": f"regimecast {bulletin.provenance.software_version}",
-            "start": str(bulletin.start),
-            "kind": bulletin.kind,
-            "release": bulletin.provenance.release,
-            "index_definition": bulletin.provenance.index_definition,
-        },
+        }
     )
-    for name, attributes in ATTRIBUTES.items():
-        dataset[name].attrs = attributes
     days = (np.datetime64(bulletin.start) + LEADS).astype("datetime64[ns]")
-    dataset = dataset.assign_coords(day=("lead", days, {"standard_name": "time"}))
     encoding = {"index": {"dtype": "int16", "_FillValue": MISSING, **PACKING}}
+    title = "Euro-Atlantic weather regime paths"
+    return _encode(bulletin, title, dataset.assign_coords(day=("lead", days)), encoding)
+
+
+def encode_series(bulletin: Bulletin, series: xr.DataArray) -> bytes:
+    return _encode(bulletin, "Paths of the impact series", series.to_dataset(), {})
+
+
+def _encode(bulletin: Bulletin, title: str, dataset: xr.Dataset, encoding: dict) -> bytes:
+    dataset = dataset.copy().assign_attrs(
+        title=f"{title} from {bulletin.start} ({bulletin.kind})",
+        source=f"regimecast {bulletin.provenance.software_version}",
+        start=str(bulletin.start),
+        kind=bulletin.kind,
+        release=bulletin.provenance.release,
+        index_definition=bulletin.provenance.index_definition,
+    )
+    for name in ATTRIBUTES.keys() & dataset.variables:
+        dataset[name].attrs = ATTRIBUTES[name]
     # The classic format has no time stamps inside, so the same paths give the same bytes.
     return bytes(dataset.to_netcdf(engine="scipy", encoding=encoding))
 
 
-def staging_key(start: date, bulletin: bytes) -> str:
-    """Where trajectories wait until it is decided whether this bulletin is the start's."""
-    return members_key(start, bulletin, STAGED_TRAJECTORIES)
+def staging_key(start: date, bulletin: bytes, kind: kinds.Kind = kinds.TRAJECTORIES) -> str:
+    """Where paths wait until it is decided whether this bulletin is the start's."""
+    return members_key(start, bulletin, STAGED[kind])
 
 
 def publish_staged(store: Objects, start: date) -> None:
-    """Move the published bulletin's trajectories beside it, if they are still waiting."""
-    staged = staging_key(start, store.read(bulletin_key(start)) or b"")
-    if content := store.read(staged):
-        store.create(bulletin_key(start, TRAJECTORIES), content)
-        discard_staged(store, staged)
+    """Move the published bulletin's paths beside it, if they are still waiting."""
+    bulletin = store.read(bulletin_key(start)) or b""
+    for kind in STAGED:
+        if content := store.read(staged := staging_key(start, bulletin, kind)):
+            store.create(kind.key(start=start), content)
+            discard_staged(store, staged)
 
 
 def discard_staged(store: Objects, key: str) -> None:
@@ -76,9 +90,13 @@ def discard_staged(store: Objects, key: str) -> None:
 
 @contextmanager
 def trajectory_writer(
-    path: Path, *, simulated: bool
-) -> Iterator[Callable[[date, datetime, Trajectories], None]]:
-    """Gives a function that appends a start, the time it was known at, and its paths to a file."""
+    path: Path, units: Mapping[str, str | None], *, simulated: bool
+) -> Iterator[Callable[[date, datetime, Trajectories, Mapping[str, np.ndarray]], None]]:
+    """Gives a function that appends a start, the time it was known at, and its paths to a file.
+
+    Args:
+        units: Of each impact series, by name. One that a start has no paths of is missing there.
+    """
     with netCDF4.Dataset(path, "w") as file:
         file.title = "Back-test of Euro-Atlantic weather regime paths"
         if simulated:
@@ -99,11 +117,36 @@ def trajectory_writer(
         index.setncatts(ATTRIBUTES["index"] | PACKING | {"coordinates": "known_at"})
         # Each start is written once, so a cache would only hold memory.
         index.set_var_chunk_cache(size=1)
+        if units:
+            _add_series(file, units)
 
-        def append(start: date, known_at: datetime, trajectories: Trajectories) -> None:
+        def append(
+            start: date,
+            known_at: datetime,
+            trajectories: Trajectories,
+            series: Mapping[str, np.ndarray],
+        ) -> None:
             row = len(file.dimensions["start"])
             file["start"][row] = np.datetime64(start).astype(int)
             file["known_at"][row] = known_at.timestamp()
             index[row] = trajectories.forecast.values
+            if units:
+                file["value"][row] = label_series(start, series, units).values
 
         yield append
+
+
+def _add_series(file: netCDF4.Dataset, units: Mapping[str, str | None]) -> None:
+    file.createDimension("series", len(units))
+    file.createVariable("series", str, "series")[:] = np.array(list(units))
+    file["series"].setncatts(ATTRIBUTES["series"])
+    file.createVariable("unit", str, "series")[:] = np.array([u or "" for u in units.values()])
+    value = file.createVariable(
+        "value",
+        "f4",
+        ("start", "member", "lead", "series"),
+        fill_value=np.nan,
+        chunksizes=(1, MEMBERS, len(LEADS), 1),
+    )
+    value.setncatts(ATTRIBUTES["value"] | {"coordinates": "known_at unit"})
+    value.set_var_chunk_cache(size=1)

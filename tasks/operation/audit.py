@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import date
 from functools import partial
 
 from postproc.errors import InputError
@@ -14,7 +15,7 @@ from tasks.base.store import kinds
 from tasks.base.store.formats import JUDGED_TYPES, fault_of
 from tasks.base.store.kinds import is_disposable, kind_of
 from tasks.base.store.objects import Damaged, Objects
-from tasks.bulletin.published import members_key, read_index, read_trajectories
+from tasks.bulletin.published import members_key, read_index, read_series_paths, read_trajectories
 from tasks.bulletin.schema import Bulletin, Listing
 from tasks.releases.index import read_releases
 from tasks.releases.stored import release_keys
@@ -69,17 +70,25 @@ def find_damage(store: Objects) -> dict[str, str]:
 
 
 def _path_faults(store: Objects, present: set[str], listing: Listing) -> dict[str, str]:
-    """The faults of a bulletin's trajectories, and its ensemble's members if they are lost."""
-    faults, key = {}, kinds.TRAJECTORIES.key(start=listing.start)
-    try:
-        if listing.has_trajectories and read_trajectories(store, listing.start) is None:
-            raise store.missing(key)
-    except Damaged as fault:
-        faults[key] = str(fault)
+    """The faults of a bulletin's paths, and its ensemble's members if they are lost."""
+    faults = {}
+
+    def require(kind: kinds.Kind, read: Callable[[Objects, date], object]) -> None:
+        key = kind.key(start=listing.start)
+        try:
+            if read(store, listing.start) is None:
+                raise store.missing(key)
+        except Damaged as fault:
+            faults[key] = str(fault)
+
+    if listing.has_trajectories:
+        require(kinds.TRAJECTORIES, read_trajectories)
     with suppress(Damaged):
         content = store.read(key := kinds.BULLETIN.key(start=listing.start)) or b""
-        members = members_key(listing.start, content)
-        if Bulletin.decode(content, key).ensemble and members not in present:
+        bulletin, members = Bulletin.decode(content, key), members_key(listing.start, content)
+        if bulletin.series_file:
+            require(kinds.SERIES_PATHS, read_series_paths)
+        if bulletin.ensemble and members not in present:
             faults[members] = str(store.missing(members))
     return faults
 

@@ -60,16 +60,20 @@ class Observations:
     def digest(self, listing: Listing) -> str:
         """It changes with any value that could be an outcome of a start, and with its listing."""
         index, preliminary = self._index(listing.start, listing.index_definition)
-        series = " ".join(self._series.ids), self._series.after(listing.start)
+        newest = self._series.newest_days(listing.start)
+        series = f"{self._series.ids} {newest}", self._series.after(listing.start)
         return digest(listing.model_dump_json(), index.round(INDEX_DECIMALS), preliminary, *series)
 
     def after(self, bulletin: Bulletin) -> Observed:
         index, preliminary = self._index(bulletin.start, bulletin.provenance.index_definition)
         path = xr.DataArray(index[None], {"member": [0], "lead": LEADS, "regime": list(REGIMES)})
-        found = self._series.forecast_by(bulletin)
+        rows, after = self._series.forecast_by(bulletin), self._series.after(bulletin.start)
+        found = {name: after[row] for name, row in rows.items()}
         left_out = {name: values == LEFT_OUT for name, values in found.items()}
         series = {name: np.where(left_out[name], np.nan, found[name])[None] for name in found}
-        paths = Paths(bulletin.start, path, _classifier(bulletin), series)
+        newest = self._series.newest_days(bulletin.start)
+        until = {name: newest[row] for name, row in rows.items()}
+        paths = Paths(bulletin.start, path, _classifier(bulletin), series, until)
         return Observed(paths, preliminary, left_out)
 
     def _index(self, start: date, definition: str) -> tuple[np.ndarray, np.ndarray]:

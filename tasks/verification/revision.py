@@ -25,8 +25,8 @@ def revised(before: Verification | None, bulletin: Bulletin, observed: Observed)
     for view in VIEWS:
         stored, outcomes = view.entries(before), []
         for key, target in view.entries(bulletin).items():
-            outcome = revise(view, stored.get(key), _outcome(view, target, observed))
-            if outcome and not _is_discredited(view, target, observed):
+            outcome = revise(view, stored.get(key), new := _outcome(view, target, observed))
+            if outcome and (new or not _is_discredited(view, target, observed)):
                 if not outcome.scores:
                     scores = _scores(view, bulletin.start, target, outcome)
                     outcome = outcome.model_copy(update={"scores": scores})
@@ -74,7 +74,7 @@ def _outcome(view: View, target: Any, observed: Observed) -> Outcome | None:
 
 
 def _is_discredited(view: View, target: Any, observed: Observed) -> bool:
-    """A value that quality control has left out takes its outcomes with it."""
+    """A value that quality control has left out takes with it the outcomes that need it."""
     leads, left_out = view.leads(observed.paths.start, target), observed.left_out
     return any(left_out[name][leads].any() for name in view.series(target) if name in left_out)
 

@@ -1,6 +1,6 @@
 """The impact series that can be trusted as outcomes, and which of them a bulletin forecast."""
 
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from postproc.calendar import values_on
 from postproc.errors import InputError
 from postproc.quality.series import could_be_normal, disagreement
-from postproc.trajectories.paths import LEADS
+from postproc.trajectories.paths import LAST_LEAD, LEADS
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.series import read_copy, read_series, save_copies
@@ -47,8 +47,13 @@ class ObservedSeries:
         first_day = np.datetime64(self._table.index[0].date() if len(self._table) else start)
         return values_on(self._table.to_numpy(), first_day, np.datetime64(start) + LEADS).T
 
-    def forecast_by(self, bulletin: Bulletin) -> dict[str, np.ndarray]:
-        """By the bulletin's name for it, the path of each series that holds what was forecast."""
+    def newest_days(self, start: date) -> list[date]:
+        """Of each series, as far as the start's paths reach."""
+        end = start + timedelta(LAST_LEAD)
+        return [min(v.index[-1].date(), end) if len(v) else start for v in self._by_id.values()]
+
+    def forecast_by(self, bulletin: Bulletin) -> dict[str, int]:
+        """By the bulletin's name for it, which of the `ids` holds each series that it forecast."""
         found = {
             series.name: identifier
             for series in bulletin.impact_series
@@ -62,8 +67,7 @@ class ObservedSeries:
                     f"{impact.name} is not verified for {bulletin.start}: the limits that were "
                     "published lie outside its values. Check its file, column and unit."
                 )
-        values = self.after(bulletin.start)
-        return {name: values[self.ids.index(identifier)] for name, identifier in found.items()}
+        return {name: self.ids.index(identifier) for name, identifier in found.items()}
 
     def _current_id(self, published: str) -> str | None:
         """The id of the series that a bulletin knew by this id, which may be its bare name."""

@@ -82,6 +82,13 @@ TRAJECTORIES = Kind(
     "Restore it from a backup.",
     never_changes=True,
 )
+SERIES_PATHS = Kind(
+    "public/v1/bulletins/{start}/series.nc",
+    Life.KEPT,
+    "its paths of the impact series",
+    "Restore it from a backup.",
+    never_changes=True,
+)
 VERIFICATION = Kind(
     "public/v1/bulletins/{start}/verification.json", Life.REBUILT, "its outcomes", _VERIFY
 )
@@ -113,6 +120,9 @@ STAGED_TRAJECTORIES = Kind(
     "members/{start}-{bulletin}.nc",
     Life.DISPOSABLE,
     "trajectories that wait for publication; empty afterwards",
+)
+STAGED_SERIES = Kind(
+    "members/series/{start}-{bulletin}.nc", Life.DISPOSABLE, "the same for the impact series"
 )
 
 # Releases
@@ -195,7 +205,9 @@ SERIES = Kind(
     "an impact series' values",
     "It is read again from its file. If that holds only the newest days, restore it from a backup.",
 )
-SERIES_FIT = Kind("impacts/fits/{series}.npz", Life.DISPOSABLE, "its newest fit")
+SERIES_FIT = Kind(
+    "impacts/fits/{series}.npz", Life.DISPOSABLE, "the fit that version 0.2 kept; no longer used"
+)
 SERIES_DOWNLOAD = Kind(
     "impacts/downloads/{address}", Life.DISPOSABLE, "the last good file from a series' address"
 )

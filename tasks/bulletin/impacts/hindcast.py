@@ -3,14 +3,14 @@
 import logging
 from datetime import date, datetime
 
+import numpy as np
 import pandas as pd
 
 from postproc.errors import InputError
-from postproc.impacts.periods import RegimeOutlook
-from postproc.trajectories.paths import LEADS
+from postproc.trajectories.paths import LEADS, Trajectories
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
-from tasks.bulletin.impacts.forecasting import ImpactForecaster
+from tasks.bulletin.impacts.forecasting import ImpactForecaster, ImpactForecasts
 from tasks.bulletin.impacts.parts import COLUMNS, table_row
 from tasks.bulletin.impacts.regimes import RegimeHistory
 from tasks.bulletin.impacts.series import Series, read_series
@@ -21,32 +21,35 @@ log = logging.getLogger(__name__)
 
 
 class ImpactHindcast:
-    """Forecasts as a bulletin does, and leaves the store as it is.
-
-    Raises:
-        InputError: If the settings name no series.
-    """
+    """Forecasts as a bulletin does, and leaves the store as it is."""
 
     def __init__(self, settings: Settings, store: Objects) -> None:
-        if not (all_series := read_series(settings, store)):
-            raise InputError("--impacts: the settings name no series", "Add an [[impacts]] table.")
-        self._settings, self._forecaster = settings, ImpactForecaster(store, all_series)
-        self._observed = pd.DataFrame({s.impact.name: _sound_values(s) for s in all_series})
+        self._settings = settings
+        self._forecaster = ImpactForecaster(store, read_series(settings, store))
+        self.units = self._forecaster.units  # by the name of each series
+        self._outcomes = {s.impact.name: _sound_values(s) for s in self._forecaster.all_series}
         self._notes: dict[str, str | None] = {}
 
-    def rows(
-        self, start: date, known_at: datetime, regimes: RegimeHistory, periods: list[RegimeOutlook]
-    ) -> pd.DataFrame:
-        """One start's rows. A series' note is logged when it first appears."""
-        forecasts = self._forecaster.forecast(start, regimes, periods)
+    def forecast(
+        self, start: date, regimes: RegimeHistory, trajectories: Trajectories
+    ) -> ImpactForecasts:
+        """A series' note is logged when it first appears."""
+        forecasts = self._forecaster.forecast(start, regimes, trajectories)
         for series in forecasts.series:
             if series.note and not self._notes.get(series.name):
                 log.warning("From %s: %s", start, series.note)
             self._notes[series.name] = series.note
-        days = self._observed.reindex(pd.date_range(start, periods=len(LEADS)))
-        observed = Paths(
-            start, series={name: days[name].to_numpy(float)[None] for name in days.columns}
-        )
+        return forecasts
+
+    def observed(self, start: date) -> dict[str, np.ndarray]:
+        """By name, what followed the start, as one member."""
+        days = pd.date_range(start, periods=len(LEADS))
+        return {name: v.reindex(days).to_numpy(float)[None] for name, v in self._outcomes.items()}
+
+    def rows(self, start: date, known_at: datetime, forecasts: ImpactForecasts) -> pd.DataFrame:
+        """One start's periods, beside what happened."""
+        until = {name: v.index[-1].date() for name, v in self._outcomes.items() if len(v)}
+        observed = Paths(start, series=self.observed(start), series_until=until)
         rows = [
             table_row(start, known_at, period, ImpactPeriods().measure(observed, period)["mean"])
             for period in forecasts.periods

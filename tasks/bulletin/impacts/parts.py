@@ -4,9 +4,16 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
-from postproc.impacts.model import PeriodForecast
-from postproc.impacts.periods import RegimeOutlook
-from postproc.names import MAIN_WEEK, REGIMES
+from postproc.calendar import as_date
+from postproc.impacts.paths import SeriesPaths
+from postproc.impacts.periods import (
+    MIN_DAYS_SHARE,
+    Period,
+    PeriodForecast,
+    significant,
+    typical_effects,
+)
+from postproc.names import MAIN_WEEK, REGIMES, week_leads
 from tasks.base.settings.site import ImpactSettings
 from tasks.base.spreadsheet import spreadsheet_text
 from tasks.bulletin.impact_schema import (
@@ -20,13 +27,14 @@ from tasks.bulletin.parts import DECIMALS, TERCILES
 
 COLUMNS = (
     *("start", "known_at", "series", "period", "first_day", "last_day"),
-    *("lower_limit", "upper_limit", *TERCILES, *QUANTILES, "observed_mean"),
+    *("lower_limit", "upper_limit", *TERCILES, *QUANTILES, "observed_mean", "verdict"),
 )
 
 
 def published_period(
-    impact: ImpactSettings, start: date, period: RegimeOutlook, forecast: PeriodForecast
+    impact: ImpactSettings, paths: SeriesPaths, period: Period, forecast: PeriodForecast
 ) -> ImpactPeriod:
+    start = as_date(paths.start)
     skill, (lower, upper) = forecast.skill, forecast.limits
     return ImpactPeriod(
         series=impact.name,
@@ -36,10 +44,12 @@ def published_period(
         labels={"below": impact.low, "normal": "near normal", "above": impact.high},
         first_day=start + timedelta(period.leads[0]),
         last_day=start + timedelta(period.leads[-1]),
+        weekdays=(np.flatnonzero(paths.model.normal.weekdays) + 1).tolist(),
+        least_share=MIN_DAYS_SHARE,
         probability=dict(zip(TERCILES, forecast.probabilities.round(DECIMALS), strict=True)),
-        lower_limit=_figures(lower),
-        upper_limit=_figures(upper),
-        quantiles=dict(zip(QUANTILES, map(_figures, forecast.quantiles), strict=True)),
+        lower_limit=lower,
+        upper_limit=upper,
+        quantiles=dict(zip(QUANTILES, map(significant, forecast.quantiles), strict=True)),
         skill=ImpactSkill(
             season=forecast.season,
             skill=_known(skill.skill),
@@ -52,14 +62,16 @@ def published_period(
     )
 
 
-def published_week(period: ImpactPeriod, forecast: PeriodForecast, learned_until: date) -> Impact:
+def published_week(period: ImpactPeriod, paths: SeriesPaths) -> Impact:
     """Week 3 as the bulletin's `impacts` has it."""
     return Impact(
         **{name: getattr(period, name) for name in TercileForecast.model_fields},
         name=period.series,
         week=MAIN_WEEK,
-        typical=dict(zip(REGIMES, map(_known, forecast.typical), strict=True)),
-        learned_until=learned_until,
+        typical=dict(
+            zip(REGIMES, map(_known, typical_effects(paths, week_leads(MAIN_WEEK))), strict=True)
+        ),
+        learned_until=as_date(paths.model.past.last_day),
     )
 
 
@@ -69,14 +81,10 @@ def table_row(
     """A row under `COLUMNS`."""
     row = period.model_dump(include=set(COLUMNS)) | {"series": spreadsheet_text(period.series)}
     row |= [*period.probability.items(), *period.quantiles.items()]
+    row["verdict"] = period.skill.verdict
     known = f"{known_at:%Y-%m-%dT%H:%M:%SZ}"
     return row | {"start": start, "known_at": known, "observed_mean": observed_mean}
 
 
-def _figures(value: float) -> float:
-    """Six significant figures, since a series may come in any unit."""
-    return float(f"{value:.6g}")
-
-
 def _known(value: float) -> float | None:
-    return _figures(value) if np.isfinite(value) else None
+    return significant(value) if np.isfinite(value) else None

@@ -3,14 +3,13 @@
 import logging
 from datetime import date
 from functools import lru_cache
-from importlib.metadata import version
 
 import numpy as np
 import xarray as xr
 
 from postproc.cases.delays import Delays
 from postproc.cases.inputs import Inputs
-from tasks.base.store.derived import digest
+from postproc.impacts.model import RegimeRecord
 from tasks.base.store.objects import Damaged, Objects
 from tasks.releases.out_of_fold import load_out_of_fold
 from tasks.releases.stored import Release
@@ -36,17 +35,12 @@ class RegimeHistory:
         held_out: bool = True,
     ) -> None:
         self._inputs, self.delays, self.held_out = inputs, delays, held_out
-        self.departures: xr.DataArray | None = None  # of `share_active`, by start, week and regime
-        if out_of_fold is not None:
-            shares = out_of_fold.sel(quantity="share_active").reset_coords(drop=True)
-            self.departures = shares["forecast"] - shares["climatology"]
+        self._shares = None if out_of_fold is None else out_of_fold.sel(quantity="share_active")
         self.until = lru_cache(4)(self._until)
 
-    def _until(self, last_day: date) -> tuple[xr.DataArray, str]:
-        """The index as it was known on a day, and a digest of all that a fit takes from here."""
-        index = self._inputs.until(np.datetime64(last_day)).index
-        departures = "none" if self.departures is None else self.departures.values
-        return index, digest(index.values, departures, version("regimecast"))
+    def _until(self, last_day: date) -> RegimeRecord:
+        """With the index as it was known on that day."""
+        return RegimeRecord.of(self._inputs.until(np.datetime64(last_day)).index, self._shares)
 
 
 def release_history(store: Objects, release: Release, inputs: Inputs) -> RegimeHistory:

@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from postproc.calendar import as_date
+from postproc.impacts.normal import weekday
+from postproc.impacts.periods import period_means
 from postproc.impacts.terciles import tercile
+from postproc.trajectories.paths import LEADS
 from postproc.verification.scores import ranked_probability_score
 from tasks.bulletin.impact_schema import (
     Impact,
@@ -27,9 +31,15 @@ class Terciles(View):
     score = staticmethod(ranked_probability_score)
 
     def measure(self, paths: Paths, target: Any) -> Fields:
-        """All of the days are needed, since weekdays may differ. The mean has nine figures."""
-        values, leads = paths.series.get(*self.series(target)), self.leads(paths.start, target)
-        if values is None or isnan(mean := values[:, leads.start : leads.stop].mean()):
+        """Unknown until the series has passed the period. The mean has nine figures."""
+        (name,), leads = self.series(target), self.leads(paths.start, target)
+        days = np.datetime64(paths.start) + LEADS
+        expected = np.isin(weekday(days) + 1, target.weekdays)
+        last_day = as_date(days[leads][expected[leads]][-1])
+        if name not in paths.series or paths.series_until.get(name, date.max) < last_day:
+            return {"mean": np.nan}
+        mean = period_means(paths.series[name], leads, expected, target.least_share).mean()
+        if isnan(mean):
             return {"mean": np.nan}
         mean, limits = float(f"{mean:.9g}"), np.array([target.lower_limit, target.upper_limit])
         return {"mean": mean, "tercile": TERCILES[tercile(np.array(mean), limits)]}

@@ -30,6 +30,8 @@ class Paths:
     index: xr.DataArray = field(default_factory=xr.DataArray)  # by member, lead and regime
     classifier: xr.Dataset | None = None  # of the four classic regimes
     series: Mapping[str, np.ndarray] = field(default_factory=dict)  # each by member and lead
+    # The newest day of each observed series. An unknown day before it is a gap.
+    series_until: Mapping[str, date] = field(default_factory=dict)
 
 
 class View(ABC):
