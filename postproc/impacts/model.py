@@ -210,7 +210,7 @@ def _record(series: pd.Series) -> pd.Series:
 
 
 def _months_at_bound(days: np.ndarray, values: np.ndarray, bounds: Bounds) -> np.ndarray:
-    """Those in which most weeks stay at a bound, as degree days do in summer. They teach nothing."""
+    """Those in which most weeks stay at a bound, as degree days do in summer."""
     whole_week = np.convolve(np.isin(values, bounds), np.ones(7), "same") == 7
     months = np.flatnonzero(2 * np.bincount(month(days), whole_week) > np.bincount(month(days)))
     # A series that is mostly at its bound, such as a desert's rain, has nothing else to learn from.

@@ -75,7 +75,7 @@ class Transform:
         return self.forward(values) + beyond * self.step * np.log1p(days_inside)
 
     def _likelihood(self, before: np.ndarray, after: np.ndarray, months: np.ndarray) -> float:
-        """Of these changes, per day, if along the curve they are normal with each month's spread."""
+        """Per day, if along the curve these changes are normal with each month's spread."""
         changes = self.forward(after) - self.forward(before)
         variances = np.bincount(months, changes**2) / np.maximum(np.bincount(months), 1)
         nudge = 1e-6 * after.std() + 1e-12

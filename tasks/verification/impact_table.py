@@ -45,8 +45,9 @@ def impact_lines(
 def merged(table: bytes | None, lines: dict[date, bytes]) -> bytes:
     """The table with these starts' lines in place of any that they had, oldest start first."""
     starts = {str(start).encode() for start in lines}
-    old = (table or b"").splitlines(keepends=True)[1:]
+    header = f"{','.join(ALL_COLUMNS)}\n".encode()
+    # Lines under other columns are those of another version, whose every start is drawn again.
+    old = table.splitlines(keepends=True)[1:] if table and table.startswith(header) else []
     rows = [line for line in old if line[:DATE_LENGTH] not in starts]
     rows += b"".join(lines.values()).splitlines(keepends=True)
-    header = f"{','.join(ALL_COLUMNS)}\n".encode()
     return header + b"".join(sorted(rows, key=lambda line: line[:DATE_LENGTH]))

@@ -9,14 +9,15 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+import regimecast
 from postproc.errors import InputError
-from postproc.impacts.model import ImpactModel
 from postproc.impacts.normal import Normal
 from tasks.bulletin.drafting import Forecaster
 from tasks.bulletin.impacts.parts import COLUMNS
 from tasks.bulletin.impacts.series import impacts_in_use, read_series
-from tasks.bulletin.published import bulletin_key, read_index, read_verification
+from tasks.bulletin.published import bulletin_key, read_index, read_series_paths, read_verification
 from tasks.bulletin.publishing import publish
+from tasks.operation.audit import audit
 from tasks.readers.series import SeriesFile
 from tasks.releases.training import Candidate
 from tasks.site import update_site
@@ -89,13 +90,22 @@ def test_every_period_is_published_verified_and_tabled(service, england):
     bulletin = service.issue()
     periods = {period.period: period for period in bulletin.impact_periods}
     weeks = [f"2010-W{week:02}" for week in range(8, 16)]
-    assert list(periods) == ["week2", "week3", "week4", *weeks, "2010-03"]
+    assert list(periods) == [
+        "week1",
+        "week2",
+        "week3",
+        "week4",
+        *weeks,
+        "rest-of-2010-02",
+        "2010-03",
+    ]
     (main,) = bulletin.impacts
     assert main.probability == periods["week3"].probability
     assert main.typical["GL"] == min(filter(None, main.typical.values())) < -1
     assert main.learned_until == date(2010, 1, 31)
     assert bulletin.impact_series[0].known_until == START - timedelta(2)
-    assert len({period.skill.skill for period in periods.values()}) == len(periods)
+    assert periods["week1"].skill.verdict == "some"
+    assert periods["week1"].skill.skill > 0.05 > periods["week3"].skill.skill
     for period in periods.values():
         assert sum(period.probability.values()) == pytest.approx(1)
         assert period.quantiles["q05"] < period.lower_limit < period.quantiles["q95"] < 14
@@ -103,7 +113,7 @@ def test_every_period_is_published_verified_and_tabled(service, england):
     assert service.verify(date(2010, 3, 20))[0]["England"].mean == pytest.approx(
         england[WEEK_3].mean()
     )
-    assert service.table("impacts.csv")["observed_mean"].count() == 6
+    assert service.table("impacts.csv")["observed_mean"].count() == 8
     service.verify()
     table = service.table("impacts.csv").set_index("period", drop=False)
     assert tuple(table.columns[: len(COLUMNS)]) == COLUMNS
@@ -113,11 +123,54 @@ def test_every_period_is_published_verified_and_tabled(service, england):
         assert (row["q50"], row["above"]) == pytest.approx(
             (periods[name].quantiles["q50"], periods[name].probability["above"])
         )
+        assert row["verdict"] == periods[name].skill.verdict
     assert service.table("history.csv").query("quantity == 'tercile'")["week"].tolist() == [3] * 3
     saved = xr.load_dataset(io.BytesIO(service.store.read(bulletin_key(START, "bulletin.nc"))))
     assert saved["impact_lower_limit"].item() == main.lower_limit
     assert saved["impact_upper_limit"].item() == main.upper_limit
     assert saved["series_unit"].item() == "°C"
+
+
+def test_every_figure_is_a_sum_that_readers_can_do_on_the_paths(service, england):
+    service.write(england[england.index.day_of_week < 5], "weekdays.csv")
+    service.name(ENGLAND, {"name": "Gone", "file": "no.csv"}, {"name": "Ø", "file": "weekdays.csv"})
+    service.issue()
+    bulletin = regimecast.Site(service.folder / "store/public").bulletin(START)
+    paths, table = bulletin.series, bulletin.impacts()
+    assert dict(paths.sizes) == {"member": 1000, "lead": 63, "series": 2}
+    assert paths["unit"].to_series().to_dict() == {"England": "°C", "Ø": ""}
+    assert paths.notnull().all("member").sum("lead").values.tolist() == [63, 45]
+    assert len(table) == 28 and set(table["verdict"]) == {"some", "none"}
+    for row in table.itertuples():
+        days = (paths["day"] >= row.first_day) & (paths["day"] <= row.last_day)
+        means = paths.sel(series=row.series, lead=days).astype(float).mean("lead").values
+        assert row.below == np.mean(means < row.lower_limit)
+        assert row.above == np.mean(means > row.upper_limit)
+        assert [row.q05, row.q95] == pytest.approx(np.quantile(means, [0.05, 0.95]), rel=1e-5)
+    greenland = bulletin.trajectories.sel(regime="GL", lead=18)
+    assert np.corrcoef(greenland, paths.sel(series="England", lead=18))[0, 1] < -0.3
+
+    (service.folder / "store" / bulletin_key(START, "series.nc")).unlink()
+    assert list(audit(service.store)) == ["public/v1/bulletins/2010-02-15/series.nc"]
+
+
+@pytest.mark.parametrize(
+    ("missing", "last_day", "has_outcome"),
+    [
+        ([], "2010-03-08", True),
+        ([], "2010-03-07", False),
+        (["2010-03-08"], "2010-03-09", True),
+        (["2010-03-03", "2010-03-04"], "2010-03-09", False),
+    ],
+)
+def test_an_outcome_needs_its_week_to_be_over_and_four_fifths_of_its_days(
+    service, england, missing, last_day, has_outcome
+):
+    weekdays = england[england.index.day_of_week < 5].drop(pd.to_datetime(missing))
+    service.write(weekdays[:last_day])
+    service.issue()
+    means = [outcome.mean for outcome in service.verify()[0].values()]
+    assert means == pytest.approx([weekdays[WEEK_3].mean()] * has_outcome)
 
 
 def test_demands_limits_follow_its_level_and_show_no_unsupported_regime(service):
@@ -148,7 +201,7 @@ def test_each_issue_follows_the_settings_and_leaves_the_regimes_alone(service):
 
 
 def test_a_fit_that_fails_in_an_unforeseen_way_stops_nothing(service, monkeypatch):
-    monkeypatch.setattr(Normal, "fit", lambda _: np.linalg.inv(np.zeros((2, 2))))
+    monkeypatch.setattr(Normal, "fit", lambda *_: np.linalg.inv(np.zeros((2, 2))))
     assert "England is left out" in service.draft().bulletin.impact_series[0].note
 
 
@@ -206,7 +259,7 @@ def test_a_file_that_turns_to_fahrenheit_is_neither_verified_nor_forecast(servic
     assert outcomes["England"].tercile == "below" and not faults
 
 
-def test_a_wild_day_is_missing_and_takes_its_outcome_with_it(service, england):
+def test_a_wild_day_is_missing_and_two_take_their_outcome_with_them(service, england):
     wild = england.mask(england.index.isin(pd.to_datetime(["2010-02-13", "2010-03-04"])), 85)
     service.write(england.drop(pd.Timestamp("2010-02-13")))
     without = service.issue()
@@ -216,7 +269,10 @@ def test_a_wild_day_is_missing_and_takes_its_outcome_with_it(service, england):
     assert bulletin.impact_periods == without.impact_periods
     assert "England is left out on 2010-02-13: it jumps" in bulletin.notes[-1]
     outcomes, faults = service.verify()
-    assert outcomes == {} and "2 days, 2010-02-13 to 2010-03-04" in faults
+    assert "2 days, 2010-02-13 to 2010-03-04" in faults
+    assert outcomes["England"].mean == pytest.approx(england[WEEK_3].drop("2010-03-04").mean())
+    service.write(wild.mask(wild.index == "2010-03-07", 85))
+    assert service.verify()[0] == {}
 
 
 def test_a_lasting_drop_is_forecast_once_it_is_declared(service):
@@ -226,7 +282,7 @@ def test_a_lasting_drop_is_forecast_once_it_is_declared(service):
     assert not bulletin.impacts and "add 2010-06-01 to the series' `breaks`" in bulletin.notes[-1]
     text = (service.folder / "regimecast.toml").read_text() + "breaks = [2010-06-01]\n"
     service.settings = deploy(service.folder, text).settings
-    week_3 = service.draft(date(2010, 6, 14)).bulletin.impact_periods[1]
+    week_3 = service.draft(date(2010, 6, 14)).bulletin.impact_periods[2]
     # At its old level, such a week has about 920.
     assert 720 < week_3.quantiles["q05"] < week_3.quantiles["q95"] < 850
 
@@ -303,9 +359,7 @@ def test_a_release_without_out_of_fold_forecasts_has_unknown_skill(service):
     assert {p.skill.verdict for p in service.draft().bulletin.impact_periods} == {"unknown"}
 
 
-def test_a_file_is_read_once_and_a_series_fitted_once_until_they_change(
-    service, england, monkeypatch
-):
+def test_a_file_is_read_once_until_it_changes(service, england, monkeypatch):
     calls = []
 
     def count(owner, name, word):
@@ -313,7 +367,6 @@ def test_a_file_is_read_once_and_a_series_fitted_once_until_they_change(
         monkeypatch.setattr(owner, name, lambda *given: calls.append(word) or function(*given))
 
     count(SeriesFile, "__init__", "read")
-    count(ImpactModel, "_fit", "fit")
     service.write(pd.DataFrame({"a": england, "b": -england}))
     service.name(*({"name": name, "file": "t.csv", "column": name} for name in "ab"))
     before = snapshot(service.folder)
@@ -323,7 +376,7 @@ def test_a_file_is_read_once_and_a_series_fitted_once_until_they_change(
     service.issue()
     service.verify()
     assert service.issue(date(2010, 2, 22)).impact_periods == fresh.impact_periods
-    assert calls == ["read", "fit", "fit"]
+    assert calls == ["read"]
     for key in service.store.keys("impacts/"):
         service.store.write(key, b"cut")
     assert service.draft(date(2010, 2, 22)).bulletin.impact_periods == fresh.impact_periods
@@ -333,7 +386,8 @@ def test_a_file_is_read_once_and_a_series_fitted_once_until_they_change(
 def test_the_hindcast_writes_what_the_bulletin_has(service, england, offline_cli):
     span = "--from", "2010-02-15", "--through", "2010-02-18"
     before = snapshot(service.folder / "store")
-    offline_cli("hindcast", *span, "--out", "h.csv", "--impacts", "i.csv").succeeded()
+    files = "--out", "h.csv", "--impacts", "i.csv", "--trajectories", "t.nc"
+    offline_cli("hindcast", *span, *files).succeeded()
     assert snapshot(service.folder / "store") == before
     rows = pd.read_csv("i.csv")
     assert tuple(rows.columns) == COLUMNS and rows["start"].nunique() == 2
@@ -341,6 +395,9 @@ def test_the_hindcast_writes_what_the_bulletin_has(service, england, offline_cli
     service.verify()
     published = service.table("impacts.csv")[list(COLUMNS)]
     pd.testing.assert_frame_equal(rows[rows["start"] == str(START)], published)
+    paths = xr.load_dataset("t.nc")["value"]
+    assert paths.dims == ("start", "member", "lead", "series") and paths["unit"].item() == "°C"
+    np.testing.assert_array_equal(paths[0], read_series_paths(service.store, START))
 
 
 def test_a_netcdf_series_is_read_despite_its_wrong_valid_range(service):
@@ -359,6 +416,7 @@ def test_a_netcdf_series_is_read_despite_its_wrong_valid_range(service):
         ('[[impacts]]\nname = "A\\u0007"\nfile = "a.csv"', "impacts.0.name.*one line"),
         ('[[impacts]]\nname = "A"\nfile = "http://127.0.0.1/a.csv"', "local file"),
         ('[[impacts]]\nname = "A"\nfile = "a.csv"\ndelay_days = -1', "delay_days"),
+        ('[[impacts]]\nname = "A"\nfile = "a.csv"\nbounds = [inf, 0]', "lower bound and then"),
         ('[site]\nurl = "javascript:alert(1)"', "site.url"),
         ('[site]\nurl = "https://user:password@example.org"', "site.url: an address holds no"),
     ],

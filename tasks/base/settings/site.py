@@ -33,6 +33,9 @@ class SiteSettings(Section):
     credit: str | None = Field(None, max_length=2000)
 
 
+Bound = Annotated[float, Field(allow_inf_nan=True)]
+
+
 class ImpactSettings(Section):
     """One [[impacts]] table."""
 
@@ -51,6 +54,15 @@ class ImpactSettings(Section):
     # The days on which the level really did change: each is the first at its new level.
     breaks: tuple[date, ...] = ()
     ensemble: ImpactEnsembles = ()
+    # No value can lie outside these. Either may be inf or -inf.
+    bounds: tuple[Bound, Bound] | None = None
+
+    @field_validator("bounds")
+    @classmethod
+    def _rising(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+        if bounds and not bounds[0] < bounds[1]:
+            raise ValueError("give the lower bound and then the upper, such as [0, inf]")
+        return bounds
 
     @field_validator("file")
     @classmethod
