@@ -17,7 +17,7 @@ from tasks.bulletin.impacts.parts import COLUMNS
 from tasks.bulletin.impacts.series import impacts_in_use, read_series
 from tasks.bulletin.published import bulletin_key, read_index, read_series_paths, read_verification
 from tasks.bulletin.publishing import publish
-from tasks.operation.audit import audit
+from tasks.operation.audit import find_damage
 from tasks.readers.series import SeriesFile
 from tasks.releases.training import Candidate
 from tasks.site import update_site
@@ -135,7 +135,7 @@ def test_every_figure_is_a_sum_that_readers_can_do_on_the_paths(service, england
     service.write(england[england.index.day_of_week < 5], "weekdays.csv")
     service.name(ENGLAND, {"name": "Gone", "file": "no.csv"}, {"name": "Ø", "file": "weekdays.csv"})
     service.issue()
-    bulletin = regimecast.Site(service.folder / "store/public").bulletin(START)
+    bulletin = regimecast.open(service.folder / "store/public").bulletin(START)
     paths, table = bulletin.series, bulletin.impacts()
     assert dict(paths.sizes) == {"member": 1000, "lead": 63, "series": 2}
     assert paths["unit"].to_series().to_dict() == {"England": "°C", "Ø": ""}
@@ -151,7 +151,7 @@ def test_every_figure_is_a_sum_that_readers_can_do_on_the_paths(service, england
     assert np.corrcoef(greenland, paths.sel(series="England", lead=18))[0, 1] < -0.3
 
     (service.folder / "store" / bulletin_key(START, "series.nc")).unlink()
-    assert list(audit(service.store)) == ["public/v1/bulletins/2010-02-15/series.nc"]
+    assert list(find_damage(service.store)) == ["public/v1/bulletins/2010-02-15/series.nc"]
 
 
 @pytest.mark.parametrize(
@@ -285,6 +285,19 @@ def test_a_lasting_drop_is_forecast_once_it_is_declared(service):
     week_3 = service.draft(date(2010, 6, 14)).bulletin.impact_periods[2]
     # At its old level, such a week has about 920.
     assert 720 < week_3.quantiles["q05"] < week_3.quantiles["q95"] < 850
+
+
+def test_values_outside_the_bounds_are_left_out_and_no_path_goes_there(service):
+    def drafted(bounds):
+        service.name(ENGLAND)
+        text = (service.folder / "regimecast.toml").read_text() + f"bounds = {bounds}\n"
+        service.settings = deploy(service.folder, text).settings
+        return service.draft()
+
+    draft = drafted("[-2, inf]")
+    assert draft.members.series.min() == -2 and "outside its `bounds`" in draft.bulletin.notes[-1]
+    draft = drafted("[0, 1]")
+    assert draft.members.series is None and "most of its values lie" in draft.bulletin.notes[-1]
 
 
 def test_a_file_of_the_newest_days_continues_the_series(service, england):

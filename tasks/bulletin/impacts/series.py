@@ -18,7 +18,7 @@ from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.errors import InputError, ServiceError
 from postproc.impacts.model import RECORD_DAYS
-from postproc.quality.flags import Check, Flag, is_flagged
+from postproc.quality.flags import Check, Flag, flag_days, is_flagged
 from postproc.quality.series import disagreement, series_flags
 from tasks.archive.local_paths import file_digest
 from tasks.archive.strays import continue_series, with_blanks
@@ -39,6 +39,7 @@ GRACE_DAYS = 7
 # Days that are left out are mentioned for so long.
 NOTED_FOR = np.timedelta64(366, "D")
 REMEDY = "Restore the file or, if the change is meant, give the series another `name` or `unit`."
+BOUNDS_REMEDY = "Correct the file or the bounds."
 
 
 def _no_values() -> pd.Series:
@@ -118,7 +119,13 @@ class Series:
         return None
 
     def _checked(self, values: pd.Series) -> Checked:
-        flags = series_flags(values.iloc[-RECORD_DAYS:], self.impact.breaks, self.impact.unit or "")
+        inside = values.between(*self.impact.bounds or (-np.inf, np.inf))
+        if inside.mean() < 1 / 2:
+            raise InputError("most of its values lie outside its `bounds`", BOUNDS_REMEDY)
+        outside = as_days(values.index[~inside])
+        flags = flag_days(Check.RANGE, outside, "it lies outside its `bounds`", BOUNDS_REMEDY)
+        record = values[inside].iloc[-RECORD_DAYS:]
+        flags += series_flags(record, self.impact.breaks, self.impact.unit or "")
         return Checked(
             self.impact.name, values.mask(is_flagged(as_days(values.index), flags)), flags
         )
