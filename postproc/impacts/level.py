@@ -20,9 +20,9 @@ WEEK_AHEAD = 23
 # Another half-life takes over once it leads by this much log-likelihood, which weather seldom
 # gives. The evidence fades with this half-life, and so many days count as one case.
 SWITCH, EVIDENCE_HALF_LIFE, CASE_DAYS = 7.0, 90, 14
-# The level's recent errors fade with this half-life. By chance alone their variance strays by
-# about this share.
-ERROR_HALF_LIFE, ERROR_NOISE = 45, 0.5
+# The level's recent errors and movements fade with this half-life. Either counts once its variance
+# passes the usual one by this share, which for errors is more than a hard winter gives.
+ERROR_HALF_LIFE, ERROR_NOISE, MOVEMENT_NOISE = 45, 1.5, 0.5
 # Likewise for the day-to-day changes that give the spread.
 SPREAD_HALF_LIFE, SPREAD_NOISE = 120, 0.1
 FIRST_YEAR = 365
@@ -36,7 +36,7 @@ class Level:
 
     mean: np.ndarray
     spread: np.ndarray  # 1 while the series varies as much as it usually has
-    # In squared spreads: how much more the level has lately erred in week 3 than it usually does.
+    # In squared spreads: how much more the level has lately erred and moved in three weeks than usual.
     excess_variance: np.ndarray
     half_life: int  # the usual one
 
@@ -53,10 +53,11 @@ class Level:
         evidence = _fading_sum(lead / (2 * CASE_DAYS), EVIDENCE_HALF_LIFE)
         mean = (softmax(evidence - SWITCH * ~is_usual[:, None], axis=0) * candidates).sum(axis=0)
 
-        squares = ((week - _earlier(mean, WEEK_AHEAD)) / spread) ** 2
-        usual = _usual_variance(squares)
-        excess = np.maximum(_weighted_past(squares / usual, ERROR_HALF_LIFE, first=1.0) - 1, 0)
-        return cls(mean, spread, usual * _beyond_noise(excess, ERROR_NOISE), half_life)
+        before = _earlier(mean, WEEK_AHEAD)
+        excess = _excess_variance((week - before) / spread, ERROR_NOISE)
+        # A level that is on the move may go on, stop or turn.
+        excess += _excess_variance((mean - before) / spread, MOVEMENT_NOISE)
+        return cls(mean, spread, excess, half_life)
 
 
 def running_mean(values: np.ndarray, length: int) -> np.ndarray:
@@ -78,6 +79,12 @@ def _best_half_life(standard: np.ndarray, candidates: np.ndarray, spread: np.nda
     errors = (month - _earlier(candidates, MONTH_AHEAD[-1])) / spread
     totals = np.nansum(errors[:, FIRST_YEAR:] ** 2, axis=1)
     return int(HALF_LIVES[totals <= (1 + TOLERANCE) * totals.min()].max())
+
+
+def _excess_variance(changes: np.ndarray, noise: float) -> np.ndarray:
+    usual = _usual_variance(changes**2)
+    recent = _weighted_past(changes**2 / usual, ERROR_HALF_LIFE, first=1.0)
+    return usual * _beyond_noise(np.maximum(recent - 1, 0), noise)
 
 
 def _usual_variance(squares: np.ndarray) -> float:

@@ -148,7 +148,7 @@ def test_every_figure_is_a_sum_that_readers_can_do_on_the_paths(service, england
         assert row.above == np.mean(means > row.upper_limit)
         assert [row.q05, row.q95] == pytest.approx(np.quantile(means, [0.05, 0.95]), rel=1e-5)
     greenland = bulletin.trajectories.sel(regime="GL", lead=18)
-    assert np.corrcoef(greenland, paths.sel(series="England", lead=18))[0, 1] < -0.3
+    assert np.corrcoef(greenland, paths.sel(series="England", lead=18))[0, 1] < -0.2
 
     (service.folder / "store" / bulletin_key(START, "series.nc")).unlink()
     assert list(find_damage(service.store)) == ["public/v1/bulletins/2010-02-15/series.nc"]

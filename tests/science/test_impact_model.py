@@ -160,14 +160,16 @@ def test_paths_set_out_from_the_newest_value_and_persist_as_the_series_does():
     ] == pytest.approx(0.7, abs=0.07)
 
 
-@pytest.mark.parametrize("since", ["1996", "2009"])
-def test_series_keep_their_ties_to_the_regimes_and_each_other_whatever_their_years(since):
+@pytest.mark.parametrize(("since", "least"), [("1996", 0.5), ("2009", 0.3)])
+def test_series_keep_their_ties_to_the_regimes_and_each_other_whatever_their_years(since, least):
     shared = red_noise(0.7, 12)
     first, second = shared, 0.6 * shared + 0.6 * INDEX[:, 0] + 0.53 * red_noise(0.7, 13)
     made = joint_paths({"b": pd.Series(second, DAYS)[since:], "a": pd.Series(first, DAYS)})
     a, b = (made[name].forecast[:, 30:].ravel() for name in "ab")
     regime = trajectories(START, np.zeros(7)).forecast.values[:, 30:, 0].ravel()
-    assert np.corrcoef([b, a, regime])[0, 1:] == pytest.approx([0.6, 0.6], abs=0.13)
+    with_a, with_regime = np.corrcoef([b, a, regime])[0, 1:]
+    # Four years show the regimes' effect less surely, so it is shrunk.
+    assert with_a == pytest.approx(0.6, abs=0.1) and least < with_regime < 0.7
     assert b.std() == pytest.approx(1, abs=0.2)
 
 
