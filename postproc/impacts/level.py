@@ -36,7 +36,7 @@ class Level:
 
     mean: np.ndarray
     spread: np.ndarray  # 1 while the series varies as much as it usually has
-    # In squared spreads: how much more the level has lately erred and moved in three weeks than usual.
+    # In squared spreads, over three weeks: how much more than usual the level now errs and moves.
     excess_variance: np.ndarray
     half_life: int  # the usual one
 
