@@ -29,6 +29,9 @@ def hindcast(
     impacts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the impact forecasts, as CSV.")
     ] = None,
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the events' chances, as CSV.")
+    ] = None,
     config: Config = None,
 ) -> None:
     """Write what `issue` would forecast for past starts, with outcomes. Publishes nothing."""
@@ -40,12 +43,16 @@ def hindcast(
     starts = starts_between(service.settings, first, last)
     run = hindcasts.walk_forward if walk_forward else hindcasts.hindcast
     batches = run(service.settings, service.store, starts)
-    rows = write_hindcast(service.settings, service.store, batches, out, trajectories, impacts)
+    rows = write_hindcast(
+        service.settings, service.store, batches, out, trajectories, impacts, events
+    )
     print(f"Wrote {rows} rows for {len(starts)} starts to {out}")
     if trajectories:
         print(f"Wrote their trajectories to {trajectories}")
     if impacts:
         print(f"Wrote their impact forecasts to {impacts}")
+    if events:
+        print(f"Wrote their events to {events}")
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """One bulletin, and the questions that its trajectories answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import cached_property
 from numbers import Integral
@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from regimecast import views
+from regimecast.conditions import Condition
 from regimecast.days import Days, as_day, as_days
 from regimecast.errors import NotPublished, NoTrajectories, RegimecastError
 from regimecast.files import Files, with_dates
@@ -114,6 +115,32 @@ class Bulletin:
             raise ValueError(f"A spell lasts a whole number of days, not {days!r}.")
         leads = self._leads(first_day, last_day)
         return float(views.spell(self.trajectories, names, days, leads).mean("member"))
+
+    def chance(
+        self,
+        *,
+        below: Mapping[str, float] | None = None,
+        above: Mapping[str, float] | None = None,
+        days: int = 1,
+        first_day: Days,
+        last_day: Days | None = None,
+    ) -> float:
+        """The chance of so many days running in the range, each with every threshold passed.
+
+        Args:
+            below: Thresholds by the name of a series, in its unit, or of a regime, in its index.
+            above: The same. A value on its threshold is neither below nor above.
+
+        Raises:
+            ValueError: If a name is unknown, a series is left out of this bulletin, a threshold
+                makes no sense, or the days lie outside the paths or cannot fit in the range.
+        """
+        condition = Condition({} if below is None else below, {} if above is None else above, days)
+        weekdays = condition.weekdays_in(self.data.get("impact_series", []))
+        leads = self._leads(first_day, last_day)
+        series = {name: self.series.sel(series=name).values for name in condition.series}
+        happens = views.event(condition, self.trajectories, series, self.start, leads, weekdays)
+        return float(happens.mean())
 
     def days(self, view: str = "leading") -> pd.DataFrame:
         """Daily probabilities, with a row for each day and a column for each regime.

@@ -1,4 +1,4 @@
-"""What a path of the index says of a day, a period or a spell.
+"""What a path of the index says of a day, a period, a spell or an event.
 
 Each view takes the index by `lead` and `regime`, keeps any other dimension, and gives a value for
 each path, NaN where a day that it needs is unknown. Applied to the observed index, it gives the
@@ -6,13 +6,15 @@ outcome. Its mean over `member` is the forecast for trajectories, and the refere
 climatological paths.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 
 import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from regimecast.names import THRESHOLD
+from regimecast.conditions import Condition
+from regimecast.names import REGIMES, THRESHOLD
 
 
 def active(index: xr.DataArray) -> xr.DataArray:
@@ -38,12 +40,44 @@ def spell(index: xr.DataArray, regimes: Sequence[str], days: int, leads: range) 
         ValueError: If the paths lack any of the leads, or the spell cannot fit in them.
     """
     window = _within(index, leads).sel(regime=list(regimes)).transpose(..., "lead", "regime")
-    if not 1 <= days <= len(leads):
-        raise ValueError(f"A spell within {len(leads)} days lasts 1 to {len(leads)}, not {days}.")
-    any_active = (window.values > THRESHOLD).any(axis=-1)
-    happened = sliding_window_view(any_active, days, axis=-1).all(axis=-1).any(axis=-1)
+    happened = _has_run(np.asarray((window.values > THRESHOLD).any(axis=-1)), days)
     unknown = np.isnan(window.values).any(axis=(-2, -1))
     return window.isel(lead=0, regime=0, drop=True).copy(data=np.where(unknown, np.nan, happened))
+
+
+def event(
+    condition: Condition,
+    index: xr.DataArray,
+    series: Mapping[str, np.ndarray],
+    start: date,
+    leads: range,
+    weekdays: Collection[int],
+) -> np.ndarray:
+    """By member, 1 if the leads hold the condition's days running.
+
+    Args:
+        series: Each by member and lead from 0, with the members of the index.
+        weekdays: Those that all of its series have, where 1 is Monday. It fails on any other.
+
+    Raises:
+        ValueError: If the paths lack any of the leads, or its days cannot fit in them.
+    """
+    window = _within(index, leads).transpose("member", "lead", "regime")
+    counts = np.isin((start.weekday() + np.array(leads)) % 7 + 1, list(weekdays))
+    holds = np.tile(counts, (window.sizes["member"], 1))
+    unknown = np.zeros_like(holds)
+    for name, side, level in condition.thresholds():
+        values = window.sel(regime=name).values if name in REGIMES else series[name][:, leads]
+        holds &= values < float(level) if side == "below" else values > float(level)
+        unknown |= np.isnan(values) & counts
+    return np.where(unknown.any(axis=-1), np.nan, _has_run(holds, condition.days))
+
+
+def _has_run(holds: np.ndarray, days: int) -> np.ndarray:
+    """Whether it holds on so many days running, which are along the last axis."""
+    if not 1 <= days <= (most := holds.shape[-1]):
+        raise ValueError(f"A spell within {most} days lasts 1 to {most}, not {days}.")
+    return np.asarray(sliding_window_view(holds, days, axis=-1).all(axis=-1).any(axis=-1))
 
 
 def _within(index: xr.DataArray, leads: range) -> xr.DataArray:

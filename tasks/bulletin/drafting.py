@@ -1,7 +1,7 @@
 """Forecast a start from the archive, ready for publication."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
@@ -22,7 +22,7 @@ from tasks.bulletin.change import bulletin_before
 from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
 from tasks.bulletin.ensembles import ensemble_uses
-from tasks.bulletin.impacts.forecasting import ImpactForecaster
+from tasks.bulletin.impacts.forecasting import ImpactForecaster, ImpactForecasts
 from tasks.bulletin.impacts.regimes import release_history
 from tasks.bulletin.impacts.series import read_series
 from tasks.bulletin.maps import height_maps
@@ -50,14 +50,17 @@ def draft_bulletin(
     settings: Settings,
     store: Objects,
     release: Release,
-    inputs: Inputs,
+    archived: Inputs,
     start: date,
     state: RegimeState | None = None,
+    forecaster: ImpactForecaster | None = None,
 ) -> Draft:
-    """One start's draft, without impacts. Nothing is written. `state` saves working it out."""
-    paths = load_paths(release, inputs)
+    """One start's draft. Nothing is written. `state` saves working it out."""
+    paths = load_paths(release, archived)
     fresh = read_fresh(store, start)
-    inputs = with_true_dates(as_known_at_issue(inputs, fresh), release.model.basis.delays, [start])
+    inputs = with_true_dates(
+        as_known_at_issue(archived, fresh), release.model.basis.delays, [start]
+    )
     starts = as_days([start])
     last_day = release.model.basis.delays.last_analysis_day(starts)[0]
     state = state or regime_state(release.model.basis, inputs, last_day)
@@ -76,9 +79,16 @@ def draft_bulletin(
         earlier=bulletin_before(store, start, release.definition.id),
         filled_from=first_filled_day(fresh, last_day.item()),
     )
+    impacts, series = ImpactForecasts(), None
+    if forecaster and forecaster.all_series:
+        regimes = release_history(store, release, archived)
+        impacts = forecaster.forecast(start, regimes, trajectories)
+        series = forecaster.labelled(start, impacts)
+    bulletin = impacts.added_to(bulletin)
+    bulletin = with_views(settings, bulletin, trajectories, impacts.forecast, impacts.climatology)
     return Draft(
-        bulletin=_with_maps(with_views(settings, bulletin, trajectories), trajectories, release),
-        members=Members(_raw_members(release, case), trajectories),
+        bulletin=_with_maps(bulletin, trajectories, release),
+        members=Members(_raw_members(release, case), trajectories, series),
         trajectories=trajectories,
         awaited=awaited(case, ensembles),
     )
@@ -124,14 +134,11 @@ class Forecaster:
         Unless it is a preview, the series' values are saved for the next start.
         """
         release, inputs = self.load(start)
-        draft = draft_bulletin(self._settings, self._store, release, inputs, start, state)
-        if self._impacts.all_series:
-            regimes = release_history(self._store, release, inputs)
-            impacts = self._impacts.forecast(start, regimes, draft.trajectories)
-            members = replace(draft.members, series=self._impacts.labelled(start, impacts))
-            draft = replace(draft, bulletin=impacts.added_to(draft.bulletin), members=members)
-            if not preview:
-                self._impacts.save()
+        draft = draft_bulletin(
+            self._settings, self._store, release, inputs, start, state, self._impacts
+        )
+        if not preview:
+            self._impacts.save()
         return draft
 
     @cached_property

@@ -8,6 +8,7 @@ from postproc.errors import InputError
 from tasks.base.outputs import append_csv, output_file
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
+from tasks.bulletin.event_hindcast import EventHindcast, observed_paths
 from tasks.bulletin.hindcast import Batch
 from tasks.bulletin.impacts.hindcast import ImpactHindcast
 from tasks.bulletin.impacts.series import impacts_in_use
@@ -21,15 +22,17 @@ def write_hindcast(
     out: Path,
     trajectories: Path | None = None,
     impacts: Path | None = None,
+    events: Path | None = None,
 ) -> int:
     """Write the files, and count the rows of `out`. A failure replaces none of them."""
-    named = {"--out": out, "--trajectories": trajectories, "--impacts": impacts}
+    named = {"--out": out, "--trajectories": trajectories, "--impacts": impacts, "--events": events}
     paths = {option: path for option, path in named.items() if path}
     if len({path.resolve() for path in paths.values()}) < len(paths):
         raise InputError(f"{' and '.join(paths)} must name different files.")
     if impacts and not impacts_in_use(settings):
         raise InputError("--impacts: the settings name no series", "Add an [[impacts]] table.")
-    series = ImpactHindcast(settings, store) if trajectories or impacts else None
+    chances = EventHindcast(settings) if events else None
+    series = ImpactHindcast(settings, store) if trajectories or impacts or events else None
     count = 0
     with ExitStack() as stack:
         files = {option: stack.enter_context(output_file(p, option)) for option, p in paths.items()}
@@ -51,4 +54,9 @@ def write_hindcast(
                     append_paths(start, known_at, made, forecasts.forecast)
                 if impacts:
                     append_csv(files["--impacts"], series.rows(start, known_at, forecasts))
+                if chances:
+                    observed = observed_paths(batch.inputs, start, series.observed(start))
+                    append_csv(files["--events"], chances.rows(known_at, made, forecasts, observed))
+        if chances:
+            chances.require_rows()
     return count

@@ -63,6 +63,17 @@ class ImpactPeriod(TercileForecast):
     """Of the period's mean, in the series' unit."""
 
 
+class SeriesRecord(Part):
+    """What was known of a series' values. An event's thresholds are checked against it."""
+
+    lowest: float
+    highest: float
+    bounds: tuple[float | None, float | None]
+    """No path lies outside these, whether they were set or are plain from the record."""
+    weekdays: list[int]
+    """The days of the week that it has. 1 is Monday."""
+
+
 class ImpactSeries(Part):
     """A series that the settings named at the time of issue."""
 
@@ -73,6 +84,8 @@ class ImpactSeries(Part):
     """The day of the newest value that the forecast used; null if the series is left out."""
     note: str | None
     """Why the series is left out or out of date. It is also in the bulletin's `notes`."""
+    record: SeriesRecord | None = None
+    """Null if the series has no paths."""
 
 
 class TercileOutcome(Outcome):

@@ -136,6 +136,7 @@ def note_verification(listing: Listing, verification: Verification) -> None:
     listing.final_through = max(final_days, default=None)
     listing.verified_impacts = sorted({outcome.name for outcome in impacts})
     listing.verified_impact_periods = len(verification.impact_periods)
+    listing.verified_events = len(verification.events)
     outcomes = (outcome for view in VIEWS for outcome in view.entries(verification).values())
     revisions = [listing.revised_at, *(outcome.revised_at for outcome in outcomes)]
     listing.revised_at = max(filter(None, revisions), default=None)

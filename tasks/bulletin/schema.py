@@ -15,6 +15,7 @@ from tasks.bulletin.opportunity import DriverClass, Signal, Window
 from tasks.bulletin.parts import Document, Kind, Outcome, Part, Probabilities, Probability, Regime
 from tasks.bulletin.view_schema import (
     Day,
+    Event,
     HeightMaps,
     ObservedIndex,
     Period,
@@ -22,6 +23,7 @@ from tasks.bulletin.view_schema import (
     TrajectoryFile,
     VerifiedChance,
     VerifiedDay,
+    VerifiedEvent,
     VerifiedPeriod,
     VortexDay,
 )
@@ -195,6 +197,8 @@ class Bulletin(Document, extra="allow"):
     periods: list[Period] = []
     """Each Monday-to-Sunday week and month within leads 1 to 62, and the rest of this month."""
     spells: list[Spell] = []
+    events: list[Event] = []
+    """Each of the operator's events, in each period that its days fit in."""
     height_maps: HeightMaps | None = None
     """Null without trajectories, or if the release has no regression for them."""
     impacts: list[Impact]
@@ -232,6 +236,7 @@ class Verification(Document, extra="allow"):
     days: list[VerifiedDay] = []
     periods: list[VerifiedPeriod] = []
     spells: list[VerifiedChance] = []
+    events: list[VerifiedEvent] = []
     impacts: list[ImpactOutcome] = []
     impact_periods: list[ImpactPeriodOutcome] = []
 
@@ -254,6 +259,8 @@ class Listing(Part):
     """The series whose week 3 has an outcome."""
     verified_impact_periods: int = 0
     """How many of the bulletin's `impact_periods` have an outcome."""
+    verified_events: int = 0
+    """The same for its `events`."""
     revised_at: datetime | None = None
     """When any outcome in its verification was last corrected."""
     withdrawn: str | None = None

@@ -1,14 +1,17 @@
 """The published views of the trajectories and members, and their outcomes."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, get_args
 
 from postproc.trajectories.periods import PeriodKind
+from regimecast.conditions import Condition
 from tasks.bulletin.impact_schema import Quantile
 from tasks.bulletin.parts import Outcome, Part, Probabilities, Probability, Regime
 
 Leading = Literal[Regime, "none"]
 ClassicRegime = Literal["NAO+", "NAO-", "BL", "AR"]
+EventPeriod = Literal["week1", "week2", "week3", "week4", "30days"]
+EVENT_PERIODS: tuple[EventPeriod, ...] = get_args(EventPeriod)
 
 
 class DailyRegimes(Part):
@@ -54,6 +57,22 @@ class Spell(Chance):
 
     regimes: list[Regime]
     days: int
+
+
+class Event(Chance):
+    """So many days running within the period, on each of which every threshold is passed."""
+
+    period: EventPeriod
+    below: dict[str, float]
+    """By the name of a series, in its unit, or of a regime, in its index."""
+    above: dict[str, float]
+    days: int
+    weekdays: list[int]
+    """Those that all of its series have, where 1 is Monday. It does not hold on any other."""
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.below, self.above, self.days)
 
 
 class ClassicScore(Part):
@@ -131,3 +150,7 @@ class VerifiedChance(Outcome):
     happened: bool
     scores: dict[str, float]
     """The Brier score of the `forecast` and of `climatology`."""
+
+
+class VerifiedEvent(VerifiedChance):
+    period: EventPeriod

@@ -1,8 +1,9 @@
 """The forecast in plain words. Every sentence follows from the bulletin's own numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from postproc.names import HEADLINE, MAIN_WEEK, REGIME_NAMES
+from regimecast.conditions import Condition
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Change, Outlook, Week
 from tasks.releases.stored import Skill
@@ -44,6 +45,17 @@ def decimals_apart(value: float, limits: Sequence[float], least: int) -> int:
     ):
         decimals += 1
     return decimals
+
+
+def condition_text(condition: Condition, units: Mapping[str, str | None] | None = None) -> str:
+    """Such as "Wind below 2.5 GW and Greenland blocking above 1, for 3 days running"."""
+    parts = []
+    for name, side, level in condition.thresholds():
+        number = f"{level:,.12g}".replace("-", "\N{MINUS SIGN}")
+        unit = (units or {}).get(name) or ""
+        parts.append(f"{REGIME_NAMES.get(name, name)} {side} {number} {unit}".rstrip())
+    lasting = f"for {condition.days} days running" if condition.days > 1 else "on any day"
+    return f"{' and '.join(parts)}, {lasting}"
 
 
 def skill_text(skill: float) -> str:

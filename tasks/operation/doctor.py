@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
+import numpy as np
+
 from postproc.errors import InputError, ServiceError
+from postproc.impacts.transform import plain_bounds
 from tasks.archive.catalogue import read_catalogue
 from tasks.archive.loading import load_analysis, load_drivers
 from tasks.base import clock
@@ -52,6 +56,8 @@ def diagnose(settings: Settings, store: Objects, wait_minutes: float) -> Iterato
         checks["notifications"] = check_addresses
     if impacts_in_use(settings):
         checks["impact series"] = partial(_impacts, settings, store)
+    if settings.events:
+        checks["events"] = partial(check_events, settings, store)
     for source in sorted(sources_in_use(settings, store), key=lambda source: source.has_queue):
         checks |= source.checks(timedelta(minutes=wait_minutes))
     for subject, check in checks.items():
@@ -81,6 +87,24 @@ def _impacts(settings: Settings, store: Objects) -> str:
     if notes:
         raise Undecided(" ".join(notes))
     return "they can be read, and are up to date."
+
+
+def check_events(settings: Settings, store: Objects) -> str:
+    """Thresholds against their series' records. A series that is faulty is reported as such."""
+    for series in read_series(settings, store):
+        values = np.empty(0)
+        with suppress(InputError):
+            values = series.until(clock.now().date()).sound.to_numpy(float)
+        if not len(values):
+            continue
+        name, bounds = series.impact.name, series.impact.bounds or plain_bounds(values)
+        for event in settings.events:
+            try:
+                event.condition.require_unit(name, (values.min(), values.max()))
+                event.condition.require_bounds(name, bounds)
+            except ValueError as error:
+                raise InputError(f"The event {event.name!r}: {error}", "Change it.") from None
+    return "their thresholds suit their series."
 
 
 def _release(settings: Settings, store: Objects) -> str:

@@ -18,3 +18,6 @@ DIVERGING = (
     *("#3a72b0", "#5b93c6", "#86b4d8", "#b1d1e7", "#d9e9f3", "#ffffff"),
     *("#fde4d3", "#f9c3a5", "#f09c7b", "#dd7059", "#c4483f"),
 )
+
+# The lines of a series' models, which lie over its blue fan.
+MEDIAN_COLOURS = ("#00875a", "#e08a00", "#7b3fb5", "#00a5c4", "#c62828")

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import get_args
 
 import numpy as np
+import xarray as xr
 
 from postproc.arrays import Arrays
 from postproc.errors import InputError
@@ -16,6 +17,8 @@ from tasks.bulletin import published
 from tasks.bulletin.impact_schema import ImpactOutcome
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Bulletin, Listing, Verification, VerifiedWeek
+from tasks.bulletin.view_schema import Event, VerifiedEvent
+from tasks.bulletin.views.events import Events
 from tasks.bulletin.wording import named_regimes
 from tasks.site.observed import ObservedRecord
 from tasks.verification.start_scores import lean_came_true
@@ -38,19 +41,22 @@ class Edition:
     trajectories: np.ndarray | None  # member, lead from 0, regime
     withdrawal: published.Withdrawal | None
     observed_record: ObservedRecord
+    series: xr.DataArray | None = None  # the impact series' paths
 
     @classmethod
     def read(cls, store: Objects, listing: Listing, observed: ObservedRecord) -> "Edition":
         start = listing.start
         if (bulletin := published.read_bulletin(store, start)) is None:
             raise store.missing(published.bulletin_key(start))
-        members = trajectories = None
-        # A page can do without damaged members or trajectories, and `doctor` names them.
+        members = trajectories = series = None
+        # A page can do without damaged members or paths, and `doctor` names them.
         with suppress(InputError):
             if (paths := published.read_trajectories(store, start)) is not None:
                 trajectories = paths["index"].transpose("member", "lead", "regime").values
         with suppress(InputError):
             members = published.read_members(store, start)
+        with suppress(InputError):
+            series = published.read_series_paths(store, start) if bulletin.series_file else None
         return cls(
             listing,
             bulletin,
@@ -59,6 +65,7 @@ class Edition:
             trajectories,
             published.read_withdrawal(store, start) if listing.withdrawn else None,
             observed,
+            series,
         )
 
     @cached_property
@@ -93,6 +100,25 @@ class Edition:
         """The regimes that the headline names."""
         outlook = self.bulletin.outlook
         return named_regimes(self.bulletin.week(), outlook.more, outlook.less)
+
+    @property
+    def events(self) -> dict[str, list[tuple[Event, VerifiedEvent | None]]]:
+        """By name, each period's forecast with its outcome."""
+        outcomes = Events().entries(self.verification)
+        by_name: dict[str, list[tuple[Event, VerifiedEvent | None]]] = {}
+        for key, event in Events().entries(self.bulletin).items():
+            by_name.setdefault(event.name, []).append((event, outcomes.get(key)))
+        return by_name
+
+    @property
+    def units(self) -> dict[str, str | None]:
+        return {period.series: period.unit for period in self.bulletin.impact_periods}
+
+    def series_paths(self, name: str) -> np.ndarray | None:
+        """An impact series by member and lead, if the bulletin has its paths."""
+        if self.series is None or name not in self.series.indexes["series"]:
+            return None
+        return self.series.sel(series=name).transpose("member", "lead").values
 
     def observed_means(self, series: str) -> dict[str, float]:
         """By period, the means of an impact series that are known."""

@@ -7,6 +7,7 @@ from datetime import date, datetime
 import numpy as np
 
 from postproc.names import week_leads
+from regimecast.periods import SPELL_LEADS
 from tasks.bulletin.schema import Listing
 from tasks.bulletin.wording import decimals_apart, signed
 
@@ -24,10 +25,10 @@ def span(first: date, last: date, year: bool = True) -> str:
     return f"{day(first, year and first.year != last.year)} \N{EN DASH} {day(last, year)}"
 
 
-def period_name(period: str, first_day: date) -> str:
+def period_name(period: str, first_day: date = date.min) -> str:
     """Such as "Week 53", "February", "Rest of January" or "Days 15-21"."""
-    if period.startswith("week"):
-        leads = week_leads(int(period.removeprefix("week")))
+    if period.startswith("week") or period == "30days":
+        leads = SPELL_LEADS if period == "30days" else week_leads(int(period.removeprefix("week")))
         return f"Days {leads[0]}\N{EN DASH}{leads[-1]}"
     if "-W" in period:
         return f"Week {first_day.isocalendar().week}"

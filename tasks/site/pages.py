@@ -17,6 +17,7 @@ from tasks.bulletin import wording
 from tasks.bulletin.composing import REGIME_NOTES
 from tasks.bulletin.model_forecasts import ensembles, model_forecasts
 from tasks.bulletin.schema import Bulletin, Listing
+from tasks.bulletin.view_schema import EVENT_PERIODS
 from tasks.site import colours, formatting, glossary, phrases
 from tasks.site.archive import archive_years, month_summary
 from tasks.site.charts import daily, maps, runs, svg
@@ -154,6 +155,7 @@ def _templates() -> Environment:
         "NAMES": REGIME_NAMES,
         "COLOURS": REGIME_COLOURS,
         "WEEKS": WEEKS,
+        "EVENT_PERIODS": EVENT_PERIODS,
         "MAIN_WEEK": MAIN_WEEK,
         "week_leads": week_leads,
         "span": formatting.span,

@@ -67,7 +67,7 @@ def _outcome(view: View, target: Any, observed: Observed) -> Outcome | None:
     if any(isinstance(leaf, float) and isnan(leaf) for leaf in _leaves(value)):
         return None
     leads = view.leads(observed.paths.start, target)
-    may_change = view.rests_on_analyses and observed.preliminary[leads].any()
+    may_change = view.rests_on_analyses(target) and observed.preliminary[leads].any()
     stamps = {"verified_at": clock.now().replace(microsecond=0), "preliminary": bool(may_change)}
     fields = vars(target) | view.outcome_fields(value) | stamps | {"scores": {}}
     return view.outcome_type.model_validate(fields)

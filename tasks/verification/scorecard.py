@@ -61,9 +61,15 @@ class Scorecard:
 
         # By view and label, against climatology. The weeks have more to show, below.
         self.by_view: dict[str, dict[str, Estimate]] = defaultdict(dict)
+        # The same by view, subject and period, for each label that is a `period_label`.
+        self.by_period: dict[str, dict[str, dict[str, Estimate]]] = defaultdict(dict)
         for (view, _, label), own in sorted(pairs.items()):
             if view != "weeks" and (skill := pooled.skill(own)):
-                self.by_view[view][label] = skill
+                subject, _, period = label.partition("\n")
+                if period:
+                    self.by_period[view].setdefault(subject, {})[period] = skill
+                else:
+                    self.by_view[view][label] = skill
         self.by_lead = dict(sorted((int(n), s) for n, s in self.by_view.pop("days", {}).items()))
 
         self.skill, self.running, self.by_model = {}, {}, {}

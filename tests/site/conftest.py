@@ -10,8 +10,16 @@ from tasks.bulletin.published import bulletin_key
 from tasks.bulletin.withdrawal import withdraw
 from tasks.site import update_site
 from tasks.verification.verify import verify
-from tests.site.example import REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, issue
+from tests.site.example import EVENT, REAL_STARTS, REASON, STARTS, TITLE, WITHDRAWN, issue
 from tests.worlds import built_once, copy_of
+
+EVENT_TABLE = f"""
+[[events]]
+name = "{EVENT}"
+below = {{ "Simulated temperature" = 6 }}
+above = {{ GL = -0.5 }}
+days = 2
+"""
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +58,7 @@ def site_folder(small_world_folder, tmp_path_factory):
     def build(folder):
         copy_of(small_world_folder, folder)
         with (folder / "regimecast.toml").open("a") as settings:
-            settings.write(f"[site]\ntitle = '''{TITLE}'''\n")
+            settings.write(f"[site]\ntitle = '''{TITLE}'''\n{EVENT_TABLE}")
         service = Service.open(folder / "regimecast.toml")
         issue(service, STARTS)
         assert verify(service.settings, service.store, date(2025, 2, 14)).warnings == []

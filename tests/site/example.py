@@ -17,6 +17,7 @@ DEGRADED, VERIFIED, WITHDRAWN, NEWEST = STARTS = [
 ]
 REAL_STARTS = [date(2009, 12, 14), date(2009, 12, 21), date(2009, 12, 24), date(2010, 2, 8)]
 TITLE = '<script>alert("Wind & Söhne")</script>'
+EVENT = "Cold <b>& blocked"
 REASON = '=1+1, "bad" <img src=x> & worse'
 
 

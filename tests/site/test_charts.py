@@ -137,22 +137,37 @@ def test_calendar_periods_have_their_names_dates_and_numbers(page, real_public):
         assert ("it happened" in card) == happened[spell["name"]]
 
 
-def test_impact_fans_are_in_the_series_unit_against_the_normal_range(page, public):
+def test_impact_fans_are_daily_in_the_series_unit_with_each_models_median(page, public):
     visit(page, public, VERIFIED)
     bulletin = read_json(public, VERIFIED)
-    for number, impact in enumerate(bulletin["impacts"]):
-        periods = [p for p in bulletin["impact_periods"] if p["series"] == impact["name"]]
-        weeks = pd.json_normalize([period for period in periods if period["kind"] == "week"])
-        low, high, chart = weeks["quantiles.q05"], weeks["quantiles.q95"], f"fan-{number}"
-        for part, values in (
-            ("[data-part=median]", weeks["quantiles.q50"]),
-            ("[data-part=outer]", [*low, *high[::-1]]),
-            (".normal", [*weeks["lower_limit"], *weeks["upper_limit"]]),
-        ):
+    paths = xr.load_dataset(public / f"v1/bulletins/{VERIFIED}/series.nc")["value"]
+    for number, series in enumerate(bulletin["impact_series"]):
+        periods = [p for p in bulletin["impact_periods"] if p["series"] == series["name"]]
+        weeks, chart = pd.DataFrame(p for p in periods if p["kind"] == "week"), f"fan-{number}"
+        days = paths.sel(series=series["name"], lead=slice(1, 62))
+        low, median, high = days.quantile([0.05, 0.5, 0.95], "member").values
+        lines = {
+            "[data-part=median]": median,
+            "[data-part=outer]": [*low, *high[::-1]],
+            ".normal": [*weeks["lower_limit"], *weeks["upper_limit"]],
+        }
+        for model in series.get("models", []):
+            lines[f"[data-model={model['name']}]"] = [
+                v for v in model["median"][1:] if v is not None
+            ]
+        for part, values in lines.items():
             slack = (high.max() - low.min()) / 100
             assert measure(page, chart, part)[1] == pytest.approx(list(values), abs=slack)
-        assert impact["unit"] in page.locator(f"[data-chart={chart}]").text_content()
+        assert periods[0]["unit"] in page.locator(f"[data-chart={chart}]").text_content()
         assert len(page.evaluate(TABLES)[chart]) == len(periods)
+
+
+def test_without_its_paths_a_series_has_a_fan_of_weeks(page, redrawn):
+    public = redrawn(VERIFIED, lambda bulletin: bulletin.pop("series_file"))
+    visit(page, public, VERIFIED)
+    periods = pd.json_normalize(read_json(public, VERIFIED)["impact_periods"])
+    medians = periods.query("kind == 'week' and unit == '°C'")["quantiles.q50"].tolist()
+    assert measure(page, "fan-0", "[data-part=median]")[1] == pytest.approx(medians, abs=0.1)
 
 
 @pytest.mark.parametrize(

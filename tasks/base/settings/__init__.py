@@ -8,11 +8,12 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from postproc.cases.delays import ANALYSIS_DELAY, ERA5_LAG, Delays
 from postproc.methods import available_methods
 from tasks.base.settings.drivers import PROVIDER, DriverTable
+from tasks.base.settings.events import MAX_EVENTS, EventSettings, require_sense
 from tasks.base.settings.operation import OperationSettings, S3Settings
 from tasks.base.settings.providers import ProviderSettings
 from tasks.base.settings.schedule import ScheduleSettings
 from tasks.base.settings.section import Place
-from tasks.base.settings.site import ImpactSettings, SiteSettings
+from tasks.base.settings.site import SIMULATED_IMPACTS, ImpactSettings, SiteSettings
 from tasks.base.settings.source_facts import SOURCE_FACTS
 from tasks.base.settings.sources import (
     ANY_MODEL,
@@ -50,6 +51,7 @@ class Settings(BaseSettings):
     providers: ProviderSettings = ProviderSettings()
     site: SiteSettings = SiteSettings()
     impacts: tuple[ImpactSettings, ...] = ()
+    events: tuple[EventSettings, ...] = Field((), max_length=MAX_EVENTS)
     s3: S3Settings = S3Settings()
     operation: OperationSettings = OperationSettings()
     schedule: ScheduleSettings = ScheduleSettings()
@@ -152,6 +154,17 @@ class Settings(BaseSettings):
                     f"{least} or more"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _events_make_sense(self) -> Self:
+        require_sense(self.events, self.series)
+        return self
+
+    @property
+    def series(self) -> tuple[ImpactSettings, ...]:
+        """The operator's impact series. A simulated world that names none has its own."""
+        is_own = self.simulated and "impacts" not in self.model_fields_set
+        return SIMULATED_IMPACTS if is_own else self.impacts
 
     @property
     def ensembles(self) -> tuple[EnsembleSettings, ...]:

@@ -23,6 +23,11 @@ length_days = 35
 members = 21
 reforecast_weekdays = ["wednesday"]
 
+[[events]]
+name = "Cold and calm"
+below = { "Simulated temperature" = 6.0, "Simulated wind power" = 15.0 }
+days = 2
+
 [simulation]
 first_day = 2009-07-01
 last_day = 2025-03-31

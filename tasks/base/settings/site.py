@@ -68,3 +68,13 @@ class ImpactSettings(Section):
     @classmethod
     def _address_or_path(cls, place: str) -> str:
         return web_address(place) if is_url(place) else place
+
+
+# The simulated world's own series.
+TEMPERATURE = ImpactSettings(
+    name="Simulated temperature", file="simulated", unit="°C", low="cold", high="warm"
+)
+WIND = ImpactSettings(
+    name="Simulated wind power", file="simulated", unit="GW", low="calm", high="windy"
+)
+SIMULATED_IMPACTS = (TEMPERATURE, WIND)

@@ -22,7 +22,7 @@ from postproc.quality.series_breaks import at_newest_level
 from postproc.trajectories.paths import Trajectories
 from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin import impact_schema as schema
-from tasks.bulletin.impacts.parts import published_period, published_week
+from tasks.bulletin.impacts.parts import published_period, published_record, published_week
 from tasks.bulletin.impacts.regimes import RegimeHistory
 from tasks.bulletin.impacts.series import Series, save_copies
 from tasks.bulletin.published import SERIES_PATHS
@@ -167,7 +167,13 @@ def _views(
         notes = [*notes, f"{impact.name} has no thirds for {', '.join(without_thirds)}: {reason}."]
     note, newest = " ".join(filter(None, notes)) or None, as_date(paths.known.last_day)
     part.series.append(
-        schema.ImpactSeries(name=impact.name, id=series.id, known_until=newest, note=note)
+        schema.ImpactSeries(
+            name=impact.name,
+            id=series.id,
+            known_until=newest,
+            note=note,
+            record=published_record(paths),
+        )
     )
     return part
 

@@ -21,6 +21,7 @@ from tasks.bulletin.impact_schema import (
     Impact,
     ImpactPeriod,
     ImpactSkill,
+    SeriesRecord,
     TercileForecast,
 )
 from tasks.bulletin.parts import DECIMALS, TERCILES
@@ -72,6 +73,19 @@ def published_week(period: ImpactPeriod, paths: SeriesPaths) -> Impact:
             zip(REGIMES, map(_known, typical_effects(paths, week_leads(MAIN_WEEK))), strict=True)
         ),
         learned_until=as_date(paths.model.past.last_day),
+    )
+
+
+def published_record(paths: SeriesPaths) -> SeriesRecord:
+    known, normal = paths.known, paths.model.normal
+    mean, std = normal.mean_and_std(known.first_day + np.arange(len(known.standard)))
+    values = normal.transform.inverse(mean + std * known.standard)
+    lower, upper = (bound if np.isfinite(bound) else None for bound in normal.transform.bounds)
+    return SeriesRecord(
+        lowest=significant(np.nanmin(values)),
+        highest=significant(np.nanmax(values)),
+        bounds=(lower, upper),
+        weekdays=(np.flatnonzero(normal.weekdays) + 1).tolist(),
     )
 
 

@@ -19,12 +19,12 @@ from tasks.archive.local_paths import file_signature, matching_files
 from tasks.archive.series_runs import Offer, RunCopy, steps_in_use
 from tasks.base.settings import Settings
 from tasks.base.settings.impact_ensembles import ImpactEnsembleSettings
-from tasks.base.settings.site import ImpactSettings
+from tasks.base.settings.site import TEMPERATURE, ImpactSettings
 from tasks.base.store.derived import digest
 from tasks.base.store.formats import encode_arrays, read_arrays
 from tasks.base.store.kinds import SERIES_RUNS
 from tasks.base.store.objects import Objects, StoreUnavailable
-from tasks.bulletin.impacts.simulated import SIMULATED_MODEL, TEMPERATURE, simulated_runs
+from tasks.bulletin.impacts.simulated import SIMULATED_MODEL, simulated_runs
 from tasks.readers.run_steps import by_start, conflicting, daily_values
 from tasks.readers.runs import READER_VERSION, read_runs
 from tasks.readers.slabs import Names

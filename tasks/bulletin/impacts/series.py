@@ -23,12 +23,12 @@ from postproc.quality.series import disagreement, series_flags
 from tasks.archive.local_paths import file_digest
 from tasks.archive.strays import continue_series, with_blanks
 from tasks.base.settings import Settings
-from tasks.base.settings.site import ImpactSettings
+from tasks.base.settings.site import SIMULATED_IMPACTS, ImpactSettings
 from tasks.base.store.derived import digest, read_derived, write_derived
 from tasks.base.store.formats import read_arrays
 from tasks.base.store.kinds import SERIES
 from tasks.base.store.objects import Objects, StoreUnavailable
-from tasks.bulletin.impacts.simulated import SIMULATED_IMPACTS, simulated_series
+from tasks.bulletin.impacts.simulated import simulated_series
 from tasks.readers.series import SeriesFile
 from tasks.sources.series import local_file, place_label
 
@@ -132,13 +132,11 @@ class Series:
 
 
 def impacts_in_use(settings: Settings) -> tuple[ImpactSettings, ...]:
-    """The operator's series. A simulated world that names none has its own."""
-    if settings.simulated and "impacts" not in settings.model_fields_set:
-        return SIMULATED_IMPACTS
-    names = [impact.name for impact in settings.impacts]
+    """The settings' series, which must have different names."""
+    names = [impact.name for impact in settings.series]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"impacts: two series are called {twice[0]!r}", "Rename one.")
-    return settings.impacts
+    return settings.series
 
 
 def series_id(impact: ImpactSettings) -> str:

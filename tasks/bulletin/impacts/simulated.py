@@ -7,17 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tasks.base import clock
-from tasks.base.settings.site import ImpactSettings
+from tasks.base.settings.site import TEMPERATURE, WIND, ImpactSettings
 from tasks.base.settings.sources import SimulationSettings
 from tasks.sources.simulated.world import SimulatedModel, World
 
-TEMPERATURE = ImpactSettings(
-    name="Simulated temperature", file="simulated", unit="°C", low="cold", high="warm"
-)
-WIND = ImpactSettings(
-    name="Simulated wind power", file="simulated", unit="GW", low="calm", high="windy"
-)
-SIMULATED_IMPACTS = (TEMPERATURE, WIND)
 # The temperature has an ensemble: a small one, which runs on Mondays.
 SIMULATED_MODEL = "simulated"
 MODEL, MEMBERS = SimulatedModel(stream=100, last_lead=21), 6

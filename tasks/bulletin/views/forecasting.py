@@ -1,8 +1,10 @@
 """A bulletin's forecasts that are read off its trajectories."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from postproc.names import WEEKS, week_leads
@@ -16,8 +18,8 @@ from tasks.bulletin.views import VIEWS
 from tasks.bulletin.views.view import Paths
 
 NO_TRAJECTORIES = (
-    "There are no trajectories, days, calendar periods or spells: the analysis record has too "
-    "many gaps to draw them from."
+    "There are no trajectories, days, calendar periods, spells or events: the analysis record "
+    "has too many gaps to draw them from."
 )
 NO_PATH_MODEL = (
     "This release has no trained model of daily paths. Until the next training, the maps and "
@@ -27,9 +29,18 @@ NO_PATH_MODEL = (
 
 
 def with_views(
-    settings: Settings, bulletin: Bulletin, trajectories: Trajectories | None
+    settings: Settings,
+    bulletin: Bulletin,
+    trajectories: Trajectories | None,
+    series: Mapping[str, np.ndarray] | None = None,
+    usual_series: Mapping[str, np.ndarray] | None = None,
 ) -> Bulletin:
-    """A copy with all that follows from its trajectories, or a note of what is left out."""
+    """A copy with all that follows from its trajectories, or a note of what is left out.
+
+    Args:
+        series: The impact series' paths, by name, with the trajectories' members.
+        usual_series: The same for climatology.
+    """
     if trajectories is None:
         return bulletin.model_copy(update={"notes": [*bulletin.notes, NO_TRAJECTORIES]})
     file = TrajectoryFile(
@@ -42,17 +53,13 @@ def with_views(
     )
     notes = bulletin.notes + ([NO_PATH_MODEL] if trajectories.classifier is None else [])
     bulletin = bulletin.model_copy(update={"notes": notes, "trajectories": file})
-    sources = [
-        Paths(bulletin.start, index, trajectories.classifier)
-        for index in (trajectories.forecast, trajectories.climatology)
-    ]
+    start, classifier = bulletin.start, trajectories.classifier
+    forecast = Paths(start, trajectories.forecast, classifier, series or {})
+    climatology = Paths(start, trajectories.climatology, classifier, usual_series or {})
     for view in VIEWS:
-        entries = []
-        for fields in view.targets(settings, bulletin):
-            target = view.forecast_type.model_construct(**fields)
-            numbers = view.forecast_fields(*(view.measure(paths, target) for paths in sources))
-            entries.append(view.forecast_type.model_validate(fields | numbers))
-        if entries:
+        bulletin.notes += view.notes(settings, bulletin)
+        targets = view.targets(settings, bulletin)
+        if entries := [view.forecast(fields, forecast, climatology) for fields in targets]:
             setattr(bulletin, view.name, entries)
     return bulletin
 

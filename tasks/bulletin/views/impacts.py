@@ -21,13 +21,13 @@ from tasks.bulletin.impact_schema import (
     TercileOutcome,
 )
 from tasks.bulletin.parts import DECIMALS, TERCILES
-from tasks.bulletin.views.view import Fields, Paths, Value, View
+from tasks.bulletin.views.view import Fields, Paths, Value, View, period_label
 
 THIRDS = dict.fromkeys(TERCILES, round(1 / 3, DECIMALS))
 
 
 class Terciles(View):
-    quantity, rests_on_analyses = "tercile", False
+    quantity = "tercile"
     score = staticmethod(ranked_probability_score)
 
     def measure(self, paths: Paths, target: Any) -> Fields:
@@ -46,6 +46,9 @@ class Terciles(View):
 
     def series(self, target: Any) -> tuple[str]:
         return (getattr(target, self.target_fields[0]),)
+
+    def rests_on_analyses(self, target: Any) -> bool:
+        return False
 
     def outcome_fields(self, observed: Fields) -> Fields:
         return observed
@@ -71,5 +74,7 @@ class ImpactPeriods(Terciles):
     forecast_type, outcome_type = ImpactPeriod, ImpactPeriodOutcome
     target_fields = ("series", "period")
 
-    def scorecard_label(self, start: date, target: ImpactPeriod) -> None:
-        """The scorecard has each series' week 3, from `impacts`."""
+    def scorecard_label(self, start: date, target: ImpactPeriod) -> str | None:
+        """A calendar period lies at another lead from each start."""
+        is_by_lead = target.period.startswith("week")
+        return period_label(target.series, target.period) if is_by_lead else None

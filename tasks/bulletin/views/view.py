@@ -34,6 +34,11 @@ class Paths:
     series_until: Mapping[str, date] = field(default_factory=dict)
 
 
+def period_label(subject: str, period: str) -> str:
+    """A scorecard label for a table of subjects by period. No name has a line break."""
+    return f"{subject}\n{period}"
+
+
 class View(ABC):
     """One kind of question that is asked of paths. A target is one such question."""
 
@@ -45,12 +50,15 @@ class View(ABC):
     quantity, observed_as = "probability", "happened"  # the fields that are scored
     headline = "forecast"  # the method to act on
     score = staticmethod(squared_error)
-    rests_on_analyses = True  # so its outcomes are preliminary while those are
     smallest_revision = 0.0  # any smaller change in an outcome is rounding
 
     def targets(self, settings: Settings, bulletin: Bulletin) -> Iterable[Fields]:
         """Each target's fields, or none if the forecasts are not read off the trajectories."""
         return ()
+
+    def notes(self, settings: Settings, bulletin: Bulletin) -> list[str]:
+        """Why any target that the settings ask for is left out."""
+        return []
 
     @abstractmethod
     def measure(self, paths: Paths, target: Any) -> Any:
@@ -60,12 +68,22 @@ class View(ABC):
         the observations the outcome.
         """
 
+    def forecast(self, fields: Fields, forecast: Paths, climatology: Paths) -> Any:
+        """The bulletin's entry for one of the `targets`."""
+        target = self.forecast_type.model_construct(**fields)
+        numbers = (self.measure(paths, target) for paths in (forecast, climatology))
+        return self.forecast_type.model_validate(fields | self.forecast_fields(*numbers))
+
     def leads(self, start: date, target: Any) -> range:
         return leads_between(start, target.first_day, target.last_day)
 
     def series(self, target: Any) -> Iterable[str]:
         """The names of the impact series that a target rests on."""
         return ()
+
+    def rests_on_analyses(self, target: Any) -> bool:
+        """If so, its outcome is preliminary while they are."""
+        return True
 
     def scorecard_label(self, start: date, target: Any) -> str | None:
         """The scorecard pools the targets of all starts that share a label. None is left off."""

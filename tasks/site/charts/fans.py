@@ -1,11 +1,17 @@
 """Fans: a forecast's quantiles over time, in its own unit."""
 
+from datetime import timedelta
+from itertools import cycle
+
 import numpy as np
 
 from tasks.bulletin.impact_schema import QUANTILES, ImpactPeriod
+from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.view_schema import VortexDay
 from tasks.site.charts.axes import DayAxis, ValueAxis
 from tasks.site.charts.svg import band, line
+from tasks.site.colours import MEDIAN_COLOURS
+from tasks.site.editions import Edition
 from tasks.site.formatting import day, listed
 
 
@@ -19,25 +25,54 @@ class Fan:
 
 
 class ImpactFan:
-    """One series' calendar weeks, against the middle third of what is normal."""
+    """One series by day, with each model's median, against what is normal for its weeks.
 
-    def __init__(self, weeks: list[ImpactPeriod], observed: dict[str, float]) -> None:
-        """`observed` holds the means that are known, by period."""
-        self.axis = DayAxis(weeks[0].first_day, weeks[-1].last_day)
-        x = np.array([self.axis.middle(week.first_day, week.last_day) for week in weeks])
-        quantiles = np.array([[week.quantiles[name] for week in weeks] for name in QUANTILES])
+    A bulletin without the series' paths has a fan of its calendar weeks instead.
+    """
+
+    def __init__(self, edition: Edition, name: str, weeks: list[ImpactPeriod]) -> None:
+        start, paths = edition.bulletin.start, edition.series_paths(name)
+        self.is_daily = paths is not None
+        if paths is None:
+            self.axis = DayAxis(weeks[0].first_day, weeks[-1].last_day)
+            x, medians = self._middles(weeks), {}
+            quantiles = np.array([[week.quantiles[q] for week in weeks] for q in QUANTILES])
+        else:
+            self.axis = DayAxis(start + timedelta(1), start + timedelta(paths.shape[1] - 1))
+            # The fan passes over the weekdays that a series never has.
+            leads = 1 + np.flatnonzero(np.isfinite(paths[0, 1:]))
+            x = np.array([self.axis.middle(start + timedelta(lead)) for lead in leads.tolist()])
+            quantiles = np.quantile(paths[:, leads], [int(q[1:]) / 100 for q in QUANTILES], axis=0)
+            medians = _model_medians(edition.bulletin, name, leads)
+        observed, middles = edition.observed_means(name), self._middles(weeks)
         normal = np.array([(week.lower_limit, week.upper_limit) for week in weeks]).T
         means = np.array([observed.get(week.period, np.nan) for week in weeks])
-        self.values = ValueAxis(np.vstack([quantiles, normal, means]))
+        self.values = ValueAxis(np.concatenate([*quantiles, *normal, means, *medians.values()]))
         y = self.values.scale
         self.fan = Fan(x, y(quantiles))
-        self.normal = line(x, y(normal[0])) + line(x, y(normal[1]))
-        self.observed = [point for point in zip(x, y(means), strict=True) if np.isfinite(point[1])]
-        self.ticks = [
-            (place, day(week.first_day, year=False))
-            for place, week in zip(x.tolist(), weeks, strict=True)
+        self.models = [
+            (model, colour, line(x, y(median)))
+            for (model, median), colour in zip(medians.items(), cycle(MEDIAN_COLOURS))
         ]
+        self.normal = line(middles, y(normal[0])) + line(middles, y(normal[1]))
+        self.observed = [dot for dot in zip(middles, y(means), strict=True) if np.isfinite(dot[1])]
+        self.ticks = self.axis.mondays(every=2)
         self.warning = _unproven_weeks(weeks)
+
+    def _middles(self, weeks: list[ImpactPeriod]) -> np.ndarray:
+        return np.array([self.axis.middle(week.first_day, week.last_day) for week in weeks])
+
+
+def _model_medians(bulletin: Bulletin, name: str, leads: np.ndarray) -> dict[str, np.ndarray]:
+    """By the name of each of a series' models that has a run; NaN beyond its reach."""
+    models = (
+        model
+        for s in bulletin.impact_series
+        if s.name == name
+        for model in getattr(s, "models", ())
+    )
+    medians = {m.name: np.array(m.median, float)[leads] for m in models if m.median}
+    return {model: median for model, median in medians.items() if np.isfinite(median).any()}
 
 
 def _unproven_weeks(weeks: list[ImpactPeriod]) -> str:
