@@ -24,6 +24,7 @@ from tasks.bulletin.degraded import awaited
 from tasks.bulletin.ensembles import ensemble_uses
 from tasks.bulletin.impacts.forecasting import ImpactForecaster, ImpactForecasts
 from tasks.bulletin.impacts.regimes import release_history
+from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import read_series
 from tasks.bulletin.maps import height_maps
 from tasks.bulletin.publishing import Members
@@ -143,7 +144,10 @@ class Forecaster:
 
     @cached_property
     def _impacts(self) -> ImpactForecaster:
-        return ImpactForecaster(self._store, read_series(self._settings, self._store))
+        settings, store = self._settings, self._store
+        return ImpactForecaster(
+            store, read_series(settings, store), SeriesEnsembles(settings, store)
+        )
 
     def load(self, start: date) -> tuple[Release, Inputs]:
         """The release that serves a start, and its inputs."""

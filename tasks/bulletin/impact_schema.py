@@ -74,6 +74,25 @@ class SeriesRecord(Part):
     """The days of the week that it has. 1 is Monday."""
 
 
+class SeriesEnsemble(Part):
+    """The part that one model had in a series' forecast."""
+
+    name: str
+    source: str
+    """`files`, `gefs` or `simulated`."""
+    run: date | None
+    """The start of the run that was used; null if the forecast does without the model."""
+    members: int
+    past_runs: int
+    """How many runs it was calibrated on."""
+    weights: dict[str, Probability]
+    """By period: how far the forecast follows the model, from 0 to 1."""
+    median: list[float | None]
+    """By lead from 0, of the forecast with no other model. Null where the run has no value."""
+    note: str | None
+    """Why the model is missing, late or broken. It is also in the series' `note`."""
+
+
 class ImpactSeries(Part):
     """A series that the settings named at the time of issue."""
 
@@ -86,6 +105,7 @@ class ImpactSeries(Part):
     """Why the series is left out or out of date. It is also in the bulletin's `notes`."""
     record: SeriesRecord | None = None
     """Null if the series has no paths."""
+    models: list[SeriesEnsemble] = []
 
 
 class TercileOutcome(Outcome):

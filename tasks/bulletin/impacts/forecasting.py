@@ -14,6 +14,8 @@ import xarray as xr
 from postproc.calendar import as_date
 from postproc.errors import InputError, InsufficientData
 from postproc.impacts.anomalies import Anomalies
+from postproc.impacts.ensembles.blend import Blend, with_ensembles
+from postproc.impacts.ensembles.signal import Signal
 from postproc.impacts.model import RegimeRecord, SeriesModel
 from postproc.impacts.paths import SeriesPaths, draw_paths, require_stretches
 from postproc.impacts.periods import has_days, impact_periods, period_forecast
@@ -22,8 +24,14 @@ from postproc.quality.series_breaks import at_newest_level
 from postproc.trajectories.paths import Trajectories
 from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin import impact_schema as schema
-from tasks.bulletin.impacts.parts import published_period, published_record, published_week
+from tasks.bulletin.impacts.parts import (
+    published_model,
+    published_period,
+    published_record,
+    published_week,
+)
 from tasks.bulletin.impacts.regimes import RegimeHistory
+from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import Series, save_copies
 from tasks.bulletin.published import SERIES_PATHS
 from tasks.bulletin.schema import Bulletin
@@ -43,6 +51,8 @@ class ImpactForecasts:
     periods: list[schema.ImpactPeriod] = field(default_factory=list)
     series: list[schema.ImpactSeries] = field(default_factory=list)
     paths: dict[str, SeriesPaths] = field(default_factory=dict, compare=False)
+    # By series and model: what its runs say, for comparing the sources of skill.
+    signals: dict[str, dict[str, Signal]] = field(default_factory=dict, compare=False)
 
     @property
     def forecast(self) -> dict[str, np.ndarray]:
@@ -76,8 +86,10 @@ class _Fit:
 class ImpactForecaster:
     """Fits each series on the months that were over at the start. Only `save` writes anything."""
 
-    def __init__(self, store: Objects, all_series: list[Series]) -> None:
-        self._store, self.all_series = store, all_series
+    def __init__(
+        self, store: Objects, all_series: list[Series], ensembles: SeriesEnsembles
+    ) -> None:
+        self._store, self.all_series, self._ensembles = store, all_series, ensembles
         self.units = {series.impact.name: series.impact.unit for series in all_series}
         self._fits: dict[str, _Fit] = {}
         self._unsaved_series = all_series
@@ -97,12 +109,14 @@ class ImpactForecaster:
         for series in self.all_series:
             if (name := series.impact.name) in drawn:
                 with _or_left_out(series, parts):
-                    paths = drawn[name]
-                    parts[name] = _views(series, paths, notes[name], held_out=regimes.held_out)
+                    models = self._ensembles.known_at(series.impact, start)
+                    blend = with_ensembles(drawn[name], models, name)
+                    parts[name] = _views(series, blend, notes[name], held_out=regimes.held_out)
             forecasts.main_week.extend(parts[name].main_week)
             forecasts.periods.extend(parts[name].periods)
             forecasts.series.extend(parts[name].series)
             forecasts.paths.update(parts[name].paths)
+            forecasts.signals.update(parts[name].signals)
         return forecasts
 
     def labelled(self, start: date, forecasts: ImpactForecasts) -> xr.DataArray | None:
@@ -111,9 +125,10 @@ class ImpactForecaster:
         return label_series(start, forecasts.forecast, units) if units else None
 
     def save(self) -> None:
-        """Keep each series' values for later runs."""
+        """Keep each series' values, and its models' runs, for later cycles."""
         save_copies(self._store, self._unsaved_series)
         self._unsaved_series = []
+        self._ensembles.save()
 
     def _learn(
         self, series: Series, start: date, regimes: RegimeHistory, trajectories: Trajectories | None
@@ -145,12 +160,14 @@ class ImpactForecaster:
 
 
 def _views(
-    series: Series, paths: SeriesPaths, notes: list[str | None], *, held_out: bool
+    series: Series, blend: Blend, notes: list[str | None], *, held_out: bool
 ) -> ImpactForecasts:
-    impact, without_thirds = series.impact, []
+    impact, paths, without_thirds = series.impact, blend.paths, []
+    models = [published_model(impact, as_date(paths.start), part) for part in blend.parts]
+    notes = [*notes, *(model.note for model in models)]
     if not np.isfinite(paths.anomaly).all():
         raise InsufficientData("its values could not be fitted")
-    part = ImpactForecasts(paths={impact.name: paths})
+    part = ImpactForecasts(paths={impact.name: paths}, signals={impact.name: blend.signals})
     for period in impact_periods(as_date(paths.start)):
         if not has_days(paths, period.leads):
             continue
@@ -173,6 +190,7 @@ def _views(
             known_until=newest,
             note=note,
             record=published_record(paths),
+            models=models,
         )
     )
     return part

@@ -13,6 +13,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.forecasting import ImpactForecaster, ImpactForecasts
 from tasks.bulletin.impacts.parts import COLUMNS, table_row
 from tasks.bulletin.impacts.regimes import RegimeHistory
+from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import Series, read_series
 from tasks.bulletin.views.impacts import ImpactPeriods
 from tasks.bulletin.views.view import Paths
@@ -25,7 +26,9 @@ class ImpactHindcast:
 
     def __init__(self, settings: Settings, store: Objects) -> None:
         self._settings = settings
-        self._forecaster = ImpactForecaster(store, read_series(settings, store))
+        self._forecaster = ImpactForecaster(
+            store, read_series(settings, store), SeriesEnsembles(settings, store)
+        )
         self.units = self._forecaster.units  # by the name of each series
         self._outcomes = {s.impact.name: _sound_values(s) for s in self._forecaster.all_series}
         self._notes: dict[str, str | None] = {}

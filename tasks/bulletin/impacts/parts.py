@@ -5,11 +5,13 @@ from datetime import date, datetime, timedelta
 import numpy as np
 
 from postproc.calendar import as_date
+from postproc.impacts.ensembles.blend import ModelPart
 from postproc.impacts.paths import SeriesPaths
 from postproc.impacts.periods import (
     MIN_DAYS_SHARE,
     Period,
     PeriodForecast,
+    impact_periods,
     significant,
     typical_effects,
 )
@@ -21,6 +23,7 @@ from tasks.bulletin.impact_schema import (
     Impact,
     ImpactPeriod,
     ImpactSkill,
+    SeriesEnsemble,
     SeriesRecord,
     TercileForecast,
 )
@@ -86,6 +89,23 @@ def published_record(paths: SeriesPaths) -> SeriesRecord:
         highest=significant(np.nanmax(values)),
         bounds=(lower, upper),
         weekdays=(np.flatnonzero(normal.weekdays) + 1).tolist(),
+    )
+
+
+def published_model(impact: ImpactSettings, start: date, part: ModelPart) -> SeriesEnsemble:
+    sources = {table.name: table.source for table in impact.ensemble}
+    return SeriesEnsemble(
+        name=part.name,
+        source=sources.get(part.name, "simulated"),
+        run=None if part.run is None else as_date(part.run),
+        members=part.members,
+        past_runs=part.past_runs,
+        weights={
+            period.name: part.weight[period.leads].mean().round(DECIMALS)
+            for period in impact_periods(start)
+        },
+        median=[] if part.run is None else list(map(_known, part.median)),
+        note=part.note,
     )
 
 
