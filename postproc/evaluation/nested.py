@@ -1,8 +1,11 @@
 """Nested cross-validation: the whole of `train` is run again without each fold's years."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from postproc.calendar import DAY, is_sample_day, winter_year
@@ -13,19 +16,22 @@ from postproc.cases.table import build_cases
 from postproc.errors import InsufficientData
 from postproc.evaluation.plain_ridge import NAME, plain_ridge
 from postproc.evaluation.result import HeldOut
-from postproc.evaluation.trajectories import held_out_views
+from postproc.evaluation.trajectories import held_out_views, monthly_trajectories
 from postproc.methods.base import Options
 from postproc.model.forecast import forecast
 from postproc.model.training import Training, one_thread, train
 from postproc.regimes.activity import observed_outcomes
 from postproc.regimes.lowpass import HALF_WIDTH
 from postproc.trajectories.generation import PathModel
-from postproc.trajectories.paths import LAST_LEAD
+from postproc.trajectories.paths import LAST_LEAD, Trajectories
 from postproc.verification.folds import GAP, year_fold
 
 FOLDS = 8
 # Trajectories reach further than the weeks do.
 PATH_GAP = (LAST_LEAD + HALF_WIDTH) * DAY
+
+# From a fold's training and some held-out starts with their paths, to the impacts' scores.
+ImpactScorer = Callable[[Training, Iterable[tuple[date, Trajectories]]], pd.DataFrame]
 
 
 def scored_starts(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +57,9 @@ def train_without(inputs: Inputs, years: np.ndarray, options: Options) -> Traini
     return train(without_years(inputs, years), inputs.days[-1], options)
 
 
-def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
+def nested_fold(
+    inputs: Inputs, fold: int, options: Options, score_impacts: ImpactScorer | None = None
+) -> HeldOut:
     """One fold's forecasts, from a whole training that did not see its years."""
     starts, folds = scored_starts(inputs)
     starts = starts[folds == fold]
@@ -60,12 +68,16 @@ def nested_fold(inputs: Inputs, fold: int, options: Options) -> HeldOut:
         cases = build_cases(inputs, starts, training.model.basis, new_runs_only=True)
         table = forecast(training.model, cases)
         held_out = HeldOut.of(fold, training, cases, table, observed_outcomes(inputs.index, starts))
-        views = _views(inputs, training, cases, table)
+        if paths := _path_model(inputs, training, cases):
+            held_out = replace(held_out, views=held_out_views(paths, cases, table, inputs.index))
+            if score_impacts:
+                impacts = score_impacts(training, monthly_trajectories(paths, cases, table))
+                held_out = replace(held_out, impacts=impacts)
         share = _yardstick(training, cases)
 
     yardstick = xr.full_like(held_out.table.isel(method=[0]), np.nan).assign_coords(method=[NAME])
     yardstick["forecast"].loc[{"quantity": "share_active"}] = share[None]
-    return replace(held_out, table=xr.concat([held_out.table, yardstick], "method"), views=views)
+    return replace(held_out, table=xr.concat([held_out.table, yardstick], "method"))
 
 
 def _yardstick(training: Training, cases: xr.Dataset) -> np.ndarray:
@@ -80,13 +92,10 @@ def _yardstick(training: Training, cases: xr.Dataset) -> np.ndarray:
     return output["share_active"].values
 
 
-def _views(
-    inputs: Inputs, training: Training, cases: xr.Dataset, table: xr.Dataset
-) -> xr.Dataset | None:
+def _path_model(inputs: Inputs, training: Training, cases: xr.Dataset) -> PathModel | None:
     """None if the record has too many gaps for trajectories."""
     known = without_years(inputs, np.unique(cases["year"]), PATH_GAP)
     try:
-        model = PathModel.fit(known, training.model.basis, training.cases)
+        return PathModel.fit(known, training.model.basis, training.cases)
     except InsufficientData:
         return None
-    return held_out_views(model, cases, table, inputs.index)

@@ -24,6 +24,7 @@ class HeldOut:
     predictors: pd.DataFrame
     left_out: dict[str, str]
     views: xr.Dataset | None = None  # of the trajectories, as `held_out_views` gives them
+    impacts: pd.DataFrame | None = None  # the scores of each case of the impact series
 
     @classmethod
     def of(
@@ -64,6 +65,7 @@ class HeldOut:
         listed = {name: position for position, name in enumerate(available_methods())}
         order = sorted(table["method"].values.tolist(), key=lambda n: listed.get(n, len(listed)))
         views = [part.views for part in parts if part.views is not None]
+        impacts = [part.impacts for part in parts if part.impacts is not None]
         return cls(
             table.sel({"method": order}),
             join([part.cases for part in parts]),
@@ -71,6 +73,7 @@ class HeldOut:
             pd.concat([part.predictors for part in parts]),
             {name: why for part in parts for name, why in part.left_out.items()},
             join(views) if views else None,
+            pd.concat(impacts) if impacts else None,
         )
 
 

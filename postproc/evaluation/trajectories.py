@@ -1,9 +1,12 @@
 """The views of held-out trajectories, beside those of climatology and of what happened."""
 
+from collections.abc import Iterator
+from datetime import date
+
 import numpy as np
 import xarray as xr
 
-from postproc.calendar import as_days
+from postproc.calendar import as_date, as_days
 from postproc.cases.table import select_cases
 from postproc.names import HEADLINE
 from postproc.trajectories.generation import PathModel
@@ -45,6 +48,16 @@ def held_out_views(
     ]
     headline = table["forecast"].sel({"method": HEADLINE, "quantity": "share_active"}, drop=True)
     return xr.concat(parts, "start").assign(headline=headline.isel(start=rows))
+
+
+def monthly_trajectories(
+    model: PathModel, cases: xr.Dataset, table: xr.Dataset
+) -> Iterator[tuple[date, Trajectories]]:
+    """The first start of each month, with its paths."""
+    starts = as_days(cases["start"])
+    for row in np.unique(starts.astype("datetime64[M]"), return_index=True)[1]:
+        case = select_cases(cases, np.array([row]))
+        yield as_date(starts[row]), model.trajectories(case, table.isel(start=[row]))
 
 
 def _spaced(starts: np.ndarray, has_ensemble: np.ndarray) -> list[int]:

@@ -15,6 +15,7 @@ from postproc.names import QUANTITIES
 from tasks.base.outputs import write_csv
 from tasks.base.settings import Settings
 from tasks.bulletin.hindcast import forecast_rows
+from tasks.reports.evaluation.impact_scores import impact_scores
 from tasks.reports.evaluation.report import headline, write_report
 from tasks.reports.evaluation.trajectory_report import horizon_sentence
 
@@ -29,7 +30,8 @@ def write_evaluation(
     tables = score_tables(held_out)
     daily = {} if held_out.views is None else trajectory_tables(held_out.views)
     labels = {"protocol": protocol.value} | ({"data": "simulated"} if settings.simulated else {})
-    for name, table in (tables | daily | {"cases": _case_rows(held_out)}).items():
+    impacts = {} if held_out.impacts is None else {"impact_scores": impact_scores(held_out.impacts)}
+    for name, table in (tables | daily | impacts | {"cases": _case_rows(held_out)}).items():
         table.assign(**labels).to_csv(folder / f"{name}.csv", index=False, float_format="%.6g")
 
     # Year by year, since the whole has millions of rows.

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from tasks.archive.loading import load_inputs
 from tasks.base.settings import Settings
 from tasks.base.store import open_store
 from tasks.base.store.objects import Objects
+from tasks.bulletin.impacts.hindcast import ImpactHindcast
 from tasks.releases.definition import definition_for
 from tasks.releases.training import causal_inputs, choose_cut_off
+from tasks.reports.evaluation.impact_scores import impact_cases
 from tasks.sources import reread_local_sources
 
 log = logging.getLogger(__name__)
@@ -73,7 +76,9 @@ class Plan:
 def evaluate_fold(settings: Settings, job: tuple[Plan, int]) -> HeldOut:
     plan, fold = job
     log.info("Training and scoring fold %d of %d", fold + 1, plan.folds)
-    inputs = plan.inputs(settings, open_store(settings))
+    inputs = plan.inputs(settings, store := open_store(settings))
     if plan.protocol is Protocol.PAPER:
         return paper.paper_fold(inputs, fold, plan.methods, plan.options)
-    return nested.nested_fold(inputs, fold, plan.options)
+    impacts = ImpactHindcast(settings, store)
+    score_impacts = partial(impact_cases, impacts, inputs) if impacts.units else None
+    return nested.nested_fold(inputs, fold, plan.options, score_impacts)
