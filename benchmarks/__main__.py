@@ -16,6 +16,7 @@ OTHERS = (
     "second_model",
     "blend_prior",
     "impacts",
+    "impact_ensembles",
     "many_series",
     "trajectories",
 )

@@ -1,7 +1,7 @@
 """Simulated weather, and ensembles that know it for a while."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -31,8 +31,7 @@ class Weather:
 
     seed: int = 0
 
-    @property
-    @cache
+    @cached_property
     def shocks(self):
         return np.random.default_rng(self.seed).standard_normal(len(DAYS) + 100)
 

@@ -179,7 +179,7 @@ def test_a_model_with_few_runs_starts_from_the_prior():
 @pytest.mark.parametrize(
     ("runs", "reason"),
     [
-        (lambda: WEATHER.runs(MONTHLY[-3:]), "it needs 3 past runs on days that the series has"),
+        (lambda: WEATHER.runs(MONTHLY[-3:]), "it needs 3 past runs that have outcomes"),
         (lambda: WEATHER.runs(MONTHLY[:-2]), "no run that was due reaches beyond the start"),
         (lambda: changed(good(), lambda values: values * np.nan), "no run that was due reaches"),
         (lambda: changed(good(), lambda values: 0 * values + 280), "its values never vary"),

@@ -1,4 +1,4 @@
-"""Models' runs of a series, or of the weather that drives it, calibrated and blended into its paths.
+"""Models of a series, or of the weather that drives it, calibrated and blended into its paths.
 
-`blend.py` is the way in. docs/impacts.md describes the method.
+`blend.py` is the way in. docs/impact-ensembles.md describes the method.
 """

@@ -37,6 +37,8 @@ class ModelPart:
 
 @dataclass(frozen=True, eq=False)
 class Blend:
+    """A series' paths, and its models in the order that they were given."""
+
     paths: SeriesPaths
     parts: list[ModelPart]
     signals: dict[str, Signal]  # by name, of the models that could be calibrated
@@ -44,7 +46,7 @@ class Blend:
 
 @dataclass(frozen=True, eq=False)
 class _ReplayWithModels(Replay):
-    """On a model's past starts. Where no model has weight, the skill is that of the whole record."""
+    """On a model's past starts. Where no model has weight, the skill is the whole record's."""
 
     without_models: Replay
     has_weight: np.ndarray  # by lead

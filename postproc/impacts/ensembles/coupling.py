@@ -62,7 +62,7 @@ def _terms(days: np.ndarray) -> np.ndarray:
 
 
 def _independent_share(days: np.ndarray, anomaly: np.ndarray, observed: np.ndarray) -> float:
-    """What one pair of values is worth, since days persist and runs overlap (Bartlett's formula)."""
+    """What one pair of values is worth, as days persist (Bartlett's formula) and runs overlap."""
     persistence = np.prod(
         [(x[:, 1:] * x[:, :-1]).sum() / ((x[:, 1:] ** 2).sum() + TINY) for x in (anomaly, observed)]
     ).clip(0, MAX_PERSISTENCE)

@@ -36,7 +36,7 @@ def shaped(
         )
 
     remaining = np.where(used, mixing * mix([model.remaining for model in models]), 1)
-    # The less error the models leave, the more its size is taken from their past than from the paths.
+    # The less error the models leave, the more its size comes from their past, not the paths.
     present = np.array([std**2, _weekly(departures).var(axis=0)])
     runs = mix([np.full(len(mean), len(model.cases.starts)) for model in models])
     from_past = (1 - remaining) * runs / (runs + HALF_SAY_RUNS)

@@ -45,7 +45,7 @@ class Signal:
         past_runs = int(np.isfinite(runs.mean + observed)[:-1].any(axis=1).sum())
         if past_runs < MIN_PAST_RUNS:
             raise InsufficientData(
-                f"it needs {MIN_PAST_RUNS} past runs on days that the series has, and has {past_runs}"
+                f"it needs {MIN_PAST_RUNS} past runs that have outcomes, and has {past_runs}"
             )
         rough = run_anomalies(runs, normal)
         coupling = Coupling.fit(runs.days, rough.anomaly, observed)

@@ -27,7 +27,7 @@ def harmonics(days: np.ndarray, count: int) -> np.ndarray:
 
 
 def smoothed(values: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """Gaussian means along the last axis, with a width for each place. NaN stays, and is skipped."""
+    """Gaussian means along the last axis, with a width for each place. NaN stays NaN."""
     places = np.arange(len(widths))
     distances = np.abs(places[:, None] - places) / widths
     kernel = np.exp(-0.5 * distances**2) * (distances < 5)
