@@ -77,7 +77,7 @@ def model_runs(starts, values, name="model"):
     """Each run is due at its start."""
     coords = {
         "start": starts.values,
-        "lead": np.arange(values.shape[2]),
+        "lead": ("lead", np.arange(values.shape[2]), {"units": "days"}),
         "due": ("start", starts.values),
         "is_reforecast": ("start", np.zeros(len(starts), bool)),
     }

@@ -33,15 +33,24 @@ CASE_COLUMNS = ["start", *LABELS, "error", "reference", "inside"]
 SCORES = ["cases", "rps", "rps_climatology", "skill", "skill_low", "skill_high", "inside_90"]
 
 
-def impact_cases(
+def fold_cases(
     hindcast: ImpactHindcast,
     inputs: Inputs,
     training: Training,
     starts: Iterable[tuple[date, Trajectories]],
 ) -> pd.DataFrame:
-    """A row for each start, series, period and method that has an outcome."""
+    """The `impact_cases` of starts that a fold's training left out."""
     out_of_fold = label_out_of_fold(out_of_fold_arrays(training))
     regimes = RegimeHistory(inputs, training.model.basis.delays, out_of_fold)
+    return impact_cases(hindcast, regimes, starts)
+
+
+def impact_cases(
+    hindcast: ImpactHindcast,
+    regimes: RegimeHistory,
+    starts: Iterable[tuple[date, Trajectories]],
+) -> pd.DataFrame:
+    """A row for each start, series, period and method that has an outcome."""
     rows: list[tuple] = []
     for start, trajectories in starts:
         forecasts, observed = (

@@ -22,7 +22,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.impacts.hindcast import ImpactHindcast
 from tasks.releases.definition import definition_for
 from tasks.releases.training import causal_inputs, choose_cut_off
-from tasks.reports.evaluation.impact_scores import impact_cases
+from tasks.reports.evaluation.impact_scores import fold_cases
 from tasks.sources import reread_local_sources
 
 log = logging.getLogger(__name__)
@@ -80,5 +80,5 @@ def evaluate_fold(settings: Settings, job: tuple[Plan, int]) -> HeldOut:
     if plan.protocol is Protocol.PAPER:
         return paper.paper_fold(inputs, fold, plan.methods, plan.options)
     impacts = ImpactHindcast(settings, store)
-    score_impacts = partial(impact_cases, impacts, inputs) if impacts.units else None
+    score_impacts = partial(fold_cases, impacts, inputs) if impacts.units else None
     return nested.nested_fold(inputs, fold, plan.options, score_impacts)
