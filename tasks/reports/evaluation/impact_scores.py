@@ -89,8 +89,9 @@ def _cases(
     (row,) = target_rows(view, start, period, ImpactPeriodOutcome.model_construct(**outcome))
     label = period.period if period.kind == "forecast_week" else period.kind
     limits = np.array([period.lower_limit, period.upper_limit])
+    has_day = np.isfinite(methods["forecast"][0])
     for method, values in methods.items():
-        means = period_means(values, view.leads(start, period), np.isfinite(methods["forecast"][0]))
+        means = period_means(values, view.leads(start, period), has_day, least_share=1)
         if len(means := means[np.isfinite(means)]):
             chances = np.bincount(tercile(means, limits), minlength=len(TERCILES)) / len(means)
             error = row.score(dict(zip(TERCILES, chances, strict=True)))
