@@ -98,6 +98,15 @@ def test_a_model_fades_out_and_the_paths_keep_their_order():
     assert np.isfinite(found.parts[0].median).tolist() == [True] * 46 + [False] * 17
 
 
+def test_a_day_that_the_run_lacks_costs_only_that_day():
+    def without_lead_6(values):
+        values[-1, :, 6] = np.nan
+        return values
+
+    weight = blend(changed(good(), without_lead_6)).parts[0].weight
+    assert (weight[4:12] > 0.8).tolist() == [True, True, False, *[True] * 5]
+
+
 def test_lopsided_members_make_lopsided_paths():
     def with_tail(sign):
         def change(values):
@@ -182,6 +191,7 @@ def test_a_model_with_few_runs_starts_from_the_prior():
         (lambda: WEATHER.runs(MONTHLY[-3:]), "it needs 3 past runs that have outcomes"),
         (lambda: WEATHER.runs(MONTHLY[:-2]), "no run that was due reaches beyond the start"),
         (lambda: changed(good(), lambda values: values * np.nan), "no run that was due reaches"),
+        (lambda: changed(good(), lambda v: np.r_[v[:-1], v[-1:] + 15]), "its newest run lies far"),
         (lambda: changed(good(), lambda values: 0 * values + 280), "its values never vary"),
     ],
 )

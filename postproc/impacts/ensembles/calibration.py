@@ -15,7 +15,7 @@ from postproc.impacts.replay import Replay
 from postproc.impacts.shrinkage import TINY
 
 # The prior: a run's signal counts in full at first and fades as exp(-(lead / 18)²), give or take
-# 0.35. It repeats most of what the base knows, and at full weight takes away 60% of the error.
+# 0.35. It repeats most of what the base knows, and takes away 60% of the error that it should.
 PRIOR_FADE_DAYS, PRIOR_STD = 18, 0.35
 PRIOR_OVERLAP, PRIOR_GAIN, PRIOR_RUNS = 0.8, 0.6, 3
 # Runs within so many days of each other share one case.
@@ -64,14 +64,15 @@ class Calibration:
         alike = shares[:, None] * np.exp(-0.5 * unlike**2) * np.isfinite(base_error)
         alike *= np.isfinite(value) | np.isnan(value[-1])
         weight = np.where(np.isfinite(value[-1]) & (strength[-1] > 0), weights[-1], 0)
-        prior = 1 - PRIOR_GAIN * np.minimum(weight * strength[-1], 1) ** 2
+        explained = weight**2 * np.nan_to_num(at_leads(signal.variance, run_leads))
+        prior = 1 - PRIOR_GAIN * np.minimum(explained[-1], 1)
         base_variance, remaining = _errors(base_error, past_moves, alike, prior, widths)
 
         # A run with fewer members than the past ones, or a bias that is new, explains less.
-        explained = weight**2 * np.nan_to_num(at_leads(signal.variance, run_leads))
         lacking = (alike * explained).sum(axis=0) / (alike.sum(axis=0) + TINY) - explained[-1]
         remaining = np.minimum(remaining + lacking.clip(0) / base_variance[0], 1)
-        used = _until_it_fades(weight * (remaining[0] < 1)) > 0
+        helps = np.where(np.isnan(value[-1]), np.nan, weight * (remaining[0] < 1))
+        used = _until_it_fades(helps) > 0
         remaining[0, ~used] = 1
         spread = (1 - remaining[0]) * np.nan_to_num(at_leads(signal.spread, run_leads) - 1)
         surprise = (base_error - past_moves) ** 2 / (remaining[0] * base_variance[0])
@@ -121,8 +122,8 @@ def _weights(
 
 
 def _until_it_fades(weights: np.ndarray) -> np.ndarray:
-    """Skill that is lost at one lead does not come back at a later one."""
-    after_peak = np.arange(weights.shape[-1]) > weights.argmax(axis=-1)[..., None]
+    """Skill that is lost at one lead does not come back later. NaN is a gap, and no loss."""
+    after_peak = np.arange(weights.shape[-1]) > np.nan_to_num(weights).argmax(axis=-1)[..., None]
     return np.where(np.logical_or.accumulate(after_peak & (weights <= 0), axis=-1), 0, weights)
 
 

@@ -16,6 +16,8 @@ MIN_PAST_RUNS = 3
 SHARP_LEADS, LEADS_A_DAY = 3, 8
 # At least this share of the ensemble means' variance is taken as more than sampling noise.
 MIN_SIGNAL_SHARE = 0.1
+# In the model's variances: a run whose bias is less certain than this says nothing.
+MAX_UNCERTAINTY = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,8 @@ class Signal:
             normal: As `run_anomalies` takes it.
 
         Raises:
-            InsufficientData: If there are too few past runs, or they never vary.
+            InsufficientData: If there are too few past runs, they never vary, or the newest is
+                unlike them.
         """
         past_runs = int(np.isfinite(runs.mean + observed)[:-1].any(axis=1).sum())
         if past_runs < MIN_PAST_RUNS:
@@ -52,6 +55,10 @@ class Signal:
         # Once it is known how the series goes with the model, what happened can be told from bias.
         weather, level = _weather(rough, coupling, observed), level * coupling.slope[:, 0]
         anomalies = run_anomalies(runs, normal, weather=weather, level=level, shift=rough.shift)
+        if np.median(anomalies.uncertainty[-1]) > MAX_UNCERTAINTY:
+            raise InsufficientData(
+                "its newest run lies far from the others, as if the model is new"
+            )
         coupling = Coupling.fit(runs.days, anomalies.anomaly, observed)
 
         spread = np.where(runs.members > 1, runs.variance / anomalies.std**2, np.nan)
