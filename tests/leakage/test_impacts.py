@@ -19,6 +19,7 @@ from tasks.base.settings.site import ImpactSettings
 from tasks.base.store import open_store
 from tasks.bulletin.impacts.forecasting import ImpactForecaster
 from tasks.bulletin.impacts.regimes import RegimeHistory
+from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import Series
 from tests.leakage.record import DAYS, day, noise, other_after, span
 
@@ -42,7 +43,8 @@ def forecast(tmp_path):
             Series(ImpactSettings(name=name, file="a.csv", delay_days=2), some)
             for name, some in {"A": values, "B": values["1995":]}.items()
         ]
-        forecaster = ImpactForecaster(open_store(Settings(store=str(tmp_path))), all_series)
+        store = open_store(settings := Settings(store=str(tmp_path)))
+        forecaster = ImpactForecaster(store, all_series, SeriesEnsembles(settings, store))
         return forecaster.forecast(start, RegimeHistory(inputs, Delays(), None), TRAJECTORIES)
 
     return of

@@ -153,5 +153,5 @@ def _replay(paths: SeriesPaths, models: list[Calibration], shares: np.ndarray) -
         forecast=past.forecast + past_moves(models, shares, leading),
         scored=np.ones(len(past.starts), bool),
         without_models=paths.replay,
-        has_weight=shares.any(axis=0),
+        has_weight=shares.sum(axis=0) > 0,
     )

@@ -44,17 +44,18 @@ class Coupling:
             return cls(np.zeros(days.shape), anomaly)
         # A slope changes little within a run's first days.
         terms = _terms(days[:, short[len(short) // 2]])
-        pair = np.where(paired[:, short], [anomaly[:, short], observed[:, short]], 0)
-        share = _independent_share(days[:, short][paired[:, short]], *pair)
-        coefficients = _coefficients(terms, *pair, paired[:, short].sum(axis=1), share)
+        known = paired[:, short]
+        forecast, outcome = np.where(known, [anomaly[:, short], observed[:, short]], 0)
+        share = _independent_share(days[:, short][known], forecast, outcome)
+        coefficients = _coefficients(terms, forecast, outcome, known.sum(axis=1), share)
         coefficients = coefficients[np.r_[folds(len(days))[:-1], -1]]
         every_day = _terms(np.arange(days[0, 0], days[-1, -1] + 1))
         slope = (every_day[(days - days[0, 0]).astype(int)] @ coefficients[..., None])[..., 0]
 
         lagged = np.stack([at_leads(anomaly, np.arange(days.shape[1]) + lag) for lag in LAGS], -1)
         lagged = np.where(np.isnan(lagged), anomaly[..., None], lagged)
-        rows = (slope[..., None] * lagged)[:, short][paired[:, short]]
-        return cls(slope, lagged @ _lag_weights(rows, pair[1][paired[:, short]]))
+        rows = (slope[..., None] * lagged)[:, short][known]
+        return cls(slope, lagged @ _lag_weights(rows, outcome[known]))
 
 
 def _terms(days: np.ndarray) -> np.ndarray:

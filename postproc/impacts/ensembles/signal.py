@@ -74,7 +74,7 @@ class Signal:
             coupling.slope * smoothed(reliability * coupling.anomaly, blur),
             np.abs(coupling.slope),
             coupling.slope**2 * variance * reliability,
-            _relative_spread(smoothed(spread, np.full(len(leads), 1.5)), runs.kinds.any(axis=1)),
+            _relative_spread(smoothed(spread, np.full(len(leads), 1.5)), runs.kinds),
             np.where(coupling.slope[-1] < 0, -members, members) / size,
             past_runs,
         )
@@ -105,7 +105,8 @@ def _reliability(anomaly: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np
     return variance, variance / (variance + noise)
 
 
-def _relative_spread(spread: np.ndarray, other_system: np.ndarray) -> np.ndarray:
+def _relative_spread(spread: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     """Reforecasts often spread less than live runs, so each is compared with its own kind."""
+    other_system = kinds.sum(axis=1) > 0
     usual = np.array([mean_of_known(spread[rows], 0) for rows in (~other_system, other_system)])
     return np.nan_to_num((spread + TINY) / (usual[other_system.astype(int)] + TINY), nan=1.0)
