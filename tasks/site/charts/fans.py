@@ -65,12 +65,7 @@ class ImpactFan:
 
 def _model_medians(bulletin: Bulletin, name: str, leads: np.ndarray) -> dict[str, np.ndarray]:
     """By the name of each of a series' models that has a run; NaN beyond its reach."""
-    models = (
-        model
-        for s in bulletin.impact_series
-        if s.name == name
-        for model in getattr(s, "models", ())
-    )
+    models = (model for s in bulletin.impact_series if s.name == name for model in s.models)
     medians = {m.name: np.array(m.median, float)[leads] for m in models if m.median}
     return {model: median for model, median in medians.items() if np.isfinite(median).any()}
 
