@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from postproc.arrays import Arrays
 from postproc.errors import InputError
 from tasks.base.migrations import FORMAT_VERSION, Values, migrate
-from tasks.base.store.kinds import is_disposable
+from tasks.base.store.kinds import Life, kind_of
 from tasks.base.store.objects import Damaged, Objects
 
 # The types of object that `is_intact` can judge.
@@ -57,14 +57,14 @@ def undamaged(key: str) -> Iterator[None]:
 
 
 @contextmanager
-def _unless_disposable(key: str) -> Iterator[None]:
+def _unless_made_again(key: str) -> Iterator[None]:
     """Pass over damage to an object that its reader makes again."""
     try:
         yield
-    except Damaged:
-        if not is_disposable(key):
+    except Damaged as fault:
+        if kind_of(key).life not in (Life.DISPOSABLE, Life.ACCUMULATED):
             raise
-        log.warning("%s in the store is damaged, so it is made again.", key)
+        log.warning("%s", fault)
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -103,7 +103,7 @@ def read_record(store: Objects, key: str, kind: type[Stored]) -> Stored:
 
 
 def _record(content: bytes | None, key: str, kind: type[Stored]) -> Stored:
-    with _unless_disposable(key):
+    with _unless_made_again(key):
         if content is not None:
             return kind.decode(content, key)
     return kind()
@@ -155,8 +155,8 @@ def _json_beside(store: Objects, key: str, name: str) -> Values:
 
 
 def read_arrays(store: Objects, key: str) -> Arrays | None:
-    """The arrays at a key. None means that there are none, or disposable ones are damaged."""
-    with _unless_disposable(key):
+    """The arrays at a key. None means that there are none, or damaged ones to be made again."""
+    with _unless_made_again(key):
         if (content := store.read(key)) is not None:
             return decode_arrays(content, key, store)
     return None

@@ -14,6 +14,9 @@ class Life(StrEnum):
     """What it means to lose an object."""
 
     KEPT = "kept"  # it holds what nothing else does
+    # It is read again from the user's files, but alone holds what has since left them. A damaged
+    # one counts as absent, so that an impact series never stops the regime forecast.
+    ACCUMULATED = "accumulated"
     REBUILT = "rebuilt"  # a command repairs it from other objects, and it is missed until then
     DISPOSABLE = "disposable"  # it only saves work, so a damaged one counts as absent
 
@@ -192,7 +195,7 @@ JOBS = Kind("archive/jobs.json", Life.DISPOSABLE, "the jobs in the providers' qu
 GAPS = Kind("archive/gaps.json", Life.DISPOSABLE, "what the open sources were found to lack")
 OPEN_ERA5 = Kind("archive/open_era5.json", Life.DISPOSABLE, "how far the copies of ERA5 reach")
 
-# Saved work, and the service's own notes
+# Saved work, the impact series, and the service's own notes
 REDUCED_RUNS = Kind(
     "derived/{definition}/{delivery}.npz",
     Life.DISPOSABLE,
@@ -201,19 +204,16 @@ REDUCED_RUNS = Kind(
 )
 SERIES = Kind(
     "impacts/series/{series}.npz",
-    Life.DISPOSABLE,
+    Life.ACCUMULATED,
     "an impact series' values",
     "It is read again from its file. If that holds only the newest days, restore it from a backup.",
-)
-SERIES_FIT = Kind(
-    "impacts/fits/{series}.npz", Life.DISPOSABLE, "the fit that version 0.2 kept; no longer used"
 )
 SERIES_DOWNLOAD = Kind(
     "impacts/downloads/{address}", Life.DISPOSABLE, "the last good file from a series' address"
 )
 SERIES_RUNS = Kind(
     "impacts/runs/{pattern}.npz",
-    Life.DISPOSABLE,
+    Life.ACCUMULATED,
     "a model's runs of a series, from the files of one pattern",
     "They are read again from their files. If past runs have left those, restore it from a backup.",
 )
