@@ -34,3 +34,18 @@ def model_forecasts(bulletin: Bulletin) -> list[ModelForecast]:
         for calibrated, method in ((True, ensemble.calibrated_method), (False, ensemble.method))
         if any(method in week.methods for week in bulletin.weeks)
     ]
+
+
+class NewestMethodNames:
+    """One name for each model's method, since `ensemble` is whichever model came first that day."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, str] = {}
+
+    def of(self, bulletin: Bulletin) -> dict[str, str]:
+        """By this bulletin's name for a model's method, the newest. Ask from newest to oldest."""
+        models = model_forecasts(bulletin)
+        for model in (model for model in models if model.key not in self._by_key):
+            is_taken = model.method in self._by_key.values()
+            self._by_key[model.key] = model.method + (f"_{model.model_id}" if is_taken else "")
+        return {model.method: self._by_key[model.key] for model in models}

@@ -1,15 +1,23 @@
 """The service at a glance. `regimecast status` and Prefect's artifacts show the same tables."""
 
+from contextlib import suppress
 from datetime import timedelta
 from statistics import fmean
 
 from postproc.names import MAIN_WEEK
 from tasks.base import clock
 from tasks.base.settings import Settings
-from tasks.base.store.objects import Objects
-from tasks.bulletin.published import read_index, read_verification, read_withdrawal
+from tasks.base.store.objects import Damaged, Objects
+from tasks.bulletin.model_forecasts import NewestMethodNames
+from tasks.bulletin.published import (
+    read_index,
+    read_verification,
+    read_withdrawal,
+    require_bulletin,
+)
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.summary import summary
+from tasks.bulletin.views.weeks import Weeks
 from tasks.releases.index import ReleaseEntry, read_releases
 
 Rows = list[dict[str, str]]
@@ -69,8 +77,13 @@ def input_freshness(bulletin: Bulletin) -> Rows:
 def recent_scores(store: Objects) -> Rows:
     """Each method's error in `share_active`, beside climatology's on the same starts."""
     listings = [b for b in read_index(store).bulletins if MAIN_WEEK in b.verified_weeks][:SCORED]
-    verifications = filter(None, (read_verification(store, b.start) for b in listings))
-    scores = [week.scores for v in verifications for week in v.weeks if week.week == MAIN_WEEK]
+    names, scores = NewestMethodNames(), []
+    for listing in listings:
+        # A damaged start is left out. `verify` and `doctor` name it.
+        with suppress(Damaged):
+            newest = names.of(require_bulletin(store, listing.start))
+            if outcome := Weeks().entries(read_verification(store, listing.start)).get(MAIN_WEEK):
+                scores.append({newest.get(name, name): s for name, s in outcome.scores.items()})
     rows = []
     for method in sorted({method for week in scores for method in week}):
         scored = [week for week in scores if method in week]

@@ -31,9 +31,15 @@ class Scorecard:
         withdrawn = set(history["start"][history["withdrawn"] != ""])
         self.withdrawn = len(withdrawn)
         self.withdrawn_unverified = len(withdrawn - set(main["start"]))
-        self._count_hits(*(_by_start(main[main["quantity"] == name]) for name in QUANTITIES))
         starts = set(history["start"])
-        self._pool({start: scores[start] for start in sorted(scores) if str(start) in starts})
+        by_start = {start: scores[start] for start in sorted(scores) if str(start) in starts}
+        # The raw ensemble is the newest first model. Other models have had its column before.
+        firsts = {str(start): s.first_model for start, s in by_start.items() if s.first_model}
+        first_model = firsts[max(firsts)] if firsts else ""
+        of_others = main["start"].isin([s for s, first in firsts.items() if first != first_model])
+        main = main.assign(ensemble=main["ensemble"].mask(of_others, ""))
+        self._count_hits(*(_by_start(main[main["quantity"] == name]) for name in QUANTITIES))
+        self._pool(by_start, first_model)
 
     def _count_hits(self, mean: xr.Dataset, share: xr.Dataset, dominant: xr.Dataset) -> None:
         self.reliability = pooled.reliability(mean["forecast"], mean["observed"])
@@ -45,15 +51,12 @@ class Scorecard:
         calls = pooled.hits_and_misses(dominant["forecast"], dominant["observed"])
         self.calls = calls.to_dataframe().to_dict("index")
 
-    def _pool(self, by_start: Mapping[date, StartScores]) -> None:
-        pairs: dict[tuple[str, str, str], pooled.Pairs] = defaultdict(
-            dict
-        )  # by view, method, label
+    def _pool(self, by_start: Mapping[date, StartScores], first_model: str) -> None:
+        # By view, method and label.
+        pairs: dict[tuple[str, str, str], pooled.Pairs] = defaultdict(dict)
         titles: dict[str, str] = {}
-        first_model = ""
         for start, each in by_start.items():
             titles |= each.titles
-            first_model = each.first_model or first_model
             for view, by_method in each.scores.items():
                 for method, by_label in by_method.items():
                     for label, pair in by_label.items():

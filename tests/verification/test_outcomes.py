@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, date, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,12 @@ from postproc.regimes.activity import observed_outcomes
 from tasks.base.store.formats import read_record
 from tasks.bulletin.hindcast import hindcast
 from tasks.bulletin.impact_schema import Impact, ImpactOutcome
+from tasks.bulletin.model_forecasts import NewestMethodNames
 from tasks.bulletin.published import bulletin_key, read_verification
 from tasks.bulletin.views import VIEWS
 from tasks.bulletin.views.impacts import Impacts
 from tasks.bulletin.views.view import Paths
+from tasks.operation.status import recent_scores
 from tasks.site import update_site
 from tasks.site.record import RECORD, SiteRecord
 from tasks.site.schemas import json_schemas
@@ -130,6 +133,37 @@ def test_a_model_keeps_its_scores_when_it_is_renamed_and_moved(service):
     alone = {title: (own.value, own.cases) for (title, _), (own, _) in card.by_model.items()}
     assert alone == {"a, raw": (pytest.approx(0.6), 2), "new, raw": (pytest.approx(0.2), 2)}
     assert card.skill[3, "ensemble"].value == pytest.approx(0.75)
+
+
+def test_the_raw_ensembles_hit_rate_is_of_one_model(service):
+    history = read_history(service.store.read("public/v1/history.csv"))
+    history = history.assign(ensemble=history["forecast"])
+    starts = [date(2010, 1, day) for day in (4, 7, 11)]
+    history = pd.concat([history.assign(start=str(start)) for start in starts])
+    firsts = [StartScores(first_model=model) for model in ("a raw", "b raw", "b raw")]
+    (card,) = scorecards(history, dict(zip(starts, firsts, strict=True)))
+    assert (card.hit_rates["forecast"].cases, card.hit_rates["ensemble"].cases) == (3, 2)
+
+
+def test_recent_scores_follow_a_model_that_has_moved_or_gone():
+    def bulletin(**methods):
+        ensembles = [
+            SimpleNamespace(name=model, id=model, method=method, calibrated_method=None)
+            for model, method in methods.items()
+        ]
+        weeks = [SimpleNamespace(methods=methods.values())]
+        return SimpleNamespace(ensembles=ensembles, weeks=weeks)
+
+    names = NewestMethodNames()
+    assert names.of(bulletin(b="ensemble")) == {"ensemble": "ensemble"}
+    before = names.of(bulletin(a="ensemble", b="ensemble_b"))
+    assert before == {"ensemble": "ensemble_a", "ensemble_b": "ensemble"}
+
+
+def test_recent_scores_are_the_published_ones(service):
+    published = read_verification(service.store, START).weeks[1].scores
+    rows = {row["method"]: row["squared error"] for row in recent_scores(service.store)}
+    assert rows == {method: f"{own['share_active']:.4f}" for method, own in published.items()}
 
 
 def test_terciles_get_the_ranked_probability_score():
