@@ -91,8 +91,8 @@ def server_explained() -> Iterator[None]:
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
         raise (InputError if status < 500 else ServiceError)(
-            f"The Prefect server at {url} answered {status}. Check PREFECT_API_URL, which ends "
-            "in /api, and PREFECT_API_AUTH_STRING."
+            f"The Prefect server at {url} answered {status}",
+            "Check PREFECT_API_URL, which ends in /api, and PREFECT_API_AUTH_STRING.",
         ) from None
     except httpx.TransportError as error:
         fault = connection_fault(str(url), error)

@@ -103,8 +103,8 @@ class Catalogue(Record):
         if any((delivery.source == "simulated") != simulated for delivery in analyses):
             stored, asked = ("real", "simulated") if simulated else ("simulated", "real")
             raise InputError(
-                f"The store holds {stored} data, and the settings ask for {asked} data. "
-                "Set `store` to another place."
+                f"The store holds {stored} data, and the settings ask for {asked} data",
+                "Set `store` to another place.",
             )
 
 

@@ -56,7 +56,7 @@ def _deliveries_of_run(
     names = {table.id: table.name for table in settings.ensembles}
     if ensemble is not None and ensemble not in names.values():
         listed = ", ".join(names.values()) or "none"
-        raise InputError(f"The settings have no ensemble {ensemble!r}. They have: {listed}.")
+        raise InputError(f"The settings have no ensemble {ensemble!r}", f"They have: {listed}.")
     deliveries = [
         delivery
         for delivery in archived_ensembles(settings, store)

@@ -21,8 +21,8 @@ def require_due(settings: Settings, start: date) -> None:
     if schedule.issue_time(start) > now:
         raise InputError(
             f"The start {start} is in the future: it is not due until "
-            f"{schedule.issue_time(start):%Y-%m-%d %H:%M} UTC. The newest is "
-            f"{schedule.newest_start(now)}."
+            f"{schedule.issue_time(start):%Y-%m-%d %H:%M} UTC",
+            f"The newest is {schedule.newest_start(now)}.",
         )
 
 

@@ -110,7 +110,7 @@ def roll_back(store: Objects, to: str | None = None) -> list[ReleaseEntry]:
             retired[:] = promoted[promoted.index(found[0]) + 1 :]
         else:
             raise InputError(
-                f"No release {to!r} was ever promoted. `regimecast releases list` shows the ids."
+                f"No release {to!r} was ever promoted", "`regimecast releases list` shows the ids."
             )
         for release in retired:
             release.status, release.reason = "rolled back", f"in favour of {to}" if to else ""

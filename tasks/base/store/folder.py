@@ -116,8 +116,8 @@ class Folder(Objects):
         except OSError as error:
             lasting = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR)
             raise (InputError if lasting else StoreUnavailable)(
-                f"The store {self.root} cannot be used: {error.strerror}. Check its permissions "
-                "and free space, or set `store` to another place."
+                f"The store {self.root} cannot be used: {error.strerror}",
+                "Check its permissions and free space, or set `store` to another place.",
             ) from error
 
 

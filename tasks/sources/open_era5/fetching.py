@@ -92,7 +92,7 @@ def _admit(
         try:
             arrivals.examine(path, Delivery(name=name, source="open", kind="analysis"), again=True)
         except InputError as refusal:
-            raise ServiceError(str(refusal)) from None
+            raise ServiceError(refusal.cause, refusal.remedy) from None
 
 
 def _too_many_bad_days(subject: str, day: date, reason: str) -> ServiceError:
