@@ -19,12 +19,6 @@ FIRST_GUESS = np.array([0.0, 1.0, 0.1, 1.0])
 SIGNAL_SHARE = "trust"
 
 
-def normal_crps(mean: np.ndarray, std: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """The continuous ranked probability score of a normal distribution."""
-    z = (observed - mean) / std
-    return std * (z * (2 * ndtr(z) - 1) + 2 * _density(z) - 1 / np.sqrt(np.pi))
-
-
 def fit_emos(members: np.ndarray, observed: np.ndarray, weights: np.ndarray) -> Arrays:
     """Fit Normal(a0 + a1 mean, b0 + b1 variance) by least CRPS, for each trailing position.
 

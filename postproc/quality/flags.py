@@ -13,7 +13,6 @@ class Check(StrEnum):
     RANGE = "range"
     FLAT_LINE = "flat line"
     STEP = "step"
-    PAST = "agreement with its own past"
     ANALYSIS = "agreement with the analysis"
     MEMBERS = "distinct members"
 

@@ -88,7 +88,8 @@ class Catalogue(Record):
     """Every delivery, in order of arrival."""
 
     deliveries: list[Delivery] = []
-    # By an id under which a release may know a model, the id that its runs have moved to.
+    # By an id under which a release may know a model, the id that its runs have moved to. Nothing
+    # adds to it. No migration can resolve it, since that takes the settings.
     renamed: dict[str, str] = {}
 
     def newest(self) -> dict[tuple[str, str | None], Delivery]:

@@ -11,7 +11,8 @@ from tasks.archive.decoding import take
 
 # Two packings of one field differ by less than this, in metres or m/s.
 SAME_FIELD = 1.0
-# Added to a member's number for each hour by which it starts later than its namesake.
+# Runs from different hours of one day reuse the members' numbers. To tell them apart, this is
+# added to a number for each hour by which the member starts after the first with that number.
 LAGGED_MEMBER_STEP = 1000
 
 log = logging.getLogger(__name__)

@@ -62,7 +62,8 @@ class Intake:
         if known and known.sha256 == delivery.sha256 and not self._is_lost(known):
             if not delivery.driver or known.name == delivery.name:
                 return None
-            # Only its place is new. The catalogue must follow, to know the file if it goes missing.
+            # A driver's file has moved, unchanged. List it under its new path, so that it is
+            # recognised if it goes missing from there.
             delivery.fetched_at = known.fetched_at
         examined: Examined
         if delivery.kind == "analysis":

@@ -1,12 +1,18 @@
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.stats import norm
 from scores.probability import crps_for_ensemble
 
 from postproc.calendar import case_weights
-from postproc.learning.emos import couple, even_levels, fit_emos, normal_crps, predict_emos
+from postproc.learning.emos import couple, even_levels, fit_emos, predict_emos
 from postproc.verification.folds import year_splits
 from tests.shared_data import shared
+
+
+def normal_crps(mean, std, observed):
+    z = (observed - mean) / std
+    return std * (z * (2 * norm.cdf(z) - 1) + 2 * norm.pdf(z) - 1 / np.sqrt(np.pi))
 
 
 def test_the_normal_crps():
