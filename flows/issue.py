@@ -10,7 +10,13 @@ from prefect import flow
 from flows import runs
 from flows.jobs import has_release, report_crash, running_job, start_if_owed
 from flows.preview import preview_bulletin
-from flows.publication import fetch_inputs, issue_start, issue_starts, tell_readers
+from flows.publication import (
+    fetch_inputs,
+    issue_start,
+    issue_starts,
+    newest_complete_start,
+    tell_readers,
+)
 from flows.runs import child_run, name_run, show_bulletin, show_result
 from flows.service import Service
 from flows.steps import step
@@ -38,6 +44,7 @@ def issue_flow(
     start: date | None = None,
     through: date | None = None,
     preview: bool = False,
+    wait: bool = True,
 ) -> Bulletin | None:
     """Forecast a start, publish its bulletin, and back-fill verification.
 
@@ -46,6 +53,7 @@ def issue_flow(
         start: The start to issue. Without one, the newest is issued and gaps are filled.
         through: Issue every scheduled start from `start` up to this day.
         preview: Show the headline as an artifact, and publish nothing.
+        wait: If false, and the newest start's inputs are late, issue the start before it.
     """
     with running_job("issue", config) as service:
         if runs.is_deployed() and not (start or through or preview):
@@ -53,7 +61,7 @@ def issue_flow(
         check_request(service.settings, service.store, start, through, preview=preview)
         if preview:
             return _preview(service, start)
-        return _issue_as_asked(service, start, through)
+        return _issue_as_asked(service, start, through, wait=wait)
 
 
 def _issue_what_is_due(service: Service) -> Bulletin | None:
@@ -74,12 +82,16 @@ def _issue_what_is_due(service: Service) -> Bulletin | None:
     return bulletin
 
 
-def _issue_as_asked(service: Service, start: date | None, through: date | None) -> Bulletin:
+def _issue_as_asked(
+    service: Service, start: date | None, through: date | None, *, wait: bool
+) -> Bulletin:
     settings, store, named = service.settings, service.store, start is not None
     if start is None:
         # The newest start depends on how far the local files reach.
         step("read the local files", read_local_sources)(settings, store)
         start = newest_start(settings, store)
+        if not wait:
+            start = newest_complete_start(service, start)
     starts = step("choose the starts", named_starts)(settings, store, start, through)
     name_run(f"issue {' to '.join(map(str, sorted({starts[0], starts[-1]})))}")
     bulletin = issue_starts(service, starts, named=named)

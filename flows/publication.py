@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from flows.runs import warn
 from flows.service import Service
@@ -39,6 +39,19 @@ def issue_starts(service: Service, starts: Sequence[date], *, named: bool = Fals
     for start in track(starts, "Issuing"):
         bulletin = issue_start(service, forecaster, start)
     return bulletin
+
+
+def newest_complete_start(service: Service, start: date) -> date:
+    """The newest start up to this one that can be issued without waiting."""
+    schedule = service.settings.schedule
+    while clock.now() < schedule.deadline(start) and not read_bulletin(service.store, start):
+        fetch_inputs(service, [start])
+        draft = _forecast(Forecaster(service.settings, service.store, [start]), start)
+        if not draft.awaited:
+            break
+        log.info("The start %s still lacks %s.", start, " and ".join(draft.awaited))
+        start = schedule.start_by(start - timedelta(1))
+    return start
 
 
 def fetch_inputs(service: Service, starts: Sequence[date]) -> None:

@@ -32,6 +32,8 @@ DRIVER_NAMES = {
 }
 DRIVERS = tuple(DRIVER_NAMES)
 ENSEMBLE_NEEDS = ("ensemble", "corrected ensemble")
+# Reforecasts have 11 members. In training, real-time runs are cut to match, which bounds memory.
+TRAINING_MEMBERS = 11
 HEADLINE = "blend"
 
 

@@ -46,13 +46,17 @@ def live(
     if not (config := folder.absolute() / FILE_NAME).exists():
         print(f"Wrote {write_template(str(config), with_ecmwf=False)}.", flush=True)
     service = open_service(config)
-    from flows.live import run_live
+    from flows.live import describe_next, run_live
     from tasks.bulletin.published import FRONT_PAGE
 
-    _show(service, run_live(service, str(config)))
+    if bulletin := run_live(service, str(config)):
+        _show(service, bulletin)
+        print(describe_next(service.settings.schedule, bulletin))
     page = service.store.location(FRONT_PAGE)
     print(f"Open the site in a browser: {page if '://' in page else Path(page).as_uri()}")
-    print(f"To keep it going, and train on GEFS too: regimecast serve --config {config}")
+    print(
+        f"To keep it going, and train on all of GEFS's reforecasts: regimecast serve --config {config}"
+    )
 
 
 @app.command()

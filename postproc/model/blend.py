@@ -23,9 +23,11 @@ from postproc.calendar import SEASONS, case_weights
 from postproc.learning.shared_errors import relative_gram
 from postproc.methods.base import Method, Options
 from postproc.model.blend_prior import WeightPrior
-from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, WEEKS
+from postproc.names import INDEPENDENT_REGIMES, MAIN_WEEK, TRAINING_MEMBERS, WEEKS
 
 MIN_CASES = 20
+# With this many independent cases, the evidence far outweighs the prior.
+MEASURED_CASES = 20
 SHARE_DIMS = ("method", "start", "week", "regime")
 WITHOUT_ENSEMBLE, WITH_ENSEMBLE = 0, 1
 
@@ -71,32 +73,57 @@ class Blend:
         starts, seasons = shares["start"].values, shares["season"].values
         known = np.isfinite(errors).all(axis=-1)
         uses_ensemble = np.array([method.uses_ensemble for method in methods])
+        names, prior = tuple(method.name for method in methods), WeightPrior.of(methods)
         for key in np.ndindex(shape[:-1]):
             with_ensemble, season, week = key
             rows = (seasons == season) & known[0, :, week]
             if with_ensemble:
                 rows &= known[uses_ensemble, :, week].any(axis=0)
-            enough = known[:, rows, week].sum(axis=1) >= MIN_CASES
+            # A raw ensemble's first case counts, and so do the same cases of its rivals.
+            of_rivals = np.clip(rows.sum(), 1, MIN_CASES) if with_ensemble else MIN_CASES
+            least = np.select([prior.is_raw, uses_ensemble], [1, MIN_CASES], of_rivals)
+            enough = known[:, rows, week].sum(axis=1) >= least
             covered[key] = enough & (bool(with_ensemble) | ~uses_ensemble)
             covered[key][0] = True
             weights = case_weights(starts[rows])
             cases[key] = known[:, rows, week] @ weights
             counted = np.where(covered[key][:, None, None], errors[:, rows, week], np.nan)
             gram[key] = relative_gram(counted, weights)
-        names, prior = tuple(method.name for method in methods), WeightPrior.of(methods)
         return cls(names, uses_ensemble, prior, gram, covered, cases, options.seed, options.genetic)
 
-    def combine(self, shares: xr.DataArray) -> xr.Dataset:
+    def combine(self, shares: xr.DataArray, raw_runs: xr.Dataset | None = None) -> xr.Dataset:
         """Blend the methods that have a forecast.
+
+        Args:
+            shares: Any methods after the blend's own are the raw ensembles of models added later.
+            raw_runs: By method and start, a raw ensemble's `members`, and whether its run is
+                `usual`, so that the evidence applies to it. By default, all are as in training.
 
         Returns:
             `share_active` by start, week and regime; each method's `weight` by start and week,
-            summing to 1; and the `amplitude` by start and week.
+            summing to 1; whether it is that of an `uncalibrated` model, and whether it is still
+            `assumed`; and the `amplitude` by start and week.
         """
         shares = shares.transpose(*SHARE_DIMS)
-        values = shares.values
-        weight = self._weights(np.isfinite(values).all(axis=-1), shares["season"].values)
-        amplitude = self.amplitude[weight[self.uses_ensemble].any(axis=0).astype(int)]
+        values, season = shares.values, shares["season"].values
+        available, own = np.isfinite(values).all(axis=-1), len(self.names)
+        usual, members = np.array(True), np.array(TRAINING_MEMBERS)
+        if raw_runs is not None:
+            usual, members = (raw_runs[name].values[..., None] for name in ("usual", "members"))
+        uncalibrated = self._uncalibrated(available, season)
+        cases = np.zeros(available.shape)
+        cases[:own] = np.moveaxis(self.cases[WITH_ENSEMBLE, season], -1, 0)
+        cases *= usual
+
+        # With no evidence, a weight stays at the prior's centre, and the others share the rest.
+        untested = uncalibrated & (cases == 0)
+        models = available[:own][self.prior.is_raw].sum(axis=0) + available[own:].sum(axis=0)
+        weight = untested * self.prior.raw_weights / np.maximum(models, 1)
+        weight *= np.sqrt(np.minimum(members / TRAINING_MEMBERS, 1))
+        solved = self._weights((available & ~untested)[:own], season)
+        weight[:own] += (1 - weight.sum(axis=0)) * solved
+        amplitude = self.amplitude[solved[self.uses_ensemble].any(axis=0).astype(int)]
+        amplitude = np.where(untested.any(axis=0), 1, amplitude)
         mean = np.nansum(weight[..., None] * values, axis=0)
         share = mean + (amplitude[..., None] - 1) * (mean - values[0])
         # The amplitude may take a share halfway to 0 or 1, and never makes it a certainty.
@@ -104,6 +131,8 @@ class Blend:
         blended = {
             "share_active": (SHARE_DIMS[1:], share),
             "weight": (SHARE_DIMS[:-1], weight),
+            "uncalibrated": (SHARE_DIMS[:-1], uncalibrated),
+            "assumed": (SHARE_DIMS[:-1], uncalibrated & (cases < MEASURED_CASES)),
             "amplitude": (SHARE_DIMS[1:-1], amplitude),
         }
         return xr.Dataset(blended, shares.coords)
@@ -159,6 +188,13 @@ class Blend:
             },
         )
 
+    def _uncalibrated(self, available: np.ndarray, season: np.ndarray) -> np.ndarray:
+        """By method, start and week: the raw ensembles that alone speak for their model."""
+        own = len(self.names)
+        covered = self.covered[WITH_ENSEMBLE, season] | self.prior.is_raw
+        known = self.prior.uncalibrated(np.moveaxis(available[:own], 0, -1) & covered)
+        return np.concatenate([np.moveaxis(known, -1, 0), available[own:]])
+
     def _weights(self, available: np.ndarray, season: np.ndarray) -> np.ndarray:
         """Weights by method, start and week, from whether each of those has a forecast."""
         groups = []
@@ -202,7 +238,7 @@ class Blend:
         methods = list(situation.methods)
         key = int(self.uses_ensemble[methods].any()), situation.season, situation.week
         # Weights sum to 1, so their distance from the prior's centre is a quadratic form too.
-        departure = np.eye(len(methods)) - self.prior.centre(methods)[:, None]
+        departure = np.eye(len(methods)) - self.prior.centre(methods, situation.week)[:, None]
         outcomes = np.maximum(INDEPENDENT_REGIMES * self.cases[key][methods], 1)
         penalty = self.gram[key][0, 0] / (outcomes * self.prior.std**2)
         return self.gram[key][np.ix_(methods, methods)] + departure.T * penalty @ departure

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
-from postproc.calendar import as_days
+from postproc.calendar import as_days, season
 from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import cases_in_cut_off_climate, output_in_climate_of_starts
 from postproc.cases.inputs import Inputs
@@ -18,6 +18,7 @@ from postproc.methods.ensemble import RawEnsemble
 from postproc.methods.lim import LinearInverseModel
 from postproc.model.blend import Blend
 from postproc.model.calibration import calibrate
+from postproc.model.coverage import RunCoverage
 from postproc.model.running import (
     blendable_starts,
     method_view,
@@ -38,8 +39,7 @@ class Model:
     fitted: dict[str, Arrays]  # by method
     calibration: dict[str, Arrays]  # by method, the blend too
     blend: Blend
-    # By model and calendar day: whether reforecasts from that time of year were there to train on.
-    ensemble_days: np.ndarray
+    coverage: RunCoverage
 
     @property
     def methods(self) -> dict[str, Method]:
@@ -57,7 +57,7 @@ class Model:
         for part, by_method in (("fitted", self.fitted), ("calibration", self.calibration)):
             for name, learned in by_method.items():
                 arrays |= nest(f"{part}/{name}", learned)
-        return arrays | {"ensemble_days": self.ensemble_days}
+        return arrays | nest("coverage", self.coverage.to_arrays())
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Model":
@@ -67,7 +67,7 @@ class Model:
             {name: unnest(f"fitted/{name}", arrays) for name in blend.names},
             {name: unnest(f"calibration/{name}", arrays) for name in (*blend.names, HEADLINE)},
             blend,
-            arrays["ensemble_days"],
+            RunCoverage(**unnest("coverage", arrays)),
         )
 
 
@@ -78,7 +78,8 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
         `forecast` by method, quantity, start, week and regime, NaN where a method has none;
         each method's `weight` in the blend, and the blend's `amplitude`, by start and week; where
         a method `fell_back` to climatology; and `model_trusted`, by model and start: whether its
-        run was corrected and in a season trained for. `trusted` says whether any was.
+        run was corrected and in a season trained for. `trusted` says whether any was. Of the
+        weights, `uncalibrated` and `assumed` say what `Blend.combine` does.
     """
     cases = model.cases_for_methods(cases)
     trusted = _trusted_runs(model, cases)
@@ -90,9 +91,7 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
     }
 
     shares = forecast_table(forecasts)["forecast"].sel(quantity="share_active", drop=True)
-    shares = shares.sel({"method": list(model.fitted)})
-    blendable = blendable_starts(model.methods.values(), cases, trusted)
-    blended = model.blend.combine(shares.where(blendable.reindex_like(shares, fill_value=False)))
+    blended = _blend(model, cases, shares, trusted)
     forecasts[HEADLINE] = calibrate(
         model.calibration[HEADLINE], blended[["share_active"]], climatology
     )
@@ -102,11 +101,34 @@ def forecast(model: Model, cases: xr.Dataset) -> xr.Dataset:
     model_trusted = _by_model_and_start(cases, trusted)
     return forecast_table(forecasts).assign(
         weight=blended["weight"].reindex({"method": list(outputs)}, fill_value=0),
+        uncalibrated=blended["uncalibrated"].reindex({"method": list(forecasts)}, fill_value=False),
+        assumed=blended["assumed"].reindex({"method": list(forecasts)}, fill_value=False),
         amplitude=blended["amplitude"],
         fell_back=(("method", "start"), fell_back),
         model_trusted=model_trusted,
         trusted=model_trusted.any("model"),
     )
+
+
+def _blend(
+    model: Model, cases: xr.Dataset, shares: xr.DataArray, trusted: np.ndarray
+) -> xr.Dataset:
+    """A run that is not `trusted` counts only raw, and only if the prior gives that a weight."""
+    models = models_of(cases)
+    weighs_raw = "ensemble" in model.fitted and model.blend.prior.raw_weights.any()
+    if not weighs_raw:
+        shares = shares.sel({"method": list(model.fitted)})
+    methods = [m for name, m in available_methods(models).items() if name in shares["method"]]
+    blendable = blendable_starts(methods, cases, trusted, trusted | weighs_raw)
+    shares = shares.where(blendable.reindex_like(shares, fill_value=False))
+    if not cases.sizes["run"]:
+        return model.blend.combine(shares)
+    by_run = {"usual": model.coverage.is_usual(cases), "members": cases["members"].values}
+    raw_runs = xr.Dataset({name: _by_model_and_start(cases, v) for name, v in by_run.items()})
+    raw_runs = raw_runs.rename(model="method").assign_coords(
+        method=[model_method("ensemble", name, models) for name in models]
+    )
+    return model.blend.combine(shares, raw_runs.reindex({"method": shares["method"]}, fill_value=0))
 
 
 def _run_methods(model: Model, cases: xr.Dataset, trusted: np.ndarray) -> dict[str, Arrays]:
@@ -125,27 +147,20 @@ def _run_methods(model: Model, cases: xr.Dataset, trusted: np.ndarray) -> dict[s
     return outputs
 
 
-def _by_model_and_start(cases: xr.Dataset, runs: np.ndarray) -> xr.DataArray:
-    """Whether each model has one of these rows along `run` at each start."""
+def _by_model_and_start(cases: xr.Dataset, by_run: np.ndarray) -> xr.DataArray:
+    """Values along `run`, by model and start. They are zero or false where there is no run."""
     models, starts = models_of(cases), cases["start"].values
-    found = np.zeros((len(models), len(starts)), dtype=bool)
+    found = np.zeros((len(models), len(starts)), by_run.dtype)
     for row, name in enumerate(models):
-        found[row] = np.isin(
-            starts, cases["run"].values[runs & (cases["run_model"].values == name)]
-        )
+        runs = cases["run_model"].values == name
+        found[row, np.searchsorted(starts, cases["run"].values[runs])] = by_run[runs]
     return xr.DataArray(found, {"model": models}, ("model", "start"))
 
 
 def _trusted_runs(model: Model, cases: xr.Dataset) -> np.ndarray:
     """Along `run`: whether each is corrected, and of a model and time of year trained for."""
-    rows = np.searchsorted(cases["start"].values, cases["run"].values)
-    calendar_days, seasons = (cases[name].values[rows] for name in ("calendar_day", "season"))
-    trained_for = np.zeros(len(rows), dtype=bool)
-    for name, days in zip(model.basis.models, model.ensemble_days, strict=False):
-        trained_for |= (cases["run_model"].values == name) & days[calendar_days]
-    return np.asarray(
-        trained_for & cases["corrected"].values & model.blend.weighs_ensemble()[seasons]
-    )
+    weighed = model.blend.weighs_ensemble()[season(cases["run"].values)]
+    return np.asarray(model.coverage.covers(cases) & cases["corrected"].values & weighed)
 
 
 def forecast_starts(model: Model, inputs: Inputs, starts: np.ndarray) -> xr.Dataset:

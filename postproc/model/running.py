@@ -9,6 +9,7 @@ from postproc.arrays import Arrays
 from postproc.cases.table import models_of, present
 from postproc.errors import InsufficientData
 from postproc.methods.base import Method, Options
+from postproc.methods.ensemble import RawEnsemble
 from postproc.names import ENSEMBLE_NEEDS
 
 
@@ -26,10 +27,18 @@ def served_rows(method: Method, cases: xr.Dataset, runs: np.ndarray) -> np.ndarr
 
 
 def blendable_starts(
-    methods: Collection[Method], cases: xr.Dataset, runs: np.ndarray
+    methods: Collection[Method], cases: xr.Dataset, runs: np.ndarray, raw_runs: np.ndarray
 ) -> xr.DataArray:
-    """By method and start: whether it uses no ensemble, or one of these rows along `run`."""
-    rows = [served_rows(method, cases, runs) | (not method.uses_ensemble) for method in methods]
+    """By method and start: whether it uses no ensemble, or one of these rows along `run`.
+
+    Args:
+        raw_runs: The rows that count for a raw ensemble.
+    """
+    rows = [
+        served_rows(method, cases, raw_runs if isinstance(method, RawEnsemble) else runs)
+        | (not method.uses_ensemble)
+        for method in methods
+    ]
     return xr.DataArray(rows, {"method": [m.name for m in methods]}, ("method", "start"))
 
 

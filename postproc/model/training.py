@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from postproc.calendar import CALENDAR_DAYS, calendar_offset, is_sample_day
+from postproc.calendar import is_sample_day
 from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import (
     cases_in_cut_off_climate,
@@ -17,22 +17,18 @@ from postproc.cases.climate import (
 )
 from postproc.cases.delays import Protocol
 from postproc.cases.inputs import Inputs
-from postproc.cases.table import build_cases, models_of, of_model, present, select_cases
+from postproc.cases.table import build_cases, present, select_cases
 from postproc.errors import InputError, InsufficientData
 from postproc.methods import available_methods, model_method
 from postproc.methods.base import Method, Options
 from postproc.methods.climatology import SmoothClimatology
+from postproc.model.coverage import RunCoverage
 from postproc.model.folds import Folds
 from postproc.model.forecast import Model
 from postproc.model.running import blendable_starts
 from postproc.model.stacking import MethodOutputs, fit_stack, held_out_forecasts
-from postproc.names import DRIVERS
+from postproc.names import DRIVERS, TRAINING_MEMBERS
 from postproc.regimes.activity import observed_outcomes
-
-# Reforecasts have 11 members. Real-time runs are cut to match, which bounds memory.
-TRAINING_MEMBERS = 11
-# A calendar day is covered if this many years have a reforecast within so many days of it.
-COVER_YEARS, COVER_DAYS = 5, 21
 
 Progress = Callable[[Sequence[Method]], Iterable[Method]]
 
@@ -129,24 +125,16 @@ def fit_model(
             outputs[method.name] = output_in_climate_of_starts(output, sample, basis)
 
     kept = [method for method in methods if method.name in outputs]
-    blendable = blendable_starts(kept, sample, sample["corrected"].values)
+    coverage = RunCoverage.of(sample)
+    blendable = blendable_starts(
+        kept, sample, sample["corrected"].values, coverage.is_usual(sample)
+    )
     # The paper's protocol does not shrink forecasts towards climatology.
     past = MethodOutputs(kept, outputs, blendable, observed, basis.protocol is Protocol.OPERATIONAL)
     calibration, blend = fit_stack(past, options)
     blend.prepare_for_missing_inputs(kept)
-    model = Model(basis, fitted, calibration, blend, _covered_days(sample))
+    model = Model(basis, fitted, calibration, blend, coverage)
     smooth = folds.out_of_fold(SmoothClimatology("smooth_climatology"))
     smooth_share = output_in_climate_of_starts(smooth, sample, basis)["share_active"]
     out_of_fold = held_out_forecasts(past, options)
     return Training(model, left_out, sample, observed, out_of_fold, smooth_share)
-
-
-def _covered_days(cases: xr.Dataset) -> np.ndarray:
-    """By model and calendar day: whether enough years have a corrected run near it."""
-    covered = np.zeros((cases.sizes["model"], CALENDAR_DAYS), dtype=bool)
-    for days, model in zip(covered, models_of(cases), strict=True):
-        corrected = present(of_model(cases, model), "corrected ensemble")
-        position, year = cases["calendar_day"].values[corrected], cases["year"].values[corrected]
-        near = np.abs(calendar_offset(position, np.arange(CALENDAR_DAYS)[:, None])) <= COVER_DAYS
-        days[:] = [len(np.unique(year[rows])) >= COVER_YEARS for rows in near]
-    return covered

@@ -10,12 +10,14 @@ from postproc.calendar import as_days, case_weights, month
 from postproc.cases.basis import CaseBasis
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import models_of, of_model, present
+from postproc.methods import model_method
 from postproc.names import HEADLINE
 from postproc.trajectories.agreement import agree_with
 from postproc.trajectories.analogues import RAW_LEADS, Analogues, low_passed
 from postproc.trajectories.calibration import Calibration, Summary, continued
 from postproc.trajectories.classic import fit_classifier, label_classifier
 from postproc.trajectories.paths import Trajectories, label_paths, observed_paths
+from postproc.trajectories.steering import steered
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +79,32 @@ class PathModel:
         )
 
         mean = climatology.mean(axis=1)
-        ensembles = {}
-        for name, members in _trusted_members(case, table).items():
-            anomalies = continued(members - mean[: members.shape[1]])
-            anomalies = anomalies[np.isfinite(anomalies).all(axis=(1, 2))]
-            if self.calibration and self.calibration.knows(name) and len(anomalies) > 1:
-                ensembles[name] = anomalies
-        if self.calibration and ensembles:
-            rng = np.random.default_rng([start.item().toordinal(), 1])
-            paths = mean[:, None] + self.calibration.apply(paths - mean[:, None], ensembles, rng)
+        ensembles = _anomalies(case, mean)
+        calibrated = {
+            name: members
+            for name, members in ensembles.items()
+            if table["model_trusted"].sel(model=name).item()
+            and self.calibration
+            and self.calibration.knows(name)
+        }
+        raw_weights = {
+            name: weights
+            for name in ensembles
+            if name not in calibrated and (weights := _raw_weights(case, table, name)).any()
+        }
+        rng = np.random.default_rng([start.item().toordinal(), 1])
+        if self.calibration and calibrated:
+            paths = mean[:, None] + self.calibration.apply(paths - mean[:, None], calibrated, rng)
+        if raw_weights:
+            members = [ensembles[name] for name in raw_weights]
+            weekly = np.array(list(raw_weights.values()))
+            paths = mean[:, None] + steered(paths - mean[:, None], members, weekly, rng)
 
         shares = table["forecast"].sel(quantity="share_active").isel(start=0)
         return Trajectories(
             label_paths(agree_with(paths, shares.sel({"method": HEADLINE}).values)),
             label_paths(agree_with(climatology, shares.sel({"method": "climatology"}).values)),
-            tuple(ensembles),
+            (*calibrated, *raw_weights),
             label_classifier(self.classic) if self.classic else None,
             self.analogues.member_days(start),
         )
@@ -139,9 +152,19 @@ def _corrected_members(cases: xr.Dataset) -> dict[str, tuple[np.ndarray, np.ndar
     return found
 
 
-def _trusted_members(case: xr.Dataset, table: xr.Dataset) -> dict[str, np.ndarray]:
-    return {
-        model: members[0]
-        for model, (_, members) in _corrected_members(case).items()
-        if table["model_trusted"].sel(model=model).item()
-    }
+def _anomalies(case: xr.Dataset, mean: np.ndarray) -> dict[str, np.ndarray]:
+    """By model that has two or more: its whole members, less climatology's (lead, regime) mean."""
+    found = {}
+    for row, model in enumerate(case["run_model"].values.tolist()):
+        members = case["member_path"].values[row]
+        anomalies = continued(members - mean[: members.shape[1]])
+        if (whole := np.isfinite(anomalies).all(axis=(1, 2))).sum() > 1:
+            found[model] = anomalies[whole]
+    return found
+
+
+def _raw_weights(case: xr.Dataset, table: xr.Dataset, model: str) -> np.ndarray:
+    """By week, the headline's weight of a model whose raw members alone speak for it."""
+    method = model_method("ensemble", model, models_of(case))
+    weights = table["weight"].where(table["uncalibrated"], 0).isel(start=0)
+    return weights.reindex({"method": [method]}, fill_value=0).values[0]

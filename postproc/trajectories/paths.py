@@ -25,7 +25,7 @@ class Trajectories:
     forecast: xr.DataArray
     # What today's climate gives at this time of year, knowing nothing of the weather.
     climatology: xr.DataArray
-    # The models whose calibrated members were used; none for the linear inverse model alone.
+    # The models whose members were used; none for the linear inverse model alone.
     ensembles: tuple[str, ...] = ()
     # What `views.four_regimes` needs, unless the release lacks it.
     classifier: xr.Dataset | None = None

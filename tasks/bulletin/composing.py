@@ -68,7 +68,7 @@ def compose(
     season = SEASONS[case["season"].item()]
     weeks = {week: _week(table.sel(week=week).isel(start=0), start) for week in WEEKS}
     skills = [skill for skill in release.manifest.skill if skill.season == season]
-    lacks_ensemble = any(ensemble.learned and not ensemble.trusted for ensemble in ensembles)
+    lacks_ensemble = any(ensemble.learned and not ensemble.serves for ensemble in ensembles)
     lacks_analysis = inputs.screening.rewritten_analysis or not present(case, "analysis").all()
     as_scored = not (lacks_analysis or lacks_ensemble)
     degraded = degraded_reasons(case, ensembles, release, settings, inputs)
@@ -91,7 +91,13 @@ def compose(
         ],
         headline=HEADLINE,
         method_titles=titles,
-        outlook=outlook(weeks[MAIN_WEEK], skills, as_scored=as_scored, degraded=degraded),
+        outlook=outlook(
+            weeks[MAIN_WEEK],
+            skills,
+            as_scored=as_scored,
+            assumed=any(MAIN_WEEK in ensemble.assumed_weights for ensemble in ensembles),
+            degraded=degraded,
+        ),
         change=change_since(earlier, weeks[MAIN_WEEK]) if earlier else None,
         regimes=schema.Regimes.model_validate(
             {"origin": origin, "fitted": origin == "fit", "note": REGIME_NOTES[origin]}

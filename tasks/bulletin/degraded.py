@@ -27,10 +27,14 @@ def awaited(case: xr.Dataset, ensembles: Sequence[EnsembleUse]) -> list[str]:
 
 
 def ensemble_notes(ensembles: Sequence[EnsembleUse]) -> list[str]:
-    """Why a model is only shown, where the release never counted on it and another serves."""
-    if not any(ensemble.trusted for ensemble in ensembles):
-        return []
-    return [why for e in ensembles if not e.learned and (why := e.why_unweighted())]
+    """Whose weight is assumed, and who has none, where that is no fault."""
+    return [note for e in ensembles if (note := e.note()) and not _is_missed(e, ensembles)]
+
+
+def _is_missed(ensemble: EnsembleUse, ensembles: Sequence[EnsembleUse]) -> bool:
+    """Whether it has no weight, though the release counts on it or no other model serves."""
+    unserved = not any(other.serves for other in ensembles)
+    return not ensemble.serves and (unserved or ensemble.learned is not None)
 
 
 def degraded_reasons(
@@ -47,8 +51,8 @@ def degraded_reasons(
     reasons += _rewritten_reasons(screening)
     reasons += _flagged_runs(case, release, screening, refused=True)
     for ensemble in ensembles:
-        if (why := ensemble.why_unweighted()) and why not in ensemble_notes(ensembles):
-            reasons.append(why)
+        if (note := ensemble.note()) and _is_missed(ensemble, ensembles):
+            reasons.append(note)
         reasons += ensemble.faults()
     reasons += [
         f"The method {name} is no longer installed, so the headline does without it."

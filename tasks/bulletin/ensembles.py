@@ -22,7 +22,7 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin import schema
 from tasks.bulletin.impact_schema import QUANTILES
 from tasks.bulletin.view_schema import VortexDay
-from tasks.bulletin.wording import counted
+from tasks.bulletin.wording import counted, percent
 from tasks.releases.binding import bind_ensembles
 from tasks.releases.stored import Release, TrainedEnsemble
 
@@ -38,7 +38,15 @@ class EnsembleUse:
     due: date  # the start of the run that should be there
     run: xr.Dataset | None  # its row of the case
     trusted: bool
+    uncalibrated: bool  # whether its raw members alone speak for it
+    has_reforecasts: bool  # of this time of year, in the training
+    assumed_weights: dict[int, float]  # by week; empty if its weight is measured
     published: schema.Ensemble | None
+
+    @property
+    def serves(self) -> bool:
+        """Whether the blend weighed its run, even if it found no use for it."""
+        return self.trusted or self.uncalibrated
 
     def awaited(self) -> list[str]:
         """What is due and has not come."""
@@ -58,6 +66,8 @@ class EnsembleUse:
                 f"{as_date(run['run_start'].values)} stands in."
             )
         if not run["corrected"]:
+            if self.has_reforecasts:
+                yield f"The {subject}'s reforecasts are missing, so its bias is not removed."
             return
         cycle, bias_cycle, sets = (run[n].item() for n in ("cycle", "bias_cycle", "bias_sets"))
         if cycle != bias_cycle:
@@ -75,18 +85,23 @@ class EnsembleUse:
         if self._lacks_wind:
             yield f"The {subject}'s forecast of the polar vortex is missing, so it is not used."
 
-    def why_unweighted(self) -> str | None:
-        """Why a run that is shown has no weight in the headline, if that is so."""
-        if self.run is None or self.trusted:
+    def note(self) -> str | None:
+        """What its part in the headline rests on, unless that is a record of its own."""
+        if self.published is None:
             return None
-        if not self.run["corrected"]:
+        subject = self.subject
+        if not self.serves:
             return (
-                f"No reforecasts cover this time of year, so the {self.subject} is shown without "
-                "bias correction and the headline does without it."
+                f"The release has no weight for the {subject} at this time of year, so it is shown "
+                "and the headline does without it."
             )
+        if not self.assumed_weights:
+            return None
+        weights = ", ".join(f"{percent(w)} in week {n}" for n, w in self.assumed_weights.items())
+        bias = "" if self.published.bias_corrected else " Its bias is unknown, and is not removed."
         return (
-            "The release was not trained on reforecasts for this time of year, so the "
-            f"{self.subject} is shown and the headline does without it."
+            f"The {subject}'s weight is assumed, since too few runs like this one have been "
+            f"verified: {weights}.{bias}"
         )
 
     @property
@@ -121,7 +136,7 @@ def ensemble_uses(
     delays, models = release.model.basis.delays, models_of(case)
     start = as_date(case["start"].values[0])
     expected = [model for model in models if model in tables or model in learned]
-    uses = []
+    covered, uses = release.model.coverage.covers(case), []
     for model in expected:
         listed, runs = tables.get(model), of_model(case, model)
         offset = delays.run_offsets.get(model, settings.run_offset(listed) if listed else 0)
@@ -129,19 +144,22 @@ def ensemble_uses(
         if listed and delays.max_run_age:
             due = due_run(listed, settings.schedule, model_deliveries(catalogue, listed), due)
         run = runs.isel(run=0) if runs.sizes["run"] else None
-        name = listed.name if listed else model
+        name, raw = listed.name if listed else model, model_method("ensemble", model, models)
         published = None
         if listed and run is not None:
             published = _describe(listed, run, release, table)
         uses.append(
             EnsembleUse(
                 subject=f"{name} ensemble" if len(expected) > 1 else "ensemble",
-                method=model_method("ensemble", model, models),
+                method=raw,
                 is_listed=listed is not None,
                 learned=learned.get(model),
                 due=due,
                 run=run,
                 trusted=table["model_trusted"].sel(model=model).item(),
+                uncalibrated=bool(table["uncalibrated"].where(table["method"] == raw, 0).any()),
+                has_reforecasts=bool(covered[case["run_model"].values == model].any()),
+                assumed_weights=_assumed_weights(table, raw),
                 published=published,
             )
         )
@@ -157,22 +175,33 @@ def _describe(
         for method in release.model.methods.values()
         if method.uses_ensemble and method.sees(model, models)
     ]
+    raw = model_method("ensemble", model, models)
     trusted = table["model_trusted"].sel(model=model).item()
+    weights = table["weight"].reindex({"method": users if trusted else [raw]})
     return schema.Ensemble(
         id=listed.id,
         name=listed.name,
         source=listed.source,
         run_start=as_date(run["run_start"].values),
-        method=model_method("ensemble", model, models),
+        method=raw,
         calibrated_method=model_method("calibrated_ensemble", model, models),
         cycle=run["cycle"].item(),
         members=run["members"].item(),
         bias_corrected=run["corrected"].item(),
         reforecast_sets=run["bias_sets"].item(),
         reforecast_set_dates=run["bias_set_dates"].item().split(),
-        in_headline=trusted and bool(table["weight"].sel({"method": users}).sum() > 0),
+        in_headline=bool(weights.sum() > 0),
+        weight_assumed=bool(_assumed_weights(table, raw)),
         vortex=_vortex(run),
     )
+
+
+def _assumed_weights(table: xr.Dataset, method: str) -> dict[int, float]:
+    if method not in table["method"]:
+        return {}
+    raw = table[["weight", "assumed"]].sel({"method": method}).isel(start=0)
+    weights = raw["weight"].values[raw["assumed"].values].tolist()
+    return dict(zip(raw["week"].values[raw["assumed"].values].tolist(), weights, strict=True))
 
 
 def _vortex(run: xr.Dataset) -> list[VortexDay]:

@@ -102,6 +102,8 @@ class Ensemble(Part):
     reforecast_set_dates: list[date] = []
     """The model version dates of the sets that gave its bias, where reforecasts carry one."""
     in_headline: bool
+    weight_assumed: bool = False
+    """Whether its weight still rests mainly on a prior. `skill` then says nothing of its part."""
     vortex: list[VortexDay] = []
     """Leads 1 to 28. Empty if the run or its reforecasts have no stratospheric wind."""
 

@@ -33,6 +33,11 @@ def summary(bulletin: Bulletin) -> str:
             *lines,
             "",
             "The headline forecast, with climatology in brackets.",
+            *(
+                f"- The {ensemble.name} ensemble's weight is assumed, and not yet measured."
+                for ensemble in bulletin.ensembles
+                if ensemble.weight_assumed
+            ),
             *(f"- Degraded: {reason}" for reason in bulletin.degraded),
             *(f"- {series.note}" for series in bulletin.impact_series if series.note),
         ]

@@ -16,6 +16,7 @@ NEGLIGIBLE = 0.005
 # The methods that know nothing of today's weather.
 CLIMATOLOGIES = ("climatology", "recent_climatology")
 NOT_AS_SCORED = "This forecast lacks a main input, so expect less skill than the record shows."
+ASSUMED_WEIGHT = "An ensemble's weight in this forecast is assumed, and its skill is not measured."
 NO_SIGNAL = "No clear signal"
 NO_FORECAST = "No forecast"
 SEASON_MONTHS = {"winter": "November to March", "summer": "April to October"}
@@ -81,12 +82,18 @@ def named_regimes(week: Week, more: Sequence[Regime], less: Sequence[Regime]) ->
 
 
 def outlook(
-    week: Week, skills: Sequence[Skill], *, as_scored: bool = True, degraded: Sequence[str] = ()
+    week: Week,
+    skills: Sequence[Skill],
+    *,
+    as_scored: bool = True,
+    assumed: bool = False,
+    degraded: Sequence[str] = (),
 ) -> Outlook:
     """The headline in words, claiming no more than the record of skill supports.
 
     Args:
         as_scored: Whether the forecast had the main inputs that its record rests on.
+        assumed: Whether an ensemble has a weight in it that no record supports yet.
         degraded: What it had to do without, in sentences.
     """
     if _is_climatology(week):
@@ -97,7 +104,7 @@ def outlook(
     # A departure means nothing from a forecast that is not known to beat climatology.
     clear = [regime for regime in ranked if _is_proven(skill) and abs(departure[regime]) >= LEAN]
     more, less = [r for r in clear if departure[r] > 0], [r for r in clear if departure[r] < 0]
-    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and as_scored
+    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and as_scored and not assumed
     title = NO_SIGNAL
     if named := named_regimes(week, more, less):
         title = (
@@ -113,11 +120,12 @@ def outlook(
         )
     else:
         detail = f"{_shares(week, ranked[:1])} Without proven skill, that is no signal."
+    trust = _track_record(skill) if as_scored else NOT_AS_SCORED
     return Outlook(
         signal="strong" if strong else "lean" if clear else "none",
         title=title,
         detail=detail,
-        trust=_track_record(skill) if as_scored else NOT_AS_SCORED,
+        trust=f"{trust} {ASSUMED_WEIGHT}" if assumed else trust,
         more=more,
         less=less,
     )

@@ -32,8 +32,9 @@ def bind_ensembles(
             bound[model] = table
         else:
             added.append(table)
-    # Nothing can be mistaken for a model that the release only showed, so any may have its place.
-    vacant = [m.id for m in manifest.ensembles if not m.learned and m.id not in bound]
+    # Nothing can be mistaken for a model that the release never saw, so any may have its place.
+    unseen = (m.id for m in manifest.ensembles if not (m.learned or m.verified_runs))
+    vacant = [model for model in unseen if model not in bound]
     bound |= {model: added.pop(0) for model in vacant if added}
     for expected in manifest.ensembles:
         if other := next((t for t in added if t.id == expected.id or not bound), None):

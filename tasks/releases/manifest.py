@@ -56,7 +56,7 @@ def _ensembles(settings: Settings, training: Training) -> list[TrainedEnsemble]:
         m for m in model.methods.values() if m.uses_ensemble and not isinstance(m, RawEnsemble)
     ]
     leap_year = np.arange("2000-01-01", "2001-01-01", dtype="datetime64[D]")
-    for name, days in zip(model.basis.models, model.ensemble_days, strict=True):
+    for name, days in zip(model.basis.models, model.coverage.days, strict=True):
         runs = of_model(training.cases, name)
         wind, last_lead = False, 0
         if learned := bool(learners and days.any()):
@@ -68,6 +68,7 @@ def _ensembles(settings: Settings, training: Training) -> list[TrainedEnsemble]:
                 id=name,
                 source=sources[name],
                 learned=learned,
+                verified_runs=runs.sizes["run"],
                 wind=wind,
                 last_lead=last_lead,
                 months=np.unique(month(leap_year[days])).tolist(),

@@ -37,7 +37,8 @@ class TrainedEnsemble(BaseModel):
     id: str
     source: str  # the provider's model, or "files" or "simulated"
     learned: bool  # whether anything was fitted to its reforecasts
-    wind: bool  # whether they had the stratospheric wind
+    verified_runs: int = 0  # those that its weight was tested on, reforecasts or not
+    wind: bool  # whether its reforecasts had the stratospheric wind
     last_lead: int  # of a typical one; 0 if that is not known
     months: list[int]  # those that they cover, at least in part
 

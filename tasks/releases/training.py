@@ -1,7 +1,6 @@
 """From the archive to a promoted release."""
 
 import logging
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -70,21 +69,7 @@ def causal_inputs(
                 f"from the next {ROMI_LOOK_AHEAD} days too",
                 "Remove it.",
             )
-    return _without_quick_gefs(settings, with_true_dates(inputs, inputs.delays))
-
-
-def _without_quick_gefs(settings: Settings, inputs: Inputs) -> Inputs:
-    """GEFS is learned from once its reforecasts span the year.
-
-    A quick archive has a few members of a few weeks, enough for a bias but not for a weight.
-    """
-    if (gefs := settings.ensemble_from("gefs")) is None:
-        return inputs
-    months = {as_date(run.start).month for run in inputs.runs_of(gefs.id) if run.reforecast}
-    if len(months) == 12:
-        return inputs
-    log.info("GEFS gets no weight until `regimecast bootstrap` has fetched all its reforecasts.")
-    return replace(inputs, runs=tuple(run for run in inputs.runs if run.model != gefs.id))
+    return with_true_dates(inputs, inputs.delays)
 
 
 def train_to(settings: Settings, inputs: Inputs, cut_off: np.datetime64) -> Training:

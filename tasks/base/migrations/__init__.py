@@ -44,6 +44,7 @@ MIGRATIONS = (
     Migration("releases/*/manifest.json", 2, releases.mark_skill_unproven),
     Migration("releases/*/manifest.json", 2, releases.add_model_ids),
     Migration("releases/*/model.npz", 2, releases.name_first_models_fits, beside="manifest.json"),
+    Migration("releases/*/model.npz", 2, releases.give_raw_ensembles_no_prior),
     # Version 2 stored the entries of version 1 again without these changes.
     Migration("archive/catalogue.json", 2, archive.name_ordered_areas),
     Migration("archive/catalogue.json", 2, archive.redact_addresses),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from postproc.arrays import Arrays, nest
-from postproc.calendar import CALENDAR_DAYS
-from postproc.names import REGIMES
+from postproc.calendar import CALENDAR_DAYS, SEASONS
+from postproc.names import REGIMES, WEEKS
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.base.migrations.published import tested_by_type
 from tasks.base.settings.sources import default_model
@@ -79,6 +79,19 @@ def name_first_models_fits(arrays: Arrays, manifest: dict[str, Any]) -> None:
 def forget_worded_changes(triggers: dict[str, Any]) -> None:
     """Version 2 kept them as sentences. Its releases all owe a training, whatever was noted."""
     triggers["changes"] = {}
+
+
+def give_raw_ensembles_no_prior(arrays: Arrays) -> None:
+    """Version 2 weighted a model only where it had reforecasts, and then whatever its size."""
+    days = arrays.pop("model/ensemble_days")
+    by_season = len(days), len(SEASONS)
+    arrays |= {
+        "model/blend/prior/raw_weights": np.zeros(len(WEEKS)),
+        "model/blend/prior/model": np.full(len(arrays["model/blend/names"]), ""),
+        "model/coverage/days": days,
+        "model/coverage/members": np.full(by_season, np.inf),
+        "model/coverage/corrected": np.ones(by_season, dtype=bool),
+    }
 
 
 def _basis_additions(models: list[str]) -> Arrays:
