@@ -15,6 +15,7 @@ OTHERS = (
     "site",
     "second_model",
     "blend_prior",
+    "first_day",
     "impacts",
     "impact_ensembles",
     "many_series",

@@ -14,7 +14,6 @@ from postproc.calendar import is_sample_day
 from postproc.methods import available_methods
 from postproc.methods.base import Options
 from postproc.model.blend_fitting import fit_blend
-from postproc.model.blend_prior import WeightPrior
 from postproc.model.forecast import forecast_starts
 from postproc.model.training import train
 from postproc.regimes.activity import observed_outcomes
@@ -58,7 +57,9 @@ def skills(seed: int, years: int, predictable: bool) -> xr.Dataset:
     blend, _ = fit_blend(methods, past, past_observed, OPTIONS)
     unscaled = replace(blend, amplitude=np.ones(2))
     ranks = np.array([REGRESSIONS_FIRST.get(name, 0) for name in blend.names])
-    on_regressions = WeightPrior(ranks, np.array(blend.names), std=np.array(0.2))
+    on_regressions = replace(
+        blend.prior, rank=ranks, family=np.array(blend.names), std=np.array(0.2)
+    )
     blends = {
         "default": blend,
         "no amplitude": unscaled,

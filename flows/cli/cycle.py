@@ -54,9 +54,7 @@ def live(
         print(describe_next(service.settings.schedule, bulletin))
     page = service.store.location(FRONT_PAGE)
     print(f"Open the site in a browser: {page if '://' in page else Path(page).as_uri()}")
-    print(
-        f"To keep it going, and train on all of GEFS's reforecasts: regimecast serve --config {config}"
-    )
+    print(f"To keep it going, with the whole archive: regimecast serve --config {config}")
 
 
 @app.command()

@@ -12,6 +12,8 @@ from postproc.names import TRAINING_MEMBERS
 
 # A calendar day is covered if this many years have a reforecast within so many days of it.
 COVER_YEARS, COVER_DAYS = 5, 21
+# It takes this many runs in a season to learn from a few members what many would forecast.
+MANY_RUNS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,7 @@ class RunCoverage:
     """The training's runs in summary. Models come first in each array, in the cases' order."""
 
     days: np.ndarray  # by calendar day: whether enough years had a corrected run near it
+    runs: np.ndarray  # by season: how many there were
     members: np.ndarray  # by season: the size of the usual run, or 0 if there was none
     corrected: np.ndarray  # by season: whether most runs had their bias removed
 
@@ -28,15 +31,16 @@ class RunCoverage:
         models = models_of(cases)
         days = np.zeros((len(models), CALENDAR_DAYS), dtype=bool)
         members = np.zeros((len(models), len(SEASONS)))
-        corrected = np.zeros(members.shape, dtype=bool)
+        counts, corrected = np.zeros_like(members), np.zeros(members.shape, dtype=bool)
         for row, model in enumerate(models):
             runs = of_model(cases, model)
             days[row] = _covered_days(runs)
             seasons = season(runs["run"].values)
             for number in np.unique(seasons):
+                counts[row, number] = np.count_nonzero(seasons == number)
                 members[row, number] = np.median(runs["members"].values[seasons == number])
                 corrected[row, number] = runs["corrected"].values[seasons == number].mean() > 0.5
-        return cls(days, members, corrected)
+        return cls(days, counts, members, corrected)
 
     def to_arrays(self) -> Arrays:
         return asdict(self)
@@ -44,6 +48,11 @@ class RunCoverage:
     def covers(self, cases: xr.Dataset) -> np.ndarray:
         """Along `run`: whether each is of a model and a time of year that were trained for."""
         return _by_run(self.days, cases, calendar_day(cases["run"].values))
+
+    def can_calibrate(self, cases: xr.Dataset) -> np.ndarray:
+        """Along `run`: whether what the methods learned from the training's runs applies to it."""
+        many = _by_run(self.runs, cases, season(cases["run"].values)) >= MANY_RUNS
+        return self.covers(cases) & cases["corrected"].values & (many | self.is_usual(cases))
 
     def is_usual(self, cases: xr.Dataset) -> np.ndarray:
         """Along `run`: whether the season's training runs are a fair guide to its raw members.

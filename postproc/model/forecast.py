@@ -160,7 +160,7 @@ def _by_model_and_start(cases: xr.Dataset, by_run: np.ndarray) -> xr.DataArray:
 def _trusted_runs(model: Model, cases: xr.Dataset) -> np.ndarray:
     """Along `run`: whether each is corrected, and of a model and time of year trained for."""
     weighed = model.blend.weighs_ensemble()[season(cases["run"].values)]
-    return np.asarray(model.coverage.covers(cases) & cases["corrected"].values & weighed)
+    return np.asarray(model.coverage.can_calibrate(cases) & weighed)
 
 
 def forecast_starts(model: Model, inputs: Inputs, starts: np.ndarray) -> xr.Dataset:

@@ -178,7 +178,7 @@ def test_an_old_gap_that_spoils_a_long_mean_is_declared(real_record):
     assert "over half of its last 90 days" in reason
 
 
-def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_world):
+def test_a_season_that_the_training_lacked_has_an_assumed_weight(small_world):
     release = Forecaster(small_world.settings, small_world.store, [date(2024, 12, 2)]).load(
         date(2024, 12, 2)
     )[0]
@@ -191,9 +191,8 @@ def test_a_headline_without_its_ensemble_says_so_and_claims_no_record(small_worl
     bulletin = draft_bulletin(
         small_world.settings, small_world.store, replace(release, model=model), inputs, start
     ).bulletin
-    assert not bulletin.ensemble.in_headline
-    assert any("not trained on reforecasts" in reason for reason in bulletin.degraded)
-    assert bulletin.outlook.is_climatology
+    assert bulletin.ensemble.in_headline and bulletin.ensemble.weight_assumed
+    assert not bulletin.degraded and "is assumed" in bulletin.outlook.trust
 
 
 def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):

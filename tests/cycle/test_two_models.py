@@ -118,16 +118,21 @@ def test_either_model_alone_still_feeds_the_joint_regression(draft, tables, left
     assert "regression_all" in bulletin.week(3).methods
 
 
-def test_a_model_with_no_reforecasts_is_shown_with_no_weight(draft):
+def test_a_model_added_with_no_reforecasts_gets_an_assumed_weight(draft):
     expected = draft(THURSDAY).bulletin.week(3)
     world = WORLD.replace("reforecast_years = 7", "reforecast_years = 0")
     bulletin = draft(THURSDAY, f'{FIRST}{WEEKLY}{FIRST}name = "new"', world=world).bulletin
     added, week = bulletin.ensembles[-1], bulletin.week(3)
-    assert (added.name, added.bias_corrected, added.in_headline) == ("new", False, False)
+    assert (added.name, added.bias_corrected, added.in_headline) == ("new", False, True)
+    assert [e.weight_assumed for e in bulletin.ensembles] == [False, False, True]
     assert "ensemble_new" in week.methods and "ensemble_new" in bulletin.method_titles
-    assert week.methods["blend"] == expected.methods["blend"] and week.weights == expected.weights
+    rest = 1 - week.weights.pop("ensemble_new")
+    assert 0.9 <= rest < 0.97 and "new" in bulletin.trajectories.ensembles
+    assert week.weights == pytest.approx(
+        {n: rest * w for n, w in expected.weights.items()}, abs=1e-3
+    )
     assert not bulletin.degraded
-    assert any("new ensemble is shown without bias correction" in note for note in bulletin.notes)
+    assert any("new ensemble's weight is assumed" in note for note in bulletin.notes)
 
 
 def test_a_study_reads_the_files_of_one_model_only(trained):

@@ -1,6 +1,7 @@
 """From `init` to a bulletin with GEFS, with no token, against the stand-ins."""
 
 import json
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery
 from tasks.archive.gridded import write_gridded
 from tasks.archive.intake import intake
+from tasks.base.settings.template import write_template
 from tasks.operation.backlog import needs_quick_archive, work_owed
 from tasks.sources.open_era5.source import OpenEra5
-from tests.open_sources.conftest import START
+from tests.open_sources.conftest import ISSUE_TIME, START
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ def test_a_first_bulletin_with_no_account(settings, live, time, offline_cli, tmp
     assert log.index("Total: ") < log.index("MB/s")
     assert "train" in work_owed(service.settings, service.store)
 
-    assert "GEFS gets no weight" in cli("train").succeeded().err
+    cli("train").succeeded()
     assert list(work_owed(service.settings, service.store)) == ["issue", "bootstrap"]
     live.gefs.requests.clear()
     issue_flow.fn(None)
@@ -57,8 +59,7 @@ def test_a_first_bulletin_with_no_account(settings, live, time, offline_cli, tmp
     assert (bulletin["kind"], bulletin["issued_at"][:13]) == ("live", "2023-02-07T05")
     ensemble, provenance = bulletin["ensemble"], bulletin["provenance"]
     assert (ensemble["source"], ensemble["members"], ensemble["cycle"]) == ("gefs", 2, "GEFSv12")
-    assert ensemble["bias_corrected"] and not ensemble["in_headline"]
-    assert "the headline does without it" in " ".join(bulletin["degraded"] + bulletin["notes"])
+    assert ensemble["bias_corrected"] and ensemble["in_headline"]
     assert provenance["inputs"]["analysis"] == "2023-02-07"
     assert (provenance["cut_off"], provenance["analysis_filled_from"]) == (
         "2023-02-01",
@@ -81,3 +82,30 @@ def test_a_first_bulletin_with_no_account(settings, live, time, offline_cli, tmp
     pd.testing.assert_series_equal(replay(), as_issued)
     (tmp_path / f"store/archive/fresh/{START}.npz").unlink()
     assert not replay().equals(as_issued)
+
+
+def test_live_uses_its_ensemble_and_never_waits(settings, live, time, cli, tmp_path):
+    folder = tmp_path / "regimecast-live"
+    config = write_template(str(folder / "regimecast.toml"), with_ecmwf=False)
+    archive_early_years(Service.open(config).store, live.arco.weather)
+    live.gefs.lateness = timedelta(hours=4)
+
+    def run_live():
+        printed = cli("live").succeeded().out
+        return printed, json.loads((folder / "store/public/v1/latest.json").read_text())
+
+    printed, bulletin = run_live()
+    assert time.moment - ISSUE_TIME < timedelta(minutes=1)
+    assert (bulletin["start"], bulletin["degraded"]) == ("2023-02-02", [])
+    assert "from 2023-02-06, was due on Tuesday 2023-02-07 05:00 UTC" in printed
+    assert "weight is assumed" in printed
+    ensemble = bulletin["ensemble"]
+    assert ensemble["bias_corrected"] and ensemble["in_headline"] and ensemble["weight_assumed"]
+    assert bulletin["weeks"][0]["weights"]["ensemble"] > 0.1
+    assert bulletin["trajectories"]["ensembles"] == ["gefs"]
+    assert "weight in this forecast is assumed" in (folder / "store/public/index.html").read_text()
+
+    time.skip(hours=3)
+    printed, bulletin = run_live()
+    assert (bulletin["start"], bulletin["kind"], bulletin["degraded"]) == ("2023-02-06", "live", [])
+    assert "from 2023-02-09, is due on Friday 2023-02-10 05:00 UTC" in printed

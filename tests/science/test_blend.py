@@ -96,13 +96,17 @@ def test_a_method_with_few_cases_gets_the_weight_that_it_deserves():
             {"markov": 1 / 4, "lim": 1 / 4, "network": 1 / 4, "regression": 1 / 8, "ridge": 1 / 8},
         ),
         (("analysis",), {"calibrated_ensemble": 1 / 2, "calibrated_ensemble_second": 1 / 2}),
-        (("analysis", "corrected ensemble"), {"climatology": 1}),
+        (("analysis", "corrected ensemble", "ensemble"), {"climatology": 1}),
+        (
+            ("analysis", "corrected ensemble"),
+            {"climatology": 0.7, "ensemble": 0.15, "ensemble_second": 0.15},
+        ),
     ],
 )
 def test_the_prior_is_shared_by_the_families_that_use_every_input(absent, expected):
     names = [name for name, method in METHODS.items() if not set(absent) & set(method.needs)]
     positions = [list(METHODS).index(name) for name in names]
-    centre = WeightPrior.of(list(METHODS.values())).centre(positions)
+    centre = WeightPrior.of(list(METHODS.values())).centre(positions, week=1)
     assert {n: w for n, w in zip(names, centre, strict=True) if w} == pytest.approx(expected)
 
 
@@ -160,3 +164,35 @@ def test_weights_are_ready_for_any_subset_of_the_models_and_any_one_other_input(
     ):
         blend.combine(shares.where(~shares["method"].isin(absent)))
         assert set(blend.solved) == ready, absent
+
+
+def weighted_after(verified, ensemble, **raw_run):
+    """The raw ensemble's part in the last start's blend, once so many runs have been verified."""
+    shares = shares_of(lim=SIGNAL, ensemble=ensemble)
+    past = shares.copy()
+    past[-1, verified:] = np.nan
+    blend = Blend.fit(methods_of(shares), past, OBSERVED, Options())
+    today = shares.isel(start=[-1])
+    runs = xr.Dataset({"usual": True, "members": 11} | raw_run)
+    blended = blend.combine(today, runs.broadcast_like(today.isel(week=0, regime=0, drop=True)))
+    return blended.sel({"method": "ensemble"}).isel(start=0)
+
+
+@pytest.mark.parametrize(
+    ("ensemble", "deserved"), [(SIGNAL + OTHER_SIGNAL, 1), (noise(3, 0.1), 0)], ids=["good", "bad"]
+)
+def test_evidence_takes_over_from_the_stated_weight(ensemble, deserved):
+    none, few, many = (weighted_after(verified, ensemble) for verified in (0, 8, 1000))
+    assert none["weight"].values == pytest.approx([0.6, 0.3, 0.15])
+    assert 0 < abs(few["weight"] - none["weight"]).mean() < 0.2
+    assert many["weight"].values == pytest.approx([deserved] * 3, abs=0.15)
+    assert none["assumed"].all() and few["assumed"].all() and not many["assumed"].any()
+
+
+def test_evidence_from_other_kinds_of_run_is_not_applied():
+    unusual = weighted_after(1000, SIGNAL + OTHER_SIGNAL, usual=False)
+    assert unusual["weight"].values == pytest.approx([0.6, 0.3, 0.15]) and unusual["assumed"].all()
+
+
+def test_a_few_members_get_less_of_the_stated_weight():
+    assert weighted_after(0, SIGNAL, members=4)["weight"][0] == pytest.approx(0.36, abs=0.005)

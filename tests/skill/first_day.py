@@ -13,6 +13,7 @@ from postproc.model.training import train
 from postproc.regimes.activity import observed_outcomes
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.patterns import bump
+from postproc.trajectories.paths import observed_paths
 from postproc.verification.bootstrap import skill_with_interval
 from postproc.verification.scores import regime_error
 from tests.memory_world import FIRST_DAY, world_inputs
@@ -31,9 +32,9 @@ class FirstDay:
         days = self.world.days[400:-50]
         self.mondays = days[np.is_busday(days, "Mon")]
 
-    def runs(self, starts, *, bias_metres=0, correlation=CORRELATION, members=21, reforecast=False):
+    def runs(self, starts, *, bias_metres=0, members=21, reforecast=False):
         """Their members are reliable, but for a drift over the northern Atlantic."""
-        world, known = self.world, correlation[:, None]
+        world, known = self.world, CORRELATION[:, None]
         unknown, usual = np.sqrt(1 - known**2), world.analysis.mean(axis=0)
         runs = []
         for start in starts:
@@ -92,3 +93,15 @@ class FirstDay:
         errors = regime_error(table["forecast"].sel(quantity="share_active", week=week), observed)
         pair = (errors.sel({"method": name}).values for name in (method, "ridge"))
         return skill_with_interval(*pair, winter_year(starts))
+
+    def daily_gains(self, model, paths, later):
+        """By week from 1 to 4, the Brier skill of the paths' days against those with no model."""
+        errors = []
+        for run in later:
+            case = self.cases(model, [run])
+            active = observed_paths(self.world.index, np.array([run.start])).values[0] > 1
+            cases = case, case.isel(run=[])
+            drawn = (paths.trajectories(c, forecast(model, c)).forecast for c in cases)
+            errors.append([((index > 1).mean("member").values - active) ** 2 for index in drawn])
+        steered, alone = np.mean(errors, axis=(0, 3))[:, 1:29].reshape(2, 4, 7).mean(axis=-1)
+        return 1 - steered / alone

@@ -89,6 +89,7 @@ def give_raw_ensembles_no_prior(arrays: Arrays) -> None:
         "model/blend/prior/raw_weights": np.zeros(len(WEEKS)),
         "model/blend/prior/model": np.full(len(arrays["model/blend/names"]), ""),
         "model/coverage/days": days,
+        "model/coverage/runs": np.full(by_season, np.inf),
         "model/coverage/members": np.full(by_season, np.inf),
         "model/coverage/corrected": np.ones(by_season, dtype=bool),
     }
