@@ -1,6 +1,6 @@
 """What a planted model with few verified runs, or none, adds in simulated worlds.
 
-Each world is trained on 21 years and scored on 15 later ones. A figure is the gain in per cent over
+Each world is trained on 21 years and scored on 12 later ones. A figure is the gain in per cent over
 the ridge in weeks 2 to 4, averaged over the worlds. `days` is the gain of the daily probabilities
 in weeks 1 to 4, over those made with no model.
 """
@@ -15,15 +15,13 @@ from postproc.names import WEEKS
 from postproc.trajectories.generation import PathModel
 from tests.skill.first_day import FirstDay
 
-SEEDS = (1, 2, 3)
-OPTIONS = Options(
-    methods=("lim", "regression", "ridge", "ensemble", "calibrated_ensemble", "regression_all")
-)
+SEEDS = (1, 2)
+OPTIONS = Options(methods=("ridge", "ensemble", "calibrated_ensemble", "regression_all"))
 USUAL_BIAS = -25
 
 
 def gains(seed: int) -> dict[str, list[float]]:
-    trial = FirstDay(trained_years=21, scored_years=15, seed=seed)
+    trial = FirstDay(trained_years=21, scored_years=12, seed=seed)
     untrained = trial.train([], OPTIONS)
     later = {bias: trial.later(bias_metres=bias) for bias in (0, USUAL_BIAS, 2 * USUAL_BIAS)}
     tables = {f"none, bias {b} m": trial.forecast(untrained, runs) for b, runs in later.items()}
@@ -41,7 +39,7 @@ def gains(seed: int) -> dict[str, list[float]]:
     )
     found |= {name: [trial.gain(t, week)[0] for week in WEEKS] for name, t in tables.items()}
     paths = PathModel.from_record(trial.world, untrained.basis)
-    return found | {"days": trial.daily_gains(untrained, paths, later[USUAL_BIAS][::12]).tolist()}
+    return found | {"days": trial.daily_gains(untrained, paths, later[USUAL_BIAS][::25]).tolist()}
 
 
 def main() -> None:

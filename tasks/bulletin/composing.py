@@ -17,7 +17,7 @@ from tasks.base import clock
 from tasks.base.settings import Settings
 from tasks.bulletin import schema
 from tasks.bulletin.change import change_since
-from tasks.bulletin.degraded import degraded_reasons, ensemble_notes, quality_notes
+from tasks.bulletin.degraded import archive_notes, degraded_reasons, ensemble_notes, quality_notes
 from tasks.bulletin.drivers import mjo_track, published_drivers, unused_driver_notes
 from tasks.bulletin.ensembles import EnsembleUse
 from tasks.bulletin.opportunity import driver_classes, ensemble_signal, open_windows
@@ -83,6 +83,7 @@ def compose(
         kind="simulated" if settings.simulated else "live" if now < next_due else "replay",
         degraded=degraded,
         notes=ensemble_notes(ensembles)
+        + archive_notes(settings, release, inputs)
         + quality_notes(case, release, inputs.screening)
         + unused_driver_notes(case, inputs)
         + [

@@ -62,12 +62,28 @@ def degraded_reasons(
     flagged = {name: _newest_flags(name, case, release, inputs) for name in drivers_of(case)}
     reasons += [f.describe(f"The {_title(name)}") for name in flagged for f in flagged[name]]
     expected = {*driver_places(settings), *release.manifest.drivers}
+    if _awaits_full_archive(settings, release, inputs):
+        expected.remove("spv")
     expected -= {*screening.rewritten_drivers, *(name for name in flagged if flagged[name])}
     return reasons + [
         f"The {_title(driver)} is missing or stale, so the forecast does without it."
         for driver in drivers_of(case)
         if driver in expected and not present(case, driver).all()
     ]
+
+
+def archive_notes(settings: Settings, release: Release, inputs: Inputs) -> list[str]:
+    """What a quick archive leaves out by design, so that its absence is no fault."""
+    if not _awaits_full_archive(settings, release, inputs):
+        return []
+    return [f"The {_title('spv')} is not used until the whole archive is fetched and trained on."]
+
+
+def _awaits_full_archive(settings: Settings, release: Release, inputs: Inputs) -> bool:
+    """Whether the vortex index comes from ERA5's open copies, and has never been fetched."""
+    from_analysis = driver_places(settings).get("spv", "") is None
+    fetched = "spv" in inputs.drivers or "spv" in release.manifest.drivers
+    return settings.analysis.source == "open" and from_analysis and not fetched
 
 
 def quality_notes(case: xr.Dataset, release: Release, screening: Screening) -> list[str]:

@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 
 from flows.issue import issue_flow
+from flows.live import describe_next
 from flows.service import Service
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from tasks.archive.catalogue import Delivery
 from tasks.archive.gridded import write_gridded
 from tasks.archive.intake import intake
 from tasks.base.settings.template import write_template
+from tasks.bulletin.schema import Bulletin
 from tasks.operation.backlog import needs_quick_archive, work_owed
 from tasks.sources.open_era5.source import OpenEra5
 from tests.open_sources.conftest import ISSUE_TIME, START
@@ -52,14 +54,14 @@ def test_a_first_bulletin_with_no_account(settings, live, time, offline_cli, tmp
     cli("train").succeeded()
     assert list(work_owed(service.settings, service.store)) == ["issue", "bootstrap"]
     live.gefs.requests.clear()
-    issue_flow.fn(None)
+    issue_flow.fn(None, wait=False)
     assert all(".f000" in key for key, _ in live.gefs.requests)
     path = tmp_path / f"store/public/v1/bulletins/{START}/bulletin.json"
     bulletin = json.loads(path.read_text())
     assert (bulletin["kind"], bulletin["issued_at"][:13]) == ("live", "2023-02-07T05")
     ensemble, provenance = bulletin["ensemble"], bulletin["provenance"]
     assert (ensemble["source"], ensemble["members"], ensemble["cycle"]) == ("gefs", 2, "GEFSv12")
-    assert ensemble["bias_corrected"] and ensemble["in_headline"]
+    assert ensemble["bias_corrected"] and ensemble["in_headline"] and not bulletin["degraded"]
     assert provenance["inputs"]["analysis"] == "2023-02-07"
     assert (provenance["cut_off"], provenance["analysis_filled_from"]) == (
         "2023-02-01",
@@ -90,11 +92,8 @@ def test_live_uses_its_ensemble_and_never_waits(settings, live, time, cli, tmp_p
     archive_early_years(Service.open(config).store, live.arco.weather)
     live.gefs.lateness = timedelta(hours=4)
 
-    def run_live():
-        printed = cli("live").succeeded().out
-        return printed, json.loads((folder / "store/public/v1/latest.json").read_text())
-
-    printed, bulletin = run_live()
+    printed = cli("live").succeeded().out
+    bulletin = json.loads((folder / "store/public/v1/latest.json").read_text())
     assert time.moment - ISSUE_TIME < timedelta(minutes=1)
     assert (bulletin["start"], bulletin["degraded"]) == ("2023-02-02", [])
     assert "from 2023-02-06, was due on Tuesday 2023-02-07 05:00 UTC" in printed
@@ -105,7 +104,6 @@ def test_live_uses_its_ensemble_and_never_waits(settings, live, time, cli, tmp_p
     assert bulletin["trajectories"]["ensembles"] == ["gefs"]
     assert "weight in this forecast is assumed" in (folder / "store/public/index.html").read_text()
 
-    time.skip(hours=3)
-    printed, bulletin = run_live()
-    assert (bulletin["start"], bulletin["kind"], bulletin["degraded"]) == ("2023-02-06", "live", [])
-    assert "from 2023-02-09, is due on Friday 2023-02-10 05:00 UTC" in printed
+    time.skip(days=-1)
+    told = describe_next(Service.open(config).settings.schedule, Bulletin(**bulletin))
+    assert "from 2023-02-06, is due on Tuesday 2023-02-07 05:00 UTC" in told

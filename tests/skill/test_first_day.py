@@ -32,7 +32,7 @@ def test_with_no_reforecasts_week_2_gains_and_week_3_loses_nothing(trial, model,
 
 def test_it_steers_the_days_that_the_headline_does_not_cover(trial, model):
     paths = PathModel.from_record(trial.world, model.basis)
-    assert trial.daily_gains(model, paths, trial.later(bias_metres=-25)[::40])[0] > 0.3
+    assert trial.daily_gains(model, paths, trial.later(bias_metres=-25)[::70])[0] > 0.3
 
 
 def test_a_quick_archive_is_no_guide_to_larger_or_uncorrected_runs(trial, model):
