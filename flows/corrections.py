@@ -9,7 +9,8 @@ from flows.publication import tell_readers
 from flows.runs import name_run, show_bulletin, show_result, warn
 from flows.steps import step
 from tasks.archive.forgetting import forget
-from tasks.bulletin.published import bulletin_key, read_bulletin
+from tasks.base.store.kinds import WITHDRAWAL
+from tasks.bulletin.published import read_bulletin
 from tasks.bulletin.withdrawal import withdraw
 from tasks.releases.index import read_releases, roll_back
 from tasks.releases.summary import describe_rollback
@@ -33,7 +34,7 @@ def withdraw_flow(start: date, reason: str, config: str | None = None) -> str:
         tell_readers(service)
         if bulletin := read_bulletin(store, start):
             show_bulletin(service, bulletin)
-        return f"Withdrawn: {store.location(bulletin_key(start, 'withdrawal.json'))}"
+        return f"Withdrawn: {store.location(WITHDRAWAL.key(start=start))}"
 
 
 @flow(name="forget", on_crashed=[report_crash])

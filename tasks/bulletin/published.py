@@ -18,7 +18,6 @@ from tasks.bulletin.views import VIEWS
 INDEX, LATEST = kinds.INDEX.key(), kinds.LATEST.key()
 ROOT = kinds.INDEX.folder().removesuffix("/")
 FRONT_PAGE = kinds.SITE_FILE.key(path="index.html")
-TRAJECTORIES, SERIES_PATHS = "trajectories.nc", "series.nc"
 
 
 class Withdrawal(Document):
@@ -31,7 +30,7 @@ class Withdrawal(Document):
     """When the reason was last corrected."""
 
 
-def bulletin_key(start: date, name: str = "bulletin.json") -> str:
+def bulletin_key(start: date, name: str = kinds.BULLETIN.file_name) -> str:
     """The key of a bulletin, or of a file beside it."""
     return kinds.BULLETIN.folder(start=start) + name
 
@@ -67,14 +66,14 @@ def read_members(store: Objects, start: date) -> Arrays | None:
 
 def read_trajectories(store: Objects, start: date) -> xr.Dataset | None:
     """`index` by member, lead and regime, and its mean in today's `climatology`."""
-    content = store.read(key := bulletin_key(start, TRAJECTORIES))
+    content = store.read(key := kinds.TRAJECTORIES.key(start=start))
     with undamaged(key):
         return None if content is None else xr.load_dataset(content, engine="scipy")
 
 
 def read_series_paths(store: Objects, start: date) -> xr.DataArray | None:
     """The impact series by member, lead and series, with each one's `unit`."""
-    content = store.read(key := bulletin_key(start, SERIES_PATHS))
+    content = store.read(key := kinds.SERIES_PATHS.key(start=start))
     with undamaged(key):
         return None if content is None else xr.load_dataset(content, engine="scipy")["value"]
 

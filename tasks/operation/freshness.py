@@ -12,6 +12,7 @@ from tasks.base import clock
 from tasks.base.network_faults import connection_fault
 from tasks.base.settings import Settings
 from tasks.base.store.formats import decode_json
+from tasks.base.store.kinds import SITE_FILE
 from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import SCHEMA_VERSION, Document
 from tasks.bulletin.published import INDEX, LATEST, bulletin_key
@@ -69,7 +70,7 @@ def _fetch(settings: Settings, store: Objects, key: str, kind: type[Kind]) -> Ki
         if (content := store.read(key)) is None:
             raise ServiceError(f"{store.location(key)} is missing", "Run `regimecast issue`.")
         return decode_json(kind, content, key, "schema_version", SCHEMA_VERSION)
-    url = public_url + key.removeprefix("public")
+    url = f"{public_url}/{key.removeprefix(SITE_FILE.folder())}"
     remedy = "Check `operation.public_url`, the bucket policy and the web server."
     try:
         reply = httpx.get(url, timeout=30, follow_redirects=True)

@@ -51,6 +51,10 @@ class Kind:
         return match.groupdict() if (match := self._expression.fullmatch(key)) else None
 
     @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.pattern).name
+
+    @property
     def suffix(self) -> str:
         return PurePosixPath(self.pattern).suffix
 

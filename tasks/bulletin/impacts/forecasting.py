@@ -22,6 +22,7 @@ from postproc.impacts.periods import has_days, impact_periods, period_forecast
 from postproc.names import MAIN_WEEK
 from postproc.quality.series_breaks import at_newest_level
 from postproc.trajectories.paths import Trajectories
+from tasks.base.store.kinds import SERIES_PATHS
 from tasks.base.store.objects import Objects, StoreUnavailable
 from tasks.bulletin import impact_schema as schema
 from tasks.bulletin.impacts.parts import (
@@ -33,7 +34,6 @@ from tasks.bulletin.impacts.parts import (
 from tasks.bulletin.impacts.regimes import RegimeHistory
 from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import Series, save_copies
-from tasks.bulletin.published import SERIES_PATHS
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.series_file import label_series
 
@@ -70,7 +70,7 @@ class ImpactForecasts:
                 "impacts": self.main_week,
                 "impact_periods": self.periods,
                 "impact_series": self.series,
-                "series_file": SERIES_PATHS if self.paths else None,
+                "series_file": SERIES_PATHS.file_name if self.paths else None,
                 "notes": bulletin.notes + [series.note for series in self.series if series.note],
             }
         )

@@ -10,8 +10,8 @@ import xarray as xr
 from postproc.names import WEEKS, week_leads
 from postproc.trajectories.paths import LAST_LEAD, Trajectories
 from tasks.base.settings import Settings
+from tasks.base.store.kinds import TRAJECTORIES
 from tasks.bulletin.parts import DECIMALS, by_regime
-from tasks.bulletin.published import TRAJECTORIES
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.view_schema import ClassicScore, TrajectoryFile
 from tasks.bulletin.views import VIEWS
@@ -44,7 +44,7 @@ def with_views(
     if trajectories is None:
         return bulletin.model_copy(update={"notes": [*bulletin.notes, NO_TRAJECTORIES]})
     file = TrajectoryFile(
-        file=TRAJECTORIES,
+        file=TRAJECTORIES.file_name,
         members=trajectories.forecast.sizes["member"],
         last_day=bulletin.start + timedelta(LAST_LEAD),
         ensembles=list(trajectories.ensembles),
