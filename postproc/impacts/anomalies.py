@@ -54,11 +54,6 @@ class Anomalies:
         level, spread = self._level(starts, age)
         return (stretches(self.standard, self.first_day, starts) - level) / spread
 
-    def of_values(self, values: np.ndarray, starts: np.ndarray, age: int) -> np.ndarray:
-        """The anomalies of (start, ..., lead) values in the series' unit."""
-        centre, scale = self._centre_and_scale(starts, age, values.ndim)
-        return (self.normal.transform.forward(values) - centre) / scale
-
     def to_values(self, anomaly: np.ndarray, starts: np.ndarray, age: int) -> np.ndarray:
         """(start, ..., lead) anomalies in the series' unit, within its bounds."""
         centre, scale = self._centre_and_scale(starts, age, anomaly.ndim)
