@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start Python hundreds of times, and each start would compile every import again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo live test test-all suite tools browser soak lint bench
+.PHONY: install demo live test test-all suite tools browser soak lint bench pins
 
 install: .venv/installed
 
@@ -52,6 +52,18 @@ lint: .venv/installed-for-tests
 
 bench: .venv/installed-for-tests
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# The newest versions of all but PyTorch, from a new environment. Run `make test` on them next.
+# PyTorch's CPU and CUDA builds differ in their version's tag and their libraries, so those stay out.
+pins:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet --disable-pip-version-check --no-compile \
+		"$$(grep '^torch==' constraints.txt)" --editable '.[test]'
+	build/pins/bin/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools \
+		> build/pins/installed.txt
+	{ echo '# The versions that the tests ran on. `make pins` renews them.'; \
+		sed -E -e 's/\+.*//' -e '/^(nvidia|cuda|triton)/d' build/pins/installed.txt; } > constraints.txt
+	rm -r build/pins
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

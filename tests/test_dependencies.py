@@ -7,6 +7,8 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 import regimecast
 
 ROOT = Path(__file__).parents[1]
@@ -50,6 +52,12 @@ def declared_in(folder):
     return {normalised(re.match(r"[\w.-]+", line)[0]) for line in project(folder)["dependencies"]}
 
 
+def normalised_pin(line):
+    pin = re.fullmatch(r"([\w.-]+)==([\w.]+)", line)
+    assert pin, line
+    return normalised(pin[1]), pin[2]
+
+
 def test_the_dependencies_are_what_is_imported():
     packages = (ROOT / "flows", ROOT / "postproc", ROOT / "tasks", READER / "regimecast")
     assert declared_in(ROOT) == imported_by(*packages)
@@ -58,6 +66,13 @@ def test_the_dependencies_are_what_is_imported():
 def test_the_reader_needs_five_libraries():
     assert declared_in(READER) == {"httpx", "numpy", "pandas", "scipy", "xarray"}
     assert imported_by(READER / "regimecast") <= declared_in(READER)
+
+
+def test_every_dependency_is_pinned_to_a_plain_version_within_its_bounds():
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = dict(normalised_pin(line) for line in lines if not line.startswith("#"))
+    for needed in map(Requirement, project(ROOT)["dependencies"] + project(READER)["dependencies"]):
+        assert pins[normalised(needed.name)] in needed.specifier, needed
 
 
 def test_the_reader_has_the_version_of_the_service():
