@@ -20,10 +20,13 @@ WEEK_AHEAD = 23
 # Another half-life takes over once it leads by this much log-likelihood, which weather seldom
 # gives. The evidence fades with this half-life, and so many days count as one case.
 SWITCH, EVIDENCE_HALF_LIFE, CASE_DAYS = 7.0, 90, 14
-# The level's recent errors and movements fade with this half-life. Either counts once its variance
-# passes the usual one by this share, which for errors is more than a hard winter gives.
-ERROR_HALF_LIFE, ERROR_NOISE, MOVEMENT_NOISE = 45, 1.5, 0.5
-# Likewise for the day-to-day changes that give the spread.
+# The level's errors and movements are watched with a short half-life, which sees a change begin,
+# and a long one. Each counts once its variance passes the usual one by this share. For errors that
+# is more than a hard winter gives.
+ERROR_NOISE, MOVEMENT_NOISE = {10: 4.0, 90: 1.0}, {10: 1.5, 90: 0.3}
+# A level lags and may turn, so in week 3 it errs by this many times its movement in three weeks.
+ERROR_PER_MOVEMENT = 2.0
+# The spread follows the day-to-day changes with this half-life, beyond this share of noise.
 SPREAD_HALF_LIFE, SPREAD_NOISE = 120, 0.1
 FIRST_YEAR = 365
 # The variance of a normal error, over its median square.
@@ -56,7 +59,7 @@ class Level:
         before = _earlier(mean, WEEK_AHEAD)
         excess = _excess_variance((week - before) / spread, ERROR_NOISE)
         # A level that is on the move may go on, stop or turn.
-        excess += _excess_variance((mean - before) / spread, MOVEMENT_NOISE)
+        excess += _excess_variance(ERROR_PER_MOVEMENT * (mean - before) / spread, MOVEMENT_NOISE)
         return cls(mean, spread, excess, half_life)
 
 
@@ -81,10 +84,13 @@ def _best_half_life(standard: np.ndarray, candidates: np.ndarray, spread: np.nda
     return int(HALF_LIVES[totals <= (1 + TOLERANCE) * totals.min()].max())
 
 
-def _excess_variance(changes: np.ndarray, noise: float) -> np.ndarray:
+def _excess_variance(changes: np.ndarray, noises: dict[int, float]) -> np.ndarray:
     usual = _usual_variance(changes**2)
-    recent = _weighted_past(changes**2 / usual, ERROR_HALF_LIFE, first=1.0)
-    return usual * _beyond_noise(np.maximum(recent - 1, 0), noise)
+    excesses = [
+        _beyond_noise(_weighted_past(changes**2 / usual, half_life, first=1.0) - 1, noise)
+        for half_life, noise in noises.items()
+    ]
+    return usual * np.max(excesses, axis=0).clip(min=0)
 
 
 def _usual_variance(squares: np.ndarray) -> float:

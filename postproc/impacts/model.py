@@ -29,6 +29,9 @@ RECORD_DAYS = round(30 * YEAR_DAYS)
 MIN_MONTH_VALUES = 45
 # The age of the newest value in the replay that weighs the regimes.
 USUAL_AGE = 2
+# The regime forecast is calibrated for the regimes, and only this much of it is expected to hold
+# on the ground, until a series' own evidence says otherwise.
+PRIOR_REGIME_WEIGHT = np.array([0.7])
 WEEK_MIDDLES = np.array([week_leads(week)[3] for week in WEEKS])
 # (week, lead): from the weeks that have out-of-fold forecasts to days, fading after the last.
 WEEKS_TO_LEADS = np.array(
@@ -50,8 +53,8 @@ class RegimeRecord:
         """From the index by day, and the out-of-fold `share_active` by start, week and regime.
 
         Args:
-            shares: Of the `forecast` and `climatology`. Without them the regimes are followed in
-                full and the skill is unknown.
+            shares: Of the `forecast` and `climatology`. Without them the regimes have their prior
+                weight and the skill is unknown.
         """
         starts, shifts = as_days([]), np.zeros((0, len(WEEKS), len(REGIMES)))
         if shares is not None:
@@ -168,7 +171,7 @@ class SeriesModel:
         return Response.fit(starts + 3 * DAY, index, anomaly)
 
     def _weigh_regimes(self) -> np.ndarray:
-        """The regime forecast is calibrated, so it counts in full until the evidence is against."""
+        """By the fits of `shrunk_weights`. The regime forecast never counts for more than itself."""
         replay = self._replay(self.past, self._starts, USUAL_AGE, np.ones(1))
         weeks = slice(week_leads(WEEKS[0])[0], week_leads(WEEKS[-1]).stop)
         added, left = (
@@ -176,7 +179,7 @@ class SeriesModel:
             for x in (replay.forecast, replay.observed)
         )
         added = np.where(np.isfinite(left), added, 0)[:, None]
-        weights = shrunk_weights(added, np.nan_to_num(left), self._starts, np.ones(1))
+        weights = shrunk_weights(added, np.nan_to_num(left), self._starts, PRIOR_REGIME_WEIGHT)
         return weights[:, 0].clip(max=1)
 
     def _replay(

@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from postproc.calendar import CALENDAR_DAYS, DAY, as_days, calendar_day, month
-from postproc.impacts.shrinkage import shrunk_trend
+from postproc.impacts.shrinkage import TINY, shrunk_trend
 from postproc.impacts.transform import Bounds, Transform
 
 YEAR_DAYS = 365.25
@@ -18,6 +18,8 @@ HARMONICS = 3
 HOLIDAY_STDS = 2.0
 CHRISTMAS_EVE, MAY_DAY = calendar_day(["2000-12-24", "2000-05-01"])
 STD_SMOOTHING_DAYS = 20
+# A year counts in full while its squared residuals are within this many times a quiet year's.
+USUAL_MISFIT = 1.5
 # Of the year's mean. Degree days have no spread at all in summer.
 MIN_STD = 0.05
 # A year with fewer values than this share of the fullest year's says too little about the trend.
@@ -46,10 +48,10 @@ class Normal:
         terms = _calendar_terms(days)[known]
         days, latent = days[known], transform.latent(values)[known]
         years = (days - days[-1]) / DAY / YEAR_DAYS
-        coefficients, residuals = _fit_calendar(terms, latent, years)
+        coefficients, residuals, weights = _fit_calendar(terms, latent, years)
         departures = latent - terms @ coefficients
         average, position = float(departures.mean()), calendar_day(days)
-        std = _seasonal_std(residuals, position)
+        std = _seasonal_std(residuals, weights, position)
         year = (-years).astype(int)
         counts = np.bincount(year)
         yearly_times, yearly_anomalies = (
@@ -84,22 +86,27 @@ def weekday(days: np.ndarray) -> np.ndarray:
 
 def _fit_calendar(
     terms: np.ndarray, values: np.ndarray, years: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The calendar terms' coefficients, and the residuals.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The calendar terms' coefficients, and each day's residual and weight.
 
-    A line that bends once a year is fitted beside them, so a slump is not taken for a season.
+    A line that bends once a year is fitted beside them, so a slump is not taken for a season. A
+    year that still fits badly, as that of a crisis does, counts for little.
     """
     knots = np.linspace(years[0], 0, round(-years[0]) + 1)
     line = np.maximum(0, 1 - np.abs(years[:, None] - knots) / (knots[1] - knots[0]))
     design = np.column_stack([terms, line])
-    gram, moments = design.T @ design, design.T @ values
+    residuals = values - design @ np.linalg.lstsq(design.T @ design, design.T @ values)[0]
+    misfit = uniform_filter1d(residuals**2, round(YEAR_DAYS)).clip(TINY**2)
+    weights = np.minimum(USUAL_MISFIT * np.quantile(misfit, 0.25) / misfit, 1) ** 2
+    weighted = design.T * weights
+    gram, moments = weighted @ design, weighted @ values
     coefficients = np.linalg.lstsq(gram, moments)[0]
     holidays = np.arange(2 * HARMONICS + 6, terms.shape[1])
     threshold = HOLIDAY_STDS * np.std(values - design @ coefficients)
     small = holidays[np.abs(coefficients[holidays]) < threshold]
     gram[small], gram[:, small], moments[small] = 0, 0, 0
     coefficients = np.linalg.lstsq(gram, moments)[0]
-    return coefficients[: terms.shape[1]], values - design @ coefficients
+    return coefficients[: terms.shape[1]], values - design @ coefficients, weights
 
 
 def _calendar_terms(days: np.ndarray) -> np.ndarray:
@@ -133,11 +140,11 @@ def _easter(year: int) -> date:
     return (pd.Timestamp(year, 1, 1) + pd.offsets.Easter()).date()
 
 
-def _seasonal_std(residuals: np.ndarray, position: np.ndarray) -> np.ndarray:
+def _seasonal_std(residuals: np.ndarray, weights: np.ndarray, position: np.ndarray) -> np.ndarray:
     squares, counts = (
         gaussian_filter1d(
-            np.bincount(position, weights, CALENDAR_DAYS), STD_SMOOTHING_DAYS, mode="wrap"
+            np.bincount(position, daily, CALENDAR_DAYS), STD_SMOOTHING_DAYS, mode="wrap"
         )
-        for weights in (residuals**2, np.ones(len(position)))
+        for daily in (weights * residuals**2, weights)
     )
     return np.maximum(np.sqrt(squares / counts), MIN_STD * residuals.std())
