@@ -1,10 +1,11 @@
-"""What fifty impact series of thirty years add to a cycle, in seconds of CPU.
+"""What fifty impact series of thirty years add to a cycle, in seconds of CPU, and to a bulletin.
 
 The series are simulated, and the regimes are the real record's.
 """
 
 import json
 import time
+import tracemalloc
 from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,9 +21,9 @@ from tasks.site import update_site
 from tasks.verification.verify import verify
 from tests.worlds import copy_of, deploy, fill_and_train, real_settings
 
-SERIES, LIMIT_SECONDS = 50, 10
+SERIES, LIMIT_SECONDS, LIMIT_MB = 50, 10, 15
 CYCLES = {
-    "fitting all": date(2010, 2, 8),
+    "first of the month": date(2010, 2, 8),
     "after new values in every file": date(2010, 2, 15),
     "with unchanged files": date(2010, 2, 22),
 }
@@ -59,9 +60,30 @@ def _cycles(trained: Path, folder: Path, files: dict[str, list[str]]) -> np.ndar
     return np.array(seconds)
 
 
+def _megabytes(folder: Path) -> float:
+    """Of the first bulletin's files and its page."""
+    first = str(next(iter(CYCLES.values())))
+    files = (path for path in (folder / "store/public").rglob("*") if path.is_file())
+    return sum(path.stat().st_size for path in files if first in str(path)) / 1e6
+
+
+def _peak_megabytes(folder: Path) -> float:
+    """The memory that a draft takes."""
+    service, start = deploy(folder, (folder / "regimecast.toml").read_text()), date(2010, 2, 25)
+    tracemalloc.start()
+    Forecaster(service.settings, service.store, [start]).draft(start, preview=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
 def measure() -> dict:
     names = [f"s{number}" for number in range(SERIES)]
-    layouts = {"one file": {"all.csv": names}, "a file each": {f"{n}.csv": [n] for n in names}}
+    layouts = {
+        "one file": {"all.csv": names},
+        "a file each": {f"{n}.csv": [n] for n in names},
+        "half as many, a file each": {f"{n}.csv": [n] for n in names[: SERIES // 2]},
+    }
     with TemporaryDirectory() as name:
         trained = Path(name, "trained")
         settings = f'{real_settings()}[training]\nmethods = ["regression"]\n'
@@ -71,8 +93,14 @@ def measure() -> dict:
         found: dict = {}
         for layout, files in layouts.items():
             added = (_cycles(trained, Path(name, layout), files) - plain).round(1).tolist()
+            size, memory = (
+                round(of(Path(name, layout)) - of(Path(name, "plain-1")), 1)
+                for of in (_megabytes, _peak_megabytes)
+            )
             found[layout] = dict(zip(CYCLES, added, strict=True)) | {
-                "met": max(added) < LIMIT_SECONDS
+                "MB in a bulletin": size,
+                "MB of memory": memory,
+                "met": max(added) < LIMIT_SECONDS and size < LIMIT_MB,
             }
     return found
 

@@ -6,7 +6,7 @@ Every function takes consecutive days with NaN for gaps, and gives each day what
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_banded
+from scipy.linalg.lapack import dtbtrs
 from scipy.special import softmax
 
 from postproc.impacts.shrinkage import TINY
@@ -52,7 +52,8 @@ class Level:
         is_usual = half_life == HALF_LIVES
         week = running_mean(standard, 7)
         squares = ((week - _earlier(candidates, WEEK_AHEAD)) / spread) ** 2
-        lead = np.nan_to_num(squares[is_usual] - squares) / _usual_variance(squares[is_usual])
+        lead = (squares[is_usual] - squares) / _usual_variance(squares[is_usual])
+        lead[np.isnan(lead)] = 0
         evidence = _fading_sum(lead / (2 * CASE_DAYS), EVIDENCE_HALF_LIFE)
         mean = (softmax(evidence - SWITCH * ~is_usual[:, None], axis=0) * candidates).sum(axis=0)
 
@@ -66,7 +67,8 @@ class Level:
 def running_mean(values: np.ndarray, length: int) -> np.ndarray:
     """The mean of the known values among the `length` days up to each day; NaN if under half."""
     known = np.isfinite(values)
-    totals = np.pad([np.where(known, values, 0), known], [(0, 0), (length, 0)]).cumsum(axis=1)
+    totals = np.zeros((2, length + len(values)))
+    totals[:, length:] = np.cumsum([np.where(known, values, 0), known], axis=1)
     sums, counts = totals[:, length:] - totals[:, :-length]
     return np.where(2 * counts >= length, sums / np.maximum(counts, 1), np.nan)
 
@@ -114,8 +116,9 @@ def _weighted_past(values: np.ndarray, half_life: int, first: float | None = Non
 
 def _fading_sum(rows: np.ndarray, half_life: int) -> np.ndarray:
     """Along each row. `scipy.signal.lfilter` would add a second of imports to every command."""
-    bands = np.repeat([[1.0], [-(0.5 ** (1 / half_life))]], rows.shape[1], axis=1)
-    return solve_banded((1, 1), np.vstack([0 * bands[0], bands]), rows.T, check_finite=False).T
+    # Each sum less the faded one before it is the day's value: a triangular, banded system.
+    bands = np.full((2, rows.shape[1]), -(0.5 ** (1 / half_life)), order="F")
+    return dtbtrs(bands, rows.T, uplo="L", diag="U")[0].T
 
 
 def _earlier(values: np.ndarray, days: int) -> np.ndarray:

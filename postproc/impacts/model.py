@@ -1,6 +1,6 @@
 """What a series' past has taught: its normal, its persistence and its response to the regimes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -106,8 +106,9 @@ class SeriesModel:
         self._starts = days[is_sample_day(days) & ~np.isin(month(days), self._idle_months)]
         self.persistence = Persistence.fit(self.past, self._starts)
         self.response = self._fit_response()
-        self._replays: dict[int, Replay] = {}
-        self._regime_weights = self._weigh_regimes()
+        usual = self._unweighted_replay(self.past, self._starts, USUAL_AGE)
+        self._regime_weights = _weigh_regimes(usual)
+        self._replays = {USUAL_AGE: self._weighted(usual)}
 
     def anomalies(self, series: pd.Series) -> Anomalies:
         """The values that are known at a start, which may run on after those of the fit."""
@@ -126,8 +127,7 @@ class SeriesModel:
 
     def replay(self, known: Anomalies, starts: np.ndarray, age: int) -> Replay:
         """These past starts, each with a newest value that is `age` days old."""
-        fits = fit_without(starts, int(winter_year(self._starts[0])), len(self._regime_weights))
-        return self._replay(known, starts, age, self._regime_weights[fits, None])
+        return self._weighted(self._unweighted_replay(known, starts, age))
 
     def replay_record(self, age: int) -> Replay:
         """Each Monday and Thursday of the fit."""
@@ -170,21 +170,13 @@ class SeriesModel:
         index = self._regimes.index_on(starts[:, None] + np.arange(7))
         return Response.fit(starts + 3 * DAY, index, anomaly)
 
-    def _weigh_regimes(self) -> np.ndarray:
-        """By the fits of `shrunk_weights`. The regime forecast never counts for more than itself."""
-        replay = self._replay(self.past, self._starts, USUAL_AGE, np.ones(1))
-        weeks = slice(week_leads(WEEKS[0])[0], week_leads(WEEKS[-1]).stop)
-        added, left = (
-            (x[:, weeks] - replay.own_past[:, weeks]).mean(axis=1)
-            for x in (replay.forecast, replay.observed)
-        )
-        added = np.where(np.isfinite(left), added, 0)[:, None]
-        weights = shrunk_weights(added, np.nan_to_num(left), self._starts, PRIOR_REGIME_WEIGHT)
-        return weights[:, 0].clip(max=1)
+    def _weighted(self, replay: Replay) -> Replay:
+        first_year = int(winter_year(self._starts[0]))
+        fits = fit_without(replay.starts, first_year, len(self._regime_weights))
+        added = self._regime_weights[fits, None] * (replay.forecast - replay.own_past)
+        return replace(replay, forecast=replay.own_past + added)
 
-    def _replay(
-        self, known: Anomalies, starts: np.ndarray, age: int, regime_weights: np.ndarray
-    ) -> Replay:
+    def _unweighted_replay(self, known: Anomalies, starts: np.ndarray, age: int) -> Replay:
         observed = known.observed(starts, age)
         if len(self._idle_months):
             idle = np.where(np.isin(month(known.days), self._idle_months), np.nan, 0)
@@ -194,10 +186,22 @@ class SeriesModel:
             starts[:, None] + WEEK_MIDDLES, self._regimes.shifts_at(starts)
         )
         regimes = np.nan_to_num(weekly) @ WEEKS_TO_LEADS
-        forecast = own_past + regime_weights * (regimes - regimes[:, :1] * self.carried(age))
+        forecast = own_past + regimes - regimes[:, :1] * self.carried(age)
         return Replay(
             starts, observed, own_past, regimes, forecast, np.isfinite(weekly).all(axis=1)
         )
+
+
+def _weigh_regimes(replay: Replay) -> np.ndarray:
+    """By the fits of `shrunk_weights`. The regime forecast never counts for more than itself."""
+    weeks = slice(week_leads(WEEKS[0])[0], week_leads(WEEKS[-1]).stop)
+    added, left = (
+        (x[:, weeks] - replay.own_past[:, weeks]).mean(axis=1)
+        for x in (replay.forecast, replay.observed)
+    )
+    added = np.where(np.isfinite(left), added, 0)[:, None]
+    weights = shrunk_weights(added, np.nan_to_num(left), replay.starts, PRIOR_REGIME_WEIGHT)
+    return weights[:, 0].clip(max=1)
 
 
 def _record(series: pd.Series) -> pd.Series:

@@ -93,13 +93,17 @@ def _fit_calendar(
     year that still fits badly, as that of a crisis does, counts for little.
     """
     knots = np.linspace(years[0], 0, round(-years[0]) + 1)
-    line = np.maximum(0, 1 - np.abs(years[:, None] - knots) / (knots[1] - knots[0]))
-    design = np.column_stack([terms, line])
-    residuals = values - design @ np.linalg.lstsq(design.T @ design, design.T @ values)[0]
+    design = np.zeros((len(values), terms.shape[1] + len(knots) + 1))
+    design[:, : terms.shape[1]] = terms
+    knot, share = np.divmod((years - knots[0]) / (knots[1] - knots[0]), 1)
+    rows, columns = np.arange(len(values)), terms.shape[1] + knot.astype(int)
+    design[rows, columns], design[rows, columns + 1] = 1 - share, share
+    gram, moments = design.T @ design, design.T @ values
+    residuals = values - design @ np.linalg.lstsq(gram, moments)[0]
     misfit = uniform_filter1d(residuals**2, round(YEAR_DAYS)).clip(TINY**2)
     weights = np.minimum(USUAL_MISFIT * np.quantile(misfit, 0.25) / misfit, 1) ** 2
-    weighted = design.T * weights
-    gram, moments = weighted @ design, weighted @ values
+    lost = design[weights < 1].T * (1 - weights[weights < 1])
+    gram, moments = gram - lost @ design[weights < 1], moments - lost @ values[weights < 1]
     coefficients = np.linalg.lstsq(gram, moments)[0]
     holidays = np.arange(2 * HARMONICS + 6, terms.shape[1])
     threshold = HOLIDAY_STDS * np.std(values - design @ coefficients)

@@ -148,12 +148,13 @@ def _member_starts(
     pool = usable[distance <= max(reach, nearest[:MIN_STRETCHES][-1])]
     days = np.full(MEMBERS, np.datetime64("NaT", "D"))
     if analogue_days is not None:
-        days = np.where(np.isin(analogue_days, usable), analogue_days, days)
-    lacking = np.isnat(days)
+        days = np.where(np.isin(analogue_days.astype(int), usable.astype(int)), analogue_days, days)
+    if not (lacking := np.isnat(days)).any():
+        return days
     # The years that no analogue has come first, so that the whole record counts alike.
     unused = np.setdiff1d(pool, days[~lacking])
     others = np.resize(np.r_[unused, pool], max(lacking.sum(), len(unused)))
-    others = others[np.arange(lacking.sum()) * len(others) // max(lacking.sum(), 1)]
+    others = others[np.arange(lacking.sum()) * len(others) // lacking.sum()]
     days[lacking] = np.random.default_rng(start.item().toordinal()).permutation(others)
     return days
 

@@ -50,9 +50,11 @@ def period_means(
 ) -> np.ndarray:
     """The mean of (..., lead) values over the `expected` leads among these; NaN if too few."""
     days = values[..., leads.start : leads.stop][..., expected[leads.start : leads.stop]]
-    return known_mean(
-        days.astype(float), axis=-1, least=max(round(least_share * days.shape[-1], 6), 1)
-    )
+    means = days.mean(axis=-1, dtype=float)
+    if np.isfinite(means).all():
+        return means
+    least = max(round(least_share * days.shape[-1], 6), 1)
+    return known_mean(days.astype(float), axis=-1, least=least)
 
 
 def has_days(paths: SeriesPaths, leads: range) -> bool:

@@ -1,6 +1,7 @@
 """The mean forecasts of past starts, each made without its year, and the skill that they had."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import ndtri
 from postproc.calendar import season, winter_year
 from postproc.impacts.shrinkage import TINY
 from postproc.impacts.terciles import TERCILE_SCORES, tercile, tercile_probabilities
+from postproc.trajectories.paths import LAST_LEAD
 from postproc.verification.bootstrap import skill_with_interval
 from postproc.verification.scores import ranked_probability_score
 
@@ -44,8 +46,11 @@ class Replay:
         return self._skills[leads, of_season]
 
     def _skill(self, leads: range, of_season: int) -> ImpactSkill:
-        middle = self.starts + leads[len(leads) // 2]
-        rows = np.flatnonzero(self.scored & (season(middle) == of_season))
+        if not len(self.starts):
+            return ImpactSkill()
+        seasons, winter_years = _calendar(self.starts.min(), self.starts.max())
+        middle = (self.starts - self.starts.min()).astype(int) + leads[len(leads) // 2]
+        rows = np.flatnonzero(self.scored & (seasons[middle] == of_season))
         observed, forecast = (
             x[rows, leads.start : leads.stop].mean(axis=1) for x in (self.observed, self.forecast)
         )
@@ -53,9 +58,10 @@ class Replay:
         if known.sum() < len(TERCILE_SCORES) + 1:
             return ImpactSkill()
         observed, forecast = observed[known], forecast[known]
-        names, years = np.unique(winter_year(middle[rows[known]]), return_inverse=True)
+        names, years = np.unique(winter_years[middle[rows[known]]], return_inverse=True)
         # Thirds depend on ranks alone, so a normal distribution of the same ranks can stand in.
-        scores = ndtri((observed.argsort().argsort() + 0.5) / len(observed))
+        scores = np.empty(len(observed))
+        scores[observed.argsort()] = ndtri((np.arange(len(observed)) + 0.5) / len(observed))
         shift = (forecast - observed.mean()) / (observed.std() + TINY)
         left, whole = (np.bincount(years, x**2) for x in (scores - shift, scores))
         spreads = np.sqrt((left.sum() - left + TINY) / (whole.sum() - whole + TINY))
@@ -64,3 +70,10 @@ class Replay:
         errors = ranked_probability_score(chances, outcomes)
         reference = ranked_probability_score(np.full(3, 1 / 3), outcomes)
         return ImpactSkill(*skill_with_interval(errors, reference, years), len(years), len(names))
+
+
+@lru_cache(8)
+def _calendar(first_start: np.datetime64, last_start: np.datetime64) -> tuple[np.ndarray, ...]:
+    """Each day's season and year. Looking them up is far quicker than working them out."""
+    days = np.arange(first_start, last_start + LAST_LEAD + 1)
+    return season(days), winter_year(days)

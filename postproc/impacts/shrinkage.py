@@ -70,5 +70,8 @@ def fit_without(days: np.ndarray, first_year: int, fits: int) -> np.ndarray:
 
 def sum_by(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """The sum of the (case, ...) values in each of `count` groups, which are numbered from 0."""
-    columns = [np.bincount(groups, column, count) for column in values.reshape(len(groups), -1).T]
-    return np.column_stack(columns).reshape(count, *values.shape[1:])
+    sums = np.zeros((count, *values.shape[1:]))
+    order = np.argsort(groups, kind="stable")
+    present, first_rows = np.unique(groups[order], return_index=True)
+    sums[present] = np.add.reduceat(values[order], first_rows)
+    return sums
