@@ -17,9 +17,11 @@ HALF_LIVES = 7 * 2 ** np.arange(10)
 MONTH_AHEAD, TOLERANCE = range(15, 43), 0.02
 # Day by day a level is judged on the week that ends so many days after it: week 3.
 WEEK_AHEAD = 23
-# Another half-life takes over once it leads by this much log-likelihood, which weather seldom
-# gives. The evidence fades with this half-life, and so many days count as one case.
-SWITCH, EVIDENCE_HALF_LIFE, CASE_DAYS = 7.0, 90, 14
+# Another half-life takes over once it leads by this much log-likelihood, and by more for each
+# halving that it is away. The evidence fades with this half-life, and so many days are one case.
+SWITCH, SWITCH_A_HALVING, EVIDENCE_HALF_LIFE, CASE_DAYS = 2.5, 0.5, 90, 14
+# Errors of one sign are watched with this half-life, and count beyond so many standard deviations.
+BIAS_HALF_LIFE, BIAS_NOISE = 30, 2.0
 # The level's errors and movements are watched with a short half-life, which sees a change begin,
 # and a long one. Each counts once its variance passes the usual one by this share. For errors that
 # is more than a hard winter gives.
@@ -55,10 +57,16 @@ class Level:
         lead = (squares[is_usual] - squares) / _usual_variance(squares[is_usual])
         lead[np.isnan(lead)] = 0
         evidence = _fading_sum(lead / (2 * CASE_DAYS), EVIDENCE_HALF_LIFE)
-        mean = (softmax(evidence - SWITCH * ~is_usual[:, None], axis=0) * candidates).sum(axis=0)
+        cost = SWITCH * ~is_usual + SWITCH_A_HALVING * np.abs(np.log2(HALF_LIVES / half_life))
+        mean = (softmax(evidence - cost[:, None], axis=0) * candidates).sum(axis=0)
 
         before = _earlier(mean, WEEK_AHEAD)
-        excess = _excess_variance((week - before) / spread, ERROR_NOISE)
+        errors = (week - before) / spread
+        bias = _weighted_past(errors, BIAS_HALF_LIFE, first=0.0)
+        excess = np.maximum(
+            _excess_variance(errors, ERROR_NOISE),
+            _beyond_noise(bias**2, BIAS_NOISE**2 * _usual_variance(bias**2)),
+        )
         # A level that is on the move may go on, stop or turn.
         excess += _excess_variance(ERROR_PER_MOVEMENT * (mean - before) / spread, MOVEMENT_NOISE)
         return cls(mean, spread, excess, half_life)

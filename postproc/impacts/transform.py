@@ -17,9 +17,11 @@ CURVES: dict[str, tuple[Curve, Curve]] = {
     "asinh": (np.arcsinh, np.sinh),
     "logit": (logit, expit),
 }
-# A curve is judged on so many of the newest days, and must beat the straight line by this much
-# log-likelihood a day. So a temperature has the same forecast in any unit.
-JUDGED_DAYS, LEAST_GAIN = 3650, 0.01
+# A curve is judged on every third day, and must beat the straight line by this much log-likelihood
+# a day. So a temperature has the same forecast in any unit.
+JUDGED_EVERY, LEAST_GAIN = 3, 0.01
+# A series that is at its bound on this share of days, as rain is, has no scale of ratios.
+OFTEN_AT_BOUND = 0.1
 # The highest or lowest value is a bound if this share of the days has it.
 BOUND_SHARE = 0.01
 # Shares and percentages end here.
@@ -42,14 +44,15 @@ class Transform:
         """From consecutive days, NaN where missing. Without `bounds`, the record may show some."""
         bounds = bounds or plain_bounds(values[np.isfinite(values)])
         free = np.where((values > bounds[0]) & (values < bounds[1]), values, np.nan)
-        free, months = free[-JUDGED_DAYS:], months[-JUDGED_DAYS:]
+        ratios = np.isfinite(free).sum() > (1 - OFTEN_AT_BOUND) * np.isfinite(values).sum()
         best = cls(bounds)
         # A week apart, so that weekdays meet their like.
-        pairs = np.isfinite(free[7:] + free[:-7])
-        if pairs.any() and np.nanstd(free) > 0:
+        pairs = np.flatnonzero(np.isfinite(free[7:] + free[:-7]))[::JUDGED_EVERY]
+        if len(pairs) and np.nanstd(free) > 0:
             before, after, months = free[:-7][pairs], free[7:][pairs], months[7:][pairs]
+            curved = [t for t in _curved(after, bounds) if ratios or t.curve != "asinh"]
             best = max(
-                [best, *_curved(after, bounds)],
+                [best, *curved],
                 key=lambda candidate: candidate._likelihood(before, after, months),
             )
         changes = np.diff(best.forward(values))
@@ -90,8 +93,8 @@ class Transform:
 def _curved(values: np.ndarray, bounds: Bounds) -> list[Transform]:
     lower, upper = bounds
     origin = lower if np.isfinite(lower) else 0.0
-    small, typical = np.quantile(np.abs(values - origin), [0.02, 0.5])
-    widths = [width for width in (small / 2, typical / 4, typical) if width > 0]
+    sizes = np.quantile(np.abs(values - origin), [0.02, 0.1, 0.5, 0.5]) * [0.5, 1, 0.25, 1]
+    widths = sizes[sizes > 0]
     candidates = [Transform(bounds, "asinh", origin, float(width)) for width in widths]
     if np.isfinite(lower):
         candidates.append(Transform(bounds, "root", origin))
