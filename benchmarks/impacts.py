@@ -1,27 +1,24 @@
-"""The impact forecasts' skill, walk-forward on the real record, beside each source's alone.
+"""The impact forecasts' skill, walk-forward on the real record, and their paths' realism.
 
 Every Monday is a start. The regime model is trained each July on all that came before.
 """
 
 import json
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from postproc.calendar import winter_year
-from postproc.impacts.anomalies import Anomalies
-from postproc.impacts.periods import regime_outlooks
-from postproc.impacts.response import Response
+from postproc.impacts.periods import impact_periods
 from postproc.impacts.terciles import tercile
 from postproc.verification.bootstrap import year_interval
 from postproc.verification.scores import ranked_probability_score
 from tasks.bulletin.hindcast import walk_forward
+from tasks.bulletin.impacts.forecasting import ImpactForecasts
 from tasks.bulletin.impacts.hindcast import ImpactHindcast
 from tasks.sources import read_local_sources
 from tests.shared_data import shared
@@ -37,18 +34,33 @@ SERIES = {
 ROWS = Path("build/impacts.csv")
 
 
-def _without(source: str | None) -> AbstractContextManager:
-    """Make one of the two predictors zero, in the fit and in the forecast."""
+def _joint(forecasts: ImpactForecasts, observed: dict[str, np.ndarray]) -> dict[str, float]:
+    """How one start's paths of temperature and wind persist and go together."""
+    names = ("temperature", "wind")
+    temperature, wind = (
+        (forecasts.forecast[name] - forecasts.climatology[name].mean(axis=0))[:, 8:40]
+        for name in names
+    )
 
-    def zeros(_self: object, days: np.ndarray, _other: object) -> np.ndarray:
-        return np.zeros(len(days))
+    def correlation(first: np.ndarray, second: np.ndarray) -> float:
+        return np.corrcoef(first.ravel(), second.ravel())[0, 1]
 
-    if source == "regimes":
-        return patch.multiple(Response, effect=zeros, held_out_effect=zeros)
-    return patch.object(Anomalies, "recent", zeros) if source else nullcontext()
+    def cold_and_still(paths: dict[str, np.ndarray]) -> float:
+        holds = ((paths["temperature"] < 3) & (paths["wind"] < 2.5))[:, 3:31]
+        return (holds[:, 2:] & holds[:, 1:-1] & holds[:, :-2]).any(axis=1).mean()
+
+    return {
+        f"{name} after {days}": correlation(paths[:, days:], paths[:, :-days])
+        for name, paths in zip(names, (temperature, wind), strict=True)
+        for days in (1, 5)
+    } | {
+        "temperature with wind": correlation(temperature, wind),
+        "spells forecast": cold_and_still(forecasts.forecast),
+        "spells observed": cold_and_still(observed),
+    }
 
 
-def _forecasts(folder: Path) -> Iterator[pd.DataFrame]:
+def _forecasts(folder: Path, winters: list[dict[str, float]]) -> Iterator[pd.DataFrame]:
     tables = "".join(
         f'[[impacts]]\nname = "{name}"\nfile = "{shared(f"impacts/{file}")}"\ncolumn = "{column}"\n'
         for name, (file, column) in SERIES.items()
@@ -56,24 +68,24 @@ def _forecasts(folder: Path) -> Iterator[pd.DataFrame]:
     service = deploy(folder, f"{real_settings()}[training]\nmethods = {METHODS}\n{tables}")
     settings, store = service.settings, service.store
     read_local_sources(settings, store)
-    lacking = {"both": None, "regimes": "recent", "recent": "regimes"}
-    hindcasts = {sources: ImpactHindcast(settings, store) for sources in lacking}
+    hindcast = ImpactHindcast(settings, store)
     mondays = [start for start in settings.schedule.starts(FIRST, LAST) if start.weekday() == 0]
     for batch in walk_forward(settings, store, mondays):
         for start, paths in batch.trajectories():
-            every = regime_outlooks(start, batch.table["forecast"].sel(start=str(start)), paths)
-            for sources, hindcast in hindcasts.items():
-                periods = [p for p in every if sources == "both" or p.name == "week3"]
-                with _without(lacking[sources]):
-                    rows = hindcast.rows(start, batch.history, periods)
-                kinds = {p.name: p.name if p.kind == "forecast_week" else p.kind for p in periods}
-                if len(rows):
-                    yield rows.assign(sources=sources, kind=rows["period"].map(kinds))
+            forecasts = hindcast.forecast(start, batch.history, paths)
+            rows = hindcast.rows(start, batch.known_at(settings, start), forecasts)
+            kinds = {
+                p.name: p.name if p.kind == "forecast_week" else p.kind
+                for p in impact_periods(start)
+            }
+            yield rows.assign(kind=rows["period"].map(kinds))
+            if start.month in (11, 12, 1, 2):
+                winters.append(_joint(forecasts, hindcast.observed(start)))
 
 
-def _gain(rows: pd.DataFrame, rival_errors: pd.Series) -> list[float]:
-    """The gain in skill over a rival, in per cent, and its paired 90% interval over whole years."""
-    pairs = np.column_stack([rival_errors - rows["error"], rows["reference"]])
+def _skill(rows: pd.DataFrame) -> list[float]:
+    """Against a third each, in per cent, and its 90% interval over whole years."""
+    pairs = np.column_stack([rows["reference"] - rows["error"], rows["reference"]])
     years = winter_year(rows["start"].to_numpy(str))
     interval = year_interval(pairs, years, lambda sums: sums[:, 0] / sums[:, 1])
     return [round(100 * x, 1) for x in (pairs[:, 0].sum() / pairs[:, 1].sum(), *interval)]
@@ -82,10 +94,7 @@ def _gain(rows: pd.DataFrame, rival_errors: pd.Series) -> list[float]:
 def scores(rows: pd.DataFrame) -> dict:
     rows = rows.dropna(subset="observed_mean")
     mean, limits = rows["observed_mean"], rows[["lower_limit", "upper_limit"]].to_numpy(float)
-    # All three forecasts of a period are scored on the full one's limits.
-    third = pd.Series(tercile(mean.to_numpy(float), limits), rows.index)
-    periods = [rows[name] for name in ("start", "series", "period")]
-    third = third.where(rows["sources"] == "both").groupby(periods).transform("max").to_numpy(int)
+    third = tercile(mean.to_numpy(float), limits)
     chances = rows[["below", "normal", "above"]].to_numpy(float)
     rows = rows.assign(
         third=third,
@@ -94,27 +103,23 @@ def scores(rows: pd.DataFrame) -> dict:
         reference=ranked_probability_score(np.full(3, 1 / 3), np.eye(3)[third]),
     )
     found: dict = {}
-    for (series, kind), part in rows[rows["sources"] == "both"].groupby(["series", "kind"]):
-        found[f"{series}, {kind}"] = result = {
+    for (series, kind), part in rows.groupby(["series", "kind"]):
+        found[f"{series}, {kind}"] = {
             "cases": len(part),
             "thirds": (100 * np.bincount(part["third"]) / len(part)).round(1).tolist(),
             "inside 5-95%": round(100 * part["inside"].mean(), 1),
-            "skill": _gain(part, part["reference"]),
+            "skill": _skill(part),
         }
-        for sources in ("regimes", "recent") if kind == "week3" else ():
-            alone = rows[(rows["sources"] == sources) & (rows["series"] == series)]
-            result[f"skill of {sources} alone"] = _gain(alone, alone["reference"])
-            rival = part["start"].map(alone.set_index("start")["error"])
-            result[f"gain over {sources} alone"] = _gain(part, rival)
     return found
 
 
 def measure() -> dict:
+    winters: list[dict[str, float]] = []
     with TemporaryDirectory() as folder:
-        rows = pd.concat(_forecasts(Path(folder)), ignore_index=True)
+        rows = pd.concat(_forecasts(Path(folder), winters), ignore_index=True)
     ROWS.parent.mkdir(exist_ok=True)
     rows.to_csv(ROWS, index=False)
-    return scores(rows)
+    return scores(rows) | {"winter paths": pd.DataFrame(winters).mean().round(2).to_dict()}
 
 
 if __name__ == "__main__":
