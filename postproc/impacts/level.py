@@ -49,7 +49,7 @@ class Level:
     def of(cls, standard: np.ndarray, half_life: int | None = None) -> "Level":
         """Without a `half_life`, the usual one is that which has served this series best."""
         spread = _spread(standard)
-        candidates = np.array([_weighted_past(standard, days) for days in HALF_LIVES])
+        candidates = np.array([_weighted_past(standard, int(days)) for days in HALF_LIVES])
         half_life = half_life or _best_half_life(standard, candidates, spread)
         is_usual = half_life == HALF_LIVES
         week = running_mean(standard, 7)

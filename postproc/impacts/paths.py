@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from postproc.calendar import DAY, calendar_day, calendar_offset
+from postproc.calendar import DAY, as_date, calendar_day, calendar_offset
 from postproc.errors import InsufficientData
 from postproc.impacts.anomalies import Anomalies, stretches
 from postproc.impacts.level import WEEK_AHEAD
@@ -65,7 +65,6 @@ def draw_paths(
     trajectories: Trajectories | None,
 ) -> dict[str, SeriesPaths]:
     """The paths of series that `require_stretches` has passed. They never vary."""
-    start = np.datetime64(start, "D")
     analogue_days = trajectories.analogue_days if trajectories else None
     drawn = {
         name: Stretches(model, _member_starts(model, known, start, analogue_days))
@@ -155,7 +154,7 @@ def _member_starts(
     unused = np.setdiff1d(pool, days[~lacking])
     others = np.resize(np.r_[unused, pool], max(lacking.sum(), len(unused)))
     others = others[np.arange(lacking.sum()) * len(others) // lacking.sum()]
-    days[lacking] = np.random.default_rng(start.item().toordinal()).permutation(others)
+    days[lacking] = np.random.default_rng(as_date(start).toordinal()).permutation(others)
     return days
 
 
