@@ -14,7 +14,7 @@ from tasks.reports.evaluation.files import write_evaluation
 from tasks.reports.evaluation.plan import Plan, evaluate_fold
 
 
-@flow(name="evaluate")
+@flow(name="evaluate", flow_run_name="evaluate")
 def evaluate_flow(
     out: str,
     config: str | None = None,

@@ -2,7 +2,7 @@
 
 import logging
 
-from postproc.errors import InputError, ServiceError
+from postproc.errors import Fault
 
 FAILED = "Finished in state Failed"
 
@@ -13,11 +13,18 @@ def log_failures_once() -> None:
 
 
 def _shorten(record: logging.LogRecord) -> bool:
-    """The flow's logger keeps the message. Only a bug keeps its traceback."""
+    """Keep each error's first mention in a run. Only a bug keeps its traceback."""
     if str(record.msg).startswith(FAILED):
-        record.msg = FAILED
+        record.msg, record.levelno, record.levelname = FAILED, logging.INFO, "INFO"
     error = record.exc_info[1] if record.exc_info else None
-    if not isinstance(error, InputError | ServiceError):
+    if error is None:
         return True
-    record.msg, record.args, record.exc_info = str(error), None, None
-    return record.name == "prefect.flow_runs"
+    if isinstance(error, Fault):
+        # A task's fault may yet be handled by its flow.
+        if record.name != "prefect.flow_runs":
+            return False
+        record.msg, record.args, record.exc_info = str(error), None, None
+    run, runs_told = vars(record).get("flow_run_id"), vars(error).setdefault("runs_told", set())
+    is_news = run not in runs_told
+    runs_told.add(run)
+    return is_news

@@ -11,9 +11,10 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.utilities.timeout import timeout
 
 from flows import orchestration
-from flows.runs import is_deployed
+from flows.runs import is_deployed, name_run, tag_run
 from flows.service import Service
 from flows.steps import step
+from tasks.base import clock
 from tasks.base.network import prepare_network
 from tasks.base.redaction import secrets_hidden
 from tasks.base.settings import Settings
@@ -53,8 +54,12 @@ def running_job(name: str, config: str | None) -> Iterator[Service]:
     """
     with alerts.reporting(name), secrets_hidden(), ExitStack() as stack:
         prepare_network()
+        # A flow may find a better name, but must not fail under Prefect's random one.
+        name_run(f"{name} {clock.now():%Y-%m-%d %H:%M}")
         settings = load_settings(config)
-        if is_deployed():
+        if not is_deployed():
+            tag_run(orchestration.by_hand_tag(settings.operation.name))
+        else:
             job = jobs(settings)[name]
             if job.cron and name in settings.operation.monitors:
                 monitor = f"{settings.operation.name}-{name}"

@@ -17,7 +17,7 @@ UNFINISHED = ["SCHEDULED", "PENDING", "RUNNING"]
 def start_unless_running(job: str, name: str) -> bool:
     """Ask for a run of a job's deployment. False means that one is under way already."""
     with server_explained(), get_client(sync_client=True) as client:
-        if _newest_run(client, job, name, UNFINISHED):
+        if _due_runs(client, job, [name], UNFINISHED):
             return False
         client.create_flow_run_from_deployment(client.read_deployment_by_name(f"{job}/{name}").id)
     return True
@@ -41,22 +41,36 @@ def paused_jobs(name: str) -> list[str]:
     )
 
 
+def by_hand_tag(name: str) -> str:
+    """Marks the runs that a command started. A deployment's runs are tagged with the name alone."""
+    return f"{name}-by-hand"
+
+
 def last_run(job: str, name: str) -> FlowRun | None:
-    """The newest that has come due and was not cancelled."""
+    """The run that was last heard of, be it scheduled, retried or started by a command."""
+    states = [*UNFINISHED, "COMPLETED", "FAILED", "CRASHED"]
     with server_explained(), get_client(sync_client=True) as client:
-        return _newest_run(client, job, name, [*UNFINISHED, "COMPLETED", "FAILED", "CRASHED"])
+        runs = _due_runs(client, job, [name, by_hand_tag(name)], states)
+    # A retry keeps its run's scheduled time, so that time does not tell which came last.
+    return max(runs, key=_last_heard_of, default=None)
 
 
-def _newest_run(
-    client: SyncPrefectClient, job: str, name: str, states: list[str]
-) -> FlowRun | None:
+def _last_heard_of(run: FlowRun) -> datetime:
+    return max(filter(None, [run.expected_start_time, run.state and run.state.timestamp]))
+
+
+def _due_runs(
+    client: SyncPrefectClient, job: str, tags: list[str], states: list[str]
+) -> list[FlowRun]:
     # The server keeps the real time, whatever `tasks.base.clock` is made to say.
-    due = {"expected_start_time": {"before_": datetime.now(UTC)}}
-    runs = client.read_flow_runs(
+    wanted = {
+        "expected_start_time": {"before_": datetime.now(UTC)},
+        "state": {"type": {"any_": states}},
+        "tags": {"any_": tags},
+    }
+    return client.read_flow_runs(
         flow_filter=FlowFilter.model_validate({"name": {"any_": [job]}}),
-        deployment_filter=DeploymentFilter.model_validate({"name": {"any_": [name]}}),
-        flow_run_filter=FlowRunFilter.model_validate(due | {"state": {"type": {"any_": states}}}),
+        flow_run_filter=FlowRunFilter.model_validate(wanted),
         sort=FlowRunSort.EXPECTED_START_TIME_DESC,
-        limit=1,
+        limit=50,
     )
-    return runs[0] if runs else None

@@ -47,6 +47,12 @@ def name_run(name: str) -> None:
             client.update_flow_run(run.id, name=name)
 
 
+def tag_run(tag: str) -> None:
+    if run := current_run():
+        with _despite_outage(), get_client(sync_client=True) as client:
+            client.update_flow_run(run.id, tags=[*run.tags, tag])
+
+
 def child_run(flow_name: str, run_name: str, work: Callable[[], None]) -> None:
     """Do a piece of this run's work as a run with its own name, log and artifacts."""
     if current_run():

@@ -29,7 +29,9 @@ def serve(settings: Settings, config: str | None, port: int) -> None:
         for deployment in deployments(settings, config):
             runner.add_deployment(deployment)
         begin(name)
-        log.info("Serving. The Prefect UI is at %s. Ctrl-C stops.", get_current_settings().ui_url)
+        ui = get_current_settings().ui_url
+        log.info("Serving. The Prefect UI is at %s. Ctrl-C stops.", ui)
+        log.info("The headline, the status and the scores are at %s/artifacts", ui)
         try:
             with suppress(KeyboardInterrupt):
                 asyncio.run(runner.start())

@@ -20,7 +20,7 @@ from tasks.reports.studies.user_files import choose_periods
 from tasks.reports.studies.windows_page import write_windows
 
 
-@flow(name="study windows")
+@flow(name="study windows", flow_run_name="study windows")
 def windows_flow(
     config: str | None, out: Path, methods: list[str], timing: Timing, season: Season
 ) -> None:
@@ -35,7 +35,7 @@ def windows_flow(
         write_windows(folder, service.settings, cases[0].observed["start"], tables, timing, season)
 
 
-@flow(name="study onsets")
+@flow(name="study onsets", flow_run_name="study onsets")
 def onsets_flow(config: str | None, out: Path, methods: list[str], season: Season) -> None:
     service = Service.open(config)
     with output_folder(out) as folder:
@@ -48,7 +48,7 @@ def onsets_flow(config: str | None, out: Path, methods: list[str], season: Seaso
         onsets.write_onsets(folder, service.settings, forecasts[0].index["day"], tables, season)
 
 
-@flow(name="study signal")
+@flow(name="study signal", flow_run_name="study signal")
 def signal_flow(
     config: str | None, out: Path, periods: list[str], resample: Resample, season: Season
 ) -> None:
@@ -67,7 +67,7 @@ def signal_flow(
         )
 
 
-@flow(name="study interannual")
+@flow(name="study interannual", flow_run_name="study interannual")
 def interannual_flow(config: str | None, out: Path, el_nino: float, la_nina: float) -> None:
     service = Service.open(config)
     with output_folder(out) as folder:
@@ -80,7 +80,7 @@ def interannual_flow(config: str | None, out: Path, el_nino: float, la_nina: flo
         write_interannual(folder, service.settings, found)
 
 
-@flow(name="study weights")
+@flow(name="study weights", flow_run_name="study weights")
 def weights_flow(
     config: str | None, out: Path, periods: list[str], solver: Solver, season: Season, stride: int
 ) -> None:

@@ -7,7 +7,7 @@ from prefect import flow
 from flows import orchestration
 from flows.jobs import report_crash, running_job, start_if_owed
 from flows.publication import tell_readers
-from flows.runs import name_run, show_table
+from flows.runs import show_table
 from flows.service import Service
 from flows.steps import step
 from postproc.errors import ServiceError
@@ -30,7 +30,6 @@ def watch_flow(config: str | None = None) -> None:
     """
     with running_job("watch", config) as service:
         settings, store = service.settings, service.store
-        name_run(f"watch {clock.now():%Y-%m-%d %H:%M}")
         alerts.working_on(settings.schedule.newest_start(clock.now()))
         # Before the first bulletin, the jobs that lead up to it report their own failures.
         has_published = bool(read_index(store).bulletins)
@@ -39,7 +38,8 @@ def watch_flow(config: str | None = None) -> None:
         tell_readers(service)
         paused = orchestration.paused_jobs(settings.operation.name)
         status = overview(settings, store) | {"Paused": ", ".join(paused) or "none"}
-        show_table(service, "status", "The service at a glance", [status])
+        rows = [{"item": item, "now": words} for item, words in status.items()]
+        show_table(service, "status", "The service at a glance", rows)
         if has_published:
             _check_freshness(service, paused, catching_up=just_back and "issue" in under_way)
 

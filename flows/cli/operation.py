@@ -51,6 +51,7 @@ def deploy(
         raise InputError("Workers would not find this folder's store", "Name a file with --config.")
     deploy_to_pool(settings, path, pool)
     print(f"Deployed. Next: prefect worker start --pool {pool}")
+    print(f"The headline and the status will be at {get_current_settings().ui_url}/artifacts")
 
 
 @app.command()

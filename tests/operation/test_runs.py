@@ -3,7 +3,7 @@
 import json
 import logging
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest.mock import patch
 
 import httpx
@@ -11,11 +11,13 @@ import pytest
 from prefect import flow, get_client
 from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogWorker
+from prefect.logging.loggers import flow_run_logger
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.states import Pending
 
 from flows.deployments import FLOWS, begin, deployments
 from flows.issue import issue_flow
+from flows.orchestration import last_run
 from flows.runs import current_run, show_result, show_table
 from flows.service import Service
 from tasks.bulletin.withdrawal import withdraw
@@ -47,7 +49,9 @@ class Operator:
             run = client.create_flow_run_from_deployment(self.deployments[job]).id
             client.set_flow_run_state(run, Pending())
             (job_flow,) = (each for each in FLOWS if each.name == job)
-            run_flow(job_flow, client.read_flow_run(run), parameters, return_type="state")
+            flow_run = client.read_flow_run(run)
+            with suppress(Exception):
+                run_flow(job_flow, flow_run, parameters, error_logger=flow_run_logger(flow_run))
         (finished,) = self.ask("flow_runs/filter", flow_runs={"id": {"any_": [str(run)]}})
         return finished
 
@@ -152,13 +156,28 @@ def test_a_degraded_bulletin_is_a_warning_in_the_log(time, operator):
 
 def test_a_missing_file_is_one_message_and_a_bug_keeps_its_traceback(operator, monkeypatch):
     with patch("flows.verify.top_up", side_effect=ZeroDivisionError):
-        assert any("Traceback" in line for line in operator.log(operator.run("verify")))
+        (bug,) = operator.log(operator.run("verify"), logging.ERROR)
+    assert "Traceback" in bug
     monkeypatch.setenv("REGIMECAST_DRIVERS__NAO", "never-there.txt")
     run = operator.run("train")
     (message,) = (line for line in operator.log(run) if "cannot be read" in line)
     assert "never-there.txt" in message and "Traceback" not in message
-    assert message in operator.log(run, logging.ERROR)
+    assert operator.log(run, logging.ERROR) == [message]
     assert run["state_name"] == "Failed"
+
+
+def test_status_shows_the_success_that_follows_an_early_failure(world, operator, offline_cli):
+    failed = operator.run("verify", config="mistyped.toml")
+    assert failed["state_name"] == "Failed" and failed["name"].startswith("verify 2024-")
+    assert last_run("verify", operator.name).state_name == "Failed"
+    with patch("flows.verify.top_up", return_value=[]):
+        offline_cli("verify").succeeded()
+    assert last_run("verify", operator.name).state_name == "Completed"
+
+
+def test_the_status_artifact_has_a_row_for_each_item(operator):
+    rows = json.loads(operator.artifacts(operator.run("watch"))["status"])
+    assert [row["item"] for row in rows][-2:] == ["Next", "Paused"] and rows[-1]["now"] == "none"
 
 
 @pytest.mark.parametrize("switch", ["deployment", "schedule"])
