@@ -28,7 +28,7 @@ def evaluate_flow(
         jobs = [(plan, fold) for fold in range(plan.folds)]
         parts = map_step("evaluate a fold", evaluate_fold, service.settings, jobs)
         held_out, settings = HeldOut.joined(parts), service.settings
-        return step("score", lambda: write_evaluation(folder, settings, held_out, plan.protocol))()
+        return step("score", lambda: write_evaluation(folder, settings, held_out, plan))()
 
 
 _plan = step(

@@ -62,6 +62,7 @@ def test_nested_skill_on_the_real_record(cli, real_record, tmp_path, monkeypatch
         f"has proven skill in week 3 from November to March: {skill['blend']:+.1%}"
         in top["Conclusion"]
     )
+    assert top["Conclusion"].startswith("The blend of regression alone, which is not the")
     assert "z500.nc" in top["Data"] and top["Years"].endswith("to 2012")
 
 

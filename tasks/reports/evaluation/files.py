@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from postproc.calendar import SEASONS
-from postproc.cases.delays import Protocol
 from postproc.evaluation.result import HeldOut
 from postproc.evaluation.tables import score_tables
 from postproc.evaluation.trajectory_tables import trajectory_tables
@@ -16,16 +15,16 @@ from tasks.base.outputs import write_csv
 from tasks.base.settings import Settings
 from tasks.bulletin.hindcast import forecast_rows
 from tasks.reports.evaluation.impact_scores import impact_scores
+from tasks.reports.evaluation.plan import Plan
 from tasks.reports.evaluation.report import headline, write_report
 from tasks.reports.evaluation.trajectory_report import horizon_sentence
 
 log = logging.getLogger(__name__)
 
 
-def write_evaluation(
-    folder: Path, settings: Settings, held_out: HeldOut, protocol: Protocol
-) -> str:
+def write_evaluation(folder: Path, settings: Settings, held_out: HeldOut, plan: Plan) -> str:
     """Write every table and the report, and return the main result in words."""
+    protocol = plan.protocol
     log.info("Scoring, and writing the tables")
     tables = score_tables(held_out)
     daily = {} if held_out.views is None else trajectory_tables(held_out.views)
@@ -41,8 +40,8 @@ def write_evaluation(
         for rows in (years == year for year in np.unique(years))
     )
     write_csv(folder / "forecasts.csv", (part.assign(**labels) for part in parts))
-    write_report(folder / "report.html", settings, held_out, tables, daily, protocol)
-    result = headline(tables, protocol, simulated=settings.simulated)
+    write_report(folder / "report.html", settings, held_out, tables, daily, protocol, plan.only)
+    result = headline(tables, protocol, plan.only, simulated=settings.simulated)
     return f"{result}\n{horizon_sentence(daily)}" if daily else result
 
 

@@ -48,7 +48,8 @@ class Plan:
     ) -> None:
         self.protocol = protocol
         self.options = settings.training.options()
-        if names and names != [HEADLINE]:
+        self.only = [name for name in names if name != HEADLINE]
+        if self.only:
             # The raw ensemble is a reference, and costs nothing.
             self.options = replace(self.options, methods=(*names, "ensemble"))
         reread_local_sources(settings, store)

@@ -1,5 +1,6 @@
 """The evaluation's page."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -37,7 +38,9 @@ PAIRED = "paired difference from the best"
 NAMES = {"climatology": "climatology", "ensemble": "the raw ensemble"}
 
 
-def headline(tables: dict[str, pd.DataFrame], protocol: Protocol, *, simulated: bool) -> str:
+def headline(
+    tables: dict[str, pd.DataFrame], protocol: Protocol, only: Sequence[str], *, simulated: bool
+) -> str:
     """The conclusion and the main table, for a terminal."""
     label = f"{protocol.value} protocol{', SIMULATED data' if simulated else ''}"
     main = _ranked(tables, "share_active")
@@ -46,7 +49,7 @@ def headline(tables: dict[str, pd.DataFrame], protocol: Protocol, *, simulated: 
     rows += main[["method", "skill", PAIRED]].itertuples(index=False)
     lines = [f"  {method:<{width}}{skill:<30}{paired}" for method, skill, paired in rows]
     title = f"Week-{MAIN_WEEK} share_active, November to March ({label}), with 90% intervals:"
-    return "\n".join([*_conclusions(main), title, *lines])
+    return "\n".join([*_conclusions(main, protocol, only), title, *lines])
 
 
 def write_report(
@@ -56,6 +59,7 @@ def write_report(
     tables: dict[str, pd.DataFrame],
     trajectory_tables: dict[str, pd.DataFrame],
     protocol: Protocol,
+    only: Sequence[str],
 ) -> None:
     starts = held_out.table.indexes["start"]
     report = Report(
@@ -68,7 +72,7 @@ def write_report(
     )
     if protocol is Protocol.PAPER:
         report.conclude("These scores see the future, and are only for comparison with the paper.")
-    for text in _conclusions(_ranked(tables, "share_active")):
+    for text in _conclusions(_ranked(tables, "share_active"), protocol, only):
         report.conclude(text)
     (report.banner if protocol is Protocol.PAPER else report.text)(METHOD_OF[protocol])
     report.text(
@@ -96,13 +100,22 @@ def _ranked(tables: dict[str, pd.DataFrame], quantity: str) -> pd.DataFrame:
     return table.assign(skill=skill, **{PAIRED: paired.fillna("the best")})
 
 
-def _conclusions(ranked: pd.DataFrame) -> list[str]:
+def _what_was_scored(protocol: Protocol, only: Sequence[str]) -> str:
+    """`only` has the methods that the blend was limited to, if it was."""
+    if only:
+        return f"The {HEADLINE} of {', '.join(only)} alone, which is not the bulletins' own,"
+    if protocol is Protocol.PAPER:
+        return f"The {HEADLINE} under the paper's protocol, which no bulletin uses,"
+    return f"The {HEADLINE}, which bulletins publish,"
+
+
+def _conclusions(ranked: pd.DataFrame, protocol: Protocol, only: Sequence[str]) -> list[str]:
     """Whether the headline has skill, and which methods the best one clearly beats."""
     headline, best = ranked[ranked["method"] == HEADLINE].iloc[0], ranked["best"].iloc[0]
     low = headline["skill_climatology_low"]
     verdict = "unknown" if pd.isna(low) else "proven" if low > 0 else "no proven"
     texts = [
-        f"The {HEADLINE}, which bulletins publish, has {verdict} skill in week {MAIN_WEEK} from "
+        f"{_what_was_scored(protocol, only)} has {verdict} skill in week {MAIN_WEEK} from "
         f"November to March: {headline['skill']} against climatology."
     ]
     rivals = ranked[ranked["method"] != best].dropna(subset="from_best_high")
