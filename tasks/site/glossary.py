@@ -1,4 +1,7 @@
-"""What the site says about each regime, method and driver."""
+"""What the site says about each word, regime, method and driver.
+
+The manual's glossary is written from this too.
+"""
 
 from dataclasses import dataclass
 
@@ -52,6 +55,54 @@ STORIES = {
         "Cold in the north and west, where lulls meet high demand; wet in Iberia.",
         "Little signal in France, often cool and wet in the north-west.",
     ),
+}
+TERMS = {
+    "Active": (
+        "A regime is active while its index is above 1, on about one day in six. Several can be "
+        "active at once, or none."
+    ),
+    "Analysis": (
+        "The best estimate of the weather on a past day, such as ERA5's. It is preliminary while "
+        "it may still be revised."
+    ),
+    "Blend": (
+        "The weighted mix of all the methods. It is the headline forecast, and the one to act on."
+    ),
+    "Climatology": "What usually happens at this time of year, in today's climate.",
+    "Cut-off": "The last day that a release learned from.",
+    "Degraded": "Made without an input that was missing or stale.",
+    "Driver": (
+        "A slow index that can shift the odds weeks ahead, such as the polar vortex or the "
+        "tropical Madden-Julian Oscillation (MJO)."
+    ),
+    "Ensemble": "A run of a weather model with many slightly different members.",
+    "Event": "A condition on series and regimes that holds for some days running.",
+    "Impact series": "A daily series on the ground, such as temperature, wind or demand.",
+    "Index": "How closely a day's flow matches a regime, in standard deviations.",
+    "Issue time": (
+        "When a start's inputs are due and its bulletin goes out, a day or two after the start."
+    ),
+    "Lead": "The number of days after the start.",
+    "Lean": "A headline that expects a regime on clearly more days than usual, or on fewer.",
+    "Reforecast": "A model's run for a past date, which shows its bias and its skill.",
+    "Regime": (
+        "One of seven patterns to which the flow over the North Atlantic and Europe keeps "
+        "returning."
+    ),
+    "Release": "The methods and weights that one training has fitted.",
+    "Replay": "A bulletin that was issued late, from only the data of its own time.",
+    "Skill": (
+        "How much smaller a forecast's error is than climatology's, in per cent. It is proven if "
+        "its 90% interval lies above zero."
+    ),
+    "Start": "The day that a forecast begins from, at 00 UTC.",
+    "Tercile": "The lowest, middle or highest third of what is normal.",
+    "Trajectory": "One of a bulletin's 1,000 equally likely daily paths of the weather.",
+    "Week 3": "Leads 15 to 21. Week 1 is leads 1 to 7, and so on, whatever the weekday.",
+    "Window of opportunity": (
+        "A state of a driver after which a regime has been unusually likely, or better forecast."
+    ),
+    "Winter": "November to March. The other months count as summer.",
 }
 METHOD_NAMES = {HEADLINE: "Headline blend"} | {n: m.title for n, m in built_in_methods().items()}
 INPUT_NAMES = {"analysis": "analysis", "ensemble": "ensemble forecast"} | DRIVER_NAMES

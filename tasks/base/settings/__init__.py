@@ -38,25 +38,42 @@ class Settings(BaseSettings):
         extra="forbid",
         frozen=True,
         hide_input_in_errors=True,
+        use_attribute_docstrings=True,
     )
 
     store: Place = Field("store", validate_default=True)
+    """A folder, or `s3://bucket/prefix`."""
     analysis: AnalysisSettings = AnalysisSettings()
-    # The file's first [[ensemble]] table, which variables override, and the rest. Use `ensembles`.
+    """`[analysis]` says where the daily 500 hPa heights come from."""
     ensemble: EnsembleSettings = EnsembleSettings()
+    """Each `[[ensemble]]` is one model of the heights. Variables override the first."""
     further_ensembles: tuple[EnsembleSettings, ...] = Field((), max_length=MAX_ENSEMBLES - 1)
+    """The [[ensemble]] tables after the first. Code should use `ensembles`, which has them all."""
     regimes: RegimeSettings = RegimeSettings()
-    # None means the source's own drivers. When the table is given, only those in it are used.
+    """`[regimes]` chooses the seven patterns."""
     drivers: DriverTable | None = None
+    """`[drivers]` gives each driver a table, or just its `file`. Only those listed are used.
+    Without it, real sources bring all of `mjo` (ROMI), `spv` (the polar vortex), `qbo`, `nao`,
+    `ao`, `aao`, `enso` (Niño 3.4) and `sst` (the TNA index); local files alone bring none."""
     providers: ProviderSettings = ProviderSettings()
+    """`[providers]` says where the live sources are, and how much to ask of them."""
     site: SiteSettings = SiteSettings()
+    """`[site]` is what readers see on the pages."""
     impacts: tuple[ImpactSettings, ...] = ()
+    """Each `[[impacts]]` is one daily series to forecast."""
     events: tuple[EventSettings, ...] = Field((), max_length=MAX_EVENTS)
+    """Each `[[events]]` is one condition whose chance bulletins give."""
     s3: S3Settings = S3Settings()
+    """`[s3]` is for a store in a bucket."""
     operation: OperationSettings = OperationSettings()
+    """`[operation]` is for running unattended."""
     schedule: ScheduleSettings = ScheduleSettings()
+    """`[schedule]` says when forecasts start and are issued."""
     training: TrainingSettings = TrainingSettings()
+    """`[training]` says how a release is fitted."""
     simulation: SimulationSettings = SimulationSettings()
+    """`[simulation]` shapes the seeded world of `source = "simulated"`, which cannot be mixed with
+    real data."""
 
     @classmethod
     def settings_customise_sources(

@@ -22,8 +22,9 @@ class DriverSettings(Section):
     """One driver. Its `file` alone may stand in place of the table."""
 
     file: str = Field(min_length=1)
-    # The days from the end of a value's period until a start may use it.
+    """A path, an address, or `"default"` for a built-in driver's provider."""
     delay_days: int | None = Field(None, ge=0, le=366)
+    """The days from the end of a value's period until a start may use it."""
 
     @model_validator(mode="before")
     @classmethod

@@ -17,9 +17,13 @@ class EventSettings(Section):
     """One [[events]] table. Thresholds are by the name of a series or a regime."""
 
     name: Label
+    """What readers see."""
     below: dict[Label, StrictFloat] = {}
+    """Thresholds by the name of a series, in its unit, or by a regime's code, in its index."""
     above: dict[Label, StrictFloat] = {}
+    """The same. A value on its threshold does not count. Give a name in both for a range."""
     days: StrictInt = 1
+    """All of it must hold on this many days running, up to 30."""
 
     @property
     def condition(self) -> Condition:

@@ -32,13 +32,22 @@ class ImpactEnsembleSettings(Section):
     """One model of one series."""
 
     source: Annotated[Literal["files", "gefs"], AnyCase] = "files"
-    name: Label = "files"  # by default its source's
+    """Your own files, or NOAA's 2 m temperature from 30N to 90N and 80W to 40E."""
+    name: Label = "files"
+    """What readers see; by default the source. It need only be unique within its series."""
     files: Places = ()
+    """Local paths, with wildcards. List past and new runs alike."""
     variable: str | None = Field(None, min_length=1)
+    """Where the files have several. In GRIB, `t850` is `t` at 850 hPa."""
     at: Points = ()
+    """For a grid: each point's latitude, longitude and an optional weight. Without it, the area
+    mean."""
     names: DimensionNames = DimensionNames()
-    # From a run's start until it is due. None means the source's usual delay.
+    """For netCDF names that are not recognised: a table of `variable`, `start`, `lead` and
+    `member`."""
     delay_hours: int | None = Field(None, ge=0, le=720)
+    """From a run's start until it is due. By default that is with the bulletin of its own day, or
+    29 for GEFS."""
     _folder: Path = PrivateAttr(default_factory=lambda: FOLDER.get(Path.cwd()))
 
     @property

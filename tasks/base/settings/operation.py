@@ -26,28 +26,36 @@ Cron = Annotated[str, AfterValidator(_cron)]
 class S3Settings(Section):
     """The [s3] table."""
 
-    # None leaves these to boto3, which reads AWS_ENDPOINT_URL and AWS_DEFAULT_REGION.
     endpoint: PublicAddress | None = None
+    """For a server other than Amazon's. Without it, boto3 reads `AWS_ENDPOINT_URL`."""
     region: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9-]*$")
+    """Without it, boto3 reads `AWS_DEFAULT_REGION`."""
     addressing: Annotated[Literal["auto", "path", "virtual"], AnyCase] = "auto"
+    """Whether the bucket's name goes in the path or the host."""
     attempts: int = Field(4, ge=1, le=20)
+    """For each request."""
 
 
 class OperationSettings(Section):
     """The [operation] table."""
 
-    # Tells apart services that share a Prefect server or a Sentry project.
     name: str = Field("regimecast", pattern=r"^[a-z][a-z0-9-]{0,31}$")
-    # Where readers find `public/`. None reads it through the store.
+    """Tells apart services that share a Prefect server or a Sentry project."""
     public_url: PublicAddress | None = None
+    """The address of `public/`, which `watch` then reads as a reader would."""
     dask_address: str | None = Field(None, min_length=1)
+    """A Dask scheduler, for decoding, `evaluate` and the studies."""
     catch_up_days: int = Field(90, ge=0, le=3660)
+    """How far back missed starts are issued."""
     verify_cron: Cron = "0 21 * * *"
+    """When `verify` runs, in UTC."""
     train_cron: Cron = "0 22 1 * *"
+    """When `train` runs."""
     watch_cron: Cron = "30 * * * *"
-    # Otherwise readers hear only of a new headline, a degraded bulletin and a withdrawal.
+    """When `watch` runs."""
     notify_every_bulletin: bool = False
-    # The jobs that check in with Sentry, whose plans include one cron monitor.
+    """Otherwise readers hear only of a new headline, a degraded bulletin and a withdrawal."""
     monitors: tuple[Annotated[Literal["issue", "verify", "train", "watch"], AnyCase], ...] = (
         "watch",
     )
+    """The jobs that check in with Sentry, whose plans include one cron monitor."""

@@ -23,10 +23,14 @@ class ScheduleSettings(Section):
     """The [schedule] table, and the times that follow from it."""
 
     weekdays: Weekdays = ("monday", "thursday")
-    # The public ECMWF forecast arrives about 52 hours after its start.
+    """Of the starts."""
     delay_hours: int = Field(54, ge=0, le=240)
+    """From a start to its issue time; by default the slowest ensemble's. The public ECMWF forecast
+    takes about 52."""
     wait_hours: float = Field(12, ge=0, le=72)
+    """For late data, before a degraded bulletin goes out."""
     retry_minutes: float = Field(15, gt=0)
+    """Between tries for late data."""
 
     @property
     def issue_day(self) -> int:

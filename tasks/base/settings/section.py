@@ -19,9 +19,14 @@ FOLDER: ContextVar[Path] = ContextVar("settings_folder")
 
 
 class Section(BaseModel):
-    """A table that refuses unknown keys, and never repeats a value in an error."""
+    """A table that refuses unknown keys, and never repeats a value in an error.
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    Each key's docstring is its entry in the manual's reference.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, use_attribute_docstrings=True
+    )
 
 
 def is_url(place: str) -> bool:

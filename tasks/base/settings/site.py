@@ -27,10 +27,11 @@ class SiteSettings(Section):
     """The [site] table."""
 
     title: Label = "regimecast"
-    # Where readers find `public/`. Only the feed needs it, for readers that want whole addresses.
+    """On every page and in the feed."""
     url: PublicAddress | None = None
-    # Attribution for the operator's own files, shown with each bulletin's inputs.
+    """The address of `public/`, for the links in the feed and in messages."""
     credit: str | None = Field(None, max_length=2000)
+    """Attribution for your own files, shown with each bulletin's inputs."""
 
 
 Bound = Annotated[float, Field(allow_inf_nan=True)]
@@ -40,22 +41,29 @@ class ImpactSettings(Section):
     """One [[impacts]] table."""
 
     name: Label
+    """What readers see, and what events call it."""
     file: Place
+    """A path, or an address that is fetched in every cycle."""
     column: str | None = None
-    # The zone whose days are meant, where the stamps are its midnights in UTC, or are hourly.
+    """The column or variable, if the file has several."""
     timezone: Timezone | None = None
+    """The zone whose days are meant, where the stamps are hourly or are its midnights in UTC."""
     decimal: DecimalMark | None = None
-    # The newest value that a forecast may use is from this many days before its start.
+    """The decimal mark, where numbers read both ways."""
     delay_days: int = Field(2, ge=0, le=366)
+    """The newest value that a forecast may use is from this many days before its start."""
     unit: Label | None = None
-    # What the lowest and the highest third of weeks are called, such as "cold" and "warm".
+    """Shown beside the values."""
     low: Label = "low"
+    """The word for the lowest third, such as `cold`."""
     high: Label = "high"
-    # The days on which the level really did change: each is the first at its new level.
+    """The word for the highest third, such as `warm`."""
     breaks: tuple[date, ...] = ()
+    """The days on which the level really did change: each is the first at its new level."""
     ensemble: ImpactEnsembles = ()
-    # No value can lie outside these. Either may be inf or -inf.
+    """Each `[[impacts.ensemble]]` is one model of the series, or of the weather that drives it."""
     bounds: tuple[Bound, Bound] | None = None
+    """No value can lie outside these, such as `[0, 100]`. Either may be `inf` or `-inf`."""
 
     @field_validator("bounds")
     @classmethod

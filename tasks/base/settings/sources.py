@@ -36,10 +36,14 @@ class AnalysisSettings(Section):
     """The [analysis] table."""
 
     source: Annotated[AnalysisSource, AnyCase] = "era5"
+    """`era5` needs a token, and `open` is its public copies."""
     files: Places = ()
+    """GRIB, netCDF or Zarr, with wildcards."""
     names: DimensionNames = DimensionNames()
-    # The newest heights that a case may use are from this many days before its start.
+    """For netCDF names that are not recognised: a table of `variable`, `start`, `lead` and
+    `member`."""
     delay_days: int | None = Field(None, ge=-10, le=60)
+    """For files: the newest heights used are from this many days before the start; 4 by default."""
 
     @model_validator(mode="after")
     def _files_match_source(self) -> Self:
@@ -55,20 +59,31 @@ class EnsembleSettings(Section):
     """One model."""
 
     source: Annotated[EnsembleSource, AnyCase] = "ecds"
+    """`ecds` and `mars` are ECMWF's model. `none` in the first table turns all ensembles off."""
     files: Places = ()
+    """Its real-time runs, with wildcards. `train` needs none."""
     reforecasts: Places = ()
+    """Its past runs, to train on and to take the bias from."""
     names: DimensionNames = DimensionNames()
+    """For netCDF names that are not recognised: a table of `variable`, `start`, `lead` and
+    `member`."""
     cycle: str | None = None
-    name: str = ""  # what readers see
-    id: str = ""  # what its runs, its fits and its scores are kept under; by default its name
-    # From a run's start until it is due. None means the source's usual delay.
+    """The model version of those files."""
+    name: str = ""
+    """What readers see; by default `ecmwf` or the source."""
+    id: str = ""
+    """What its runs, its fits and its scores are kept under; by default its name."""
     delay_hours: int | None = Field(None, ge=0, le=240)
-    # Of its real-time runs. None means those on which it has been seen to run.
+    """From a run's start until it is due; by default the provider's, or for files the
+    schedule's."""
     weekdays: Weekdays | None = None
-    # Only a simulated model is told these. Any other shows them in its runs.
+    """Of its real-time runs; by default those on which it has been seen to run."""
     length_days: int = Field(42, ge=31, le=46)
+    """Of a simulated model's runs."""
     reforecast_weekdays: Weekdays = ("monday", "thursday")
-    members: int | None = Field(None, ge=2, le=101)  # None means `simulation.members`
+    """Of a simulated model's reforecasts."""
+    members: int | None = Field(None, ge=2, le=101)
+    """Of a simulated model; by default `simulation.members`."""
     _folder: Path = PrivateAttr(default_factory=lambda: FOLDER.get(Path.cwd()))
 
     @property
@@ -121,6 +136,7 @@ class RegimeSettings(Section):
     """The [regimes] table."""
 
     patterns: str = Field("official", min_length=1)
+    """`official`, `fit`, or the path of a netCDF file or of the official zip."""
 
     @field_validator("patterns")
     @classmethod
@@ -132,16 +148,21 @@ class SimulationSettings(Section):
     """The [simulation] table."""
 
     seed: int = Field(0, ge=0)
+    """Which world."""
     first_day: date = date(1996, 7, 1)
-    # None means that the world keeps up with the clock, as a provider would.
+    """When it begins."""
     last_day: date | None = None
-    # Real-time runs begin with the last July-to-June year, or on this day if it is later.
+    """When it ends. Without it, it keeps up with the clock."""
     first_forecast: date = date.min
+    """Real-time runs begin with the last July-to-June year, or on this day if it is later."""
     reforecast_years: int = Field(20, ge=0, le=100)
+    """Of each model."""
     members: int = Field(101, ge=2, le=500)
+    """Of a real-time run."""
     predictable: bool = True
-    # The rise in height everywhere, in metres a year. The real world's is about 1.
+    """False leaves nothing to forecast at week 3."""
     trend: float = Field(0, ge=-10, le=10)
+    """The rise in height everywhere, in metres a year. The real world's is about 1."""
 
 
 def _require_files(source: str, given: bool, names: str) -> None:
