@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # The tests start Python hundreds of times, and each start would compile every import again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo live test test-all suite tools browser soak lint bench pins
+.PHONY: install demo live test test-all suite tools browser soak lint bench pins docs
 
 install: .venv/installed
 
@@ -49,6 +49,9 @@ lint: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m docs.generate
 
 bench: .venv/installed-for-tests
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,4 +1,8 @@
-"""A bulletin that is not published. This needs no Prefect, which is slow even to import."""
+"""A bulletin that is not published. This needs no Prefect, which is slow even to import.
+
+A preview reads and downloads what is new into a temporary folder, so the later bulletin is what it
+would have been without it. Only ECMWF's queued jobs, and what they deliver, are kept.
+"""
 
 from datetime import date
 

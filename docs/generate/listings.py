@@ -10,10 +10,9 @@ from postproc.names import REGIME_NAMES
 from tasks.base.store.kinds import KINDS
 from tasks.site.glossary import STORIES, TERMS
 
-LIVES = """\
-What is **kept** exists nowhere else, so back it up. What is **rebuilt** is repaired from other
-objects. What is **disposable** only saves work, and counts as absent if it is damaged. `checks/`
-in a bucket, and `.drafts/` and `.lock` in a folder, are scratch. See [Storage](../storage.md)."""
+STORE_INTRODUCTION = """\
+[Storage](../storage.md) explains each life. `checks/` in a bucket, and `.drafts/` and `.lock` in a
+folder, are scratch."""
 
 
 def glossary() -> Iterator[str]:
@@ -28,7 +27,7 @@ def glossary() -> Iterator[str]:
 
 
 def stored_objects() -> Iterator[str]:
-    yield from ("# Stored objects", LIVES)
+    yield from ("# Stored objects", STORE_INTRODUCTION)
     yield table(
         ["Key", "Holds", "Life", "If it is lost or damaged"],
         (

@@ -1,4 +1,18 @@
-"""How old each input is by the time a forecast is issued. Nothing else knows about delays."""
+"""How old each input is by the time a forecast is issued. Nothing else knows about delays.
+
+The newest value of each input that a case uses:
+
+- an ensemble's earlier run: the newest that is 3 or 4 days older than the run in use.
+- model bias, by lead: reforecasts of the same model and cycle, from 45 days before the start's date
+  to 14 after, never of the start's own season.
+- the vortex index: start - 4.
+- ROMI, whose later rows are still revised: start - 6, and no later than the issue day - 8.
+- RMM: start - 2, and no later than the issue day - 3.
+- daily NAO, AO, AAO: start - 1, and no later than the issue day - 3. So with GEFS alone, start - 2.
+- weekly ENSO: the week labelled start - 4 or earlier, and no later than the issue day - 6.
+- monthly indices, such as the QBO: the last month that ended 45 days or more before the start; for
+  the TNA index, 90.
+"""
 
 import json
 from dataclasses import asdict, dataclass, field, replace

@@ -1,4 +1,9 @@
-"""Which of a model's runs serves each start."""
+"""Which of a model's runs serves each start.
+
+In service it is the model's newest due run, up to 6 days old. Training uses the starts on which
+some model has a new reforecast, and adds each other model's if it is up to 3 days old. So models
+whose reforecasts begin on different weekdays are still fitted together.
+"""
 
 from collections.abc import Sequence
 

@@ -3,6 +3,13 @@
 It is centred equally on the families of methods that use the most of the available inputs.
 Climatology is its centre only when there is no input at all. A model that no method calibrates
 has only its raw members to speak for it, and they get a stated weight by week.
+
+What the day has, and what the prior is then centred on:
+
+- the analysis and an ensemble: `regression_all` and `network_all`.
+- the analysis alone: `markov`, `lim`, `network`, and the pair `regression` and `ridge`.
+- ensembles alone: the calibrated ensembles.
+- neither: `climatology`.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,13 @@
-"""Which of each model's runs a training saw, and so which later runs its evidence applies to."""
+"""Which of each model's runs a training saw, and so which later runs its evidence applies to.
+
+A run is calibrated if its bias is known, and five years of the training's reforecasts began within
+21 days of its date. Reforecasts with under half of its members (counting at most 11) must also
+number 100 in that season. Otherwise its raw members count, also if the model was added after the
+training.
+
+Evidence takes over at each training, from the season's verified runs, real-time ones too. It is not
+applied to a run of over twice their size, nor that of corrected runs to an uncorrected one.
+"""
 
 from dataclasses import asdict, dataclass
 

@@ -1,4 +1,16 @@
-"""Tests that an ensemble's run begins on the day that it is dated."""
+"""Tests that an ensemble's run begins on the day that it is dated.
+
+Heights are compared in the part of the field that the seven patterns span. The tests judge
+real-time runs only, and need 2,500 days of analyses. The score is the misfit with the earlier day,
+over the root of the misfit with a linear forecast from the two newest analyses. It is also worked
+out without the field's level, so that a uniform bias hides nothing.
+
+Runs were made from the real record, with a share of another year's weather as their initial error.
+With analyses four days old, these shares of them are refused, by that error's RMS:
+
+- A week old. 3 m: 100%. 6 m: 98%. 10 m: 77%. 6 m, and a bias of 20 m: 76%.
+- Two weeks old. 3 m: 100%. 6 m: 100%. 10 m: 85%. 6 m, and a bias of 20 m: 82%.
+"""
 
 from functools import cache
 

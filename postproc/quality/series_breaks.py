@@ -1,4 +1,10 @@
-"""A series whose level is known to have changed, made comparable across those days."""
+"""A series whose level is known to have changed, made comparable across those days.
+
+The past is scaled if the series is never negative, and otherwise shifted. The change is measured
+over 7, 28, 91 or 364 days on either side, whichever varied least on the same dates of the ten years
+before, and is shrunk by that error. A forecast follows a break only once a value from after it is
+due.
+"""
 
 from collections.abc import Sequence
 from datetime import date

@@ -3,6 +3,12 @@
 A move is the mean of the days from one day on, less the mean of as many days before it. One that
 is far larger than a year's largest begins an excursion, which lasts until the series is back.
 Arrays have a row for every day, and NaN where it is missing.
+
+Half of the move must come within three days, and it must lead away from the same days of the last
+five years. In a series that is never negative, falls are also measured as factors, from 3 on, or
+from 100 for one day. The series is back when it has lost two thirds of its distance from those
+years, and stays so. That takes up to a week to show after a jump back, and otherwise as long as it
+was away, up to a year.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """Signal and noise in an ensemble, and the signal that a second experiment adds.
 
-Equation numbers are those of the signal-and-noise paper; docs/studies.md lists the names.
+Equation numbers are those of the signal-and-noise paper.
+`tasks.reports.studies.signal` lists the names.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,15 @@
 
 The indices are nearly collinear, so summing each regime's pattern would count most features
 twice. Height is regressed on all seven at once instead.
+
+The share of the weekly variance of height that each way describes, in sample:
+
+- The ridge regression: 75% from November to March, 68% in the other months.
+- Least squares: 85% and 80%, with slopes up to twelve times as large.
+- The sum of index times pattern: 5% over the year.
+
+These figures are from the reconstructed record of 1979 to mid-2009, given the observed indices.
+They say how much a map can describe, and are not forecast skill.
 """
 
 import numpy as np

@@ -1,4 +1,9 @@
-"""Which of a file's fields are used: one a day, for each member. The rest are reported."""
+"""Which of a file's fields are used: one a day, for each member. The rest are reported.
+
+Of each day's analyses, the one nearest to 00 UTC is used. Of a forecast, the fields valid at one
+hour are used: the earliest hour that most of the run has. Members that begin later on the same day
+belong to that day's run.
+"""
 
 import logging
 

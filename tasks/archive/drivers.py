@@ -1,4 +1,8 @@
-"""Drivers in the archive: every version as delivered, and one current series for each."""
+"""Drivers in the archive: every version as delivered, and one current series for each.
+
+A series starts afresh if another file is named that disagrees on the days that they share, or if
+most of its past is rewritten.
+"""
 
 from pathlib import Path
 

@@ -2,6 +2,10 @@
 
 They are kept apart from the analyses, so training and verification never see them, and they are
 kept for good, so a replay knows what the live run knew.
+
+A missed start that is issued later gets the days that ERA5 would have lacked. A start that has no
+kept days, such as any before November 2020, is forecast from ERA5 up to its issue day, as in
+training.
 """
 
 from dataclasses import replace

@@ -1,4 +1,12 @@
-"""What changed since the bulletin before, for the same valid days."""
+"""What changed since the bulletin before, for the same valid days.
+
+An earlier start's weeks cover other days. Its departures from climatology are therefore weighted by
+the days that each of its weeks shares with the new week 3: for a start three days earlier, 4/7 of
+its week 3 and 3/7 of its week 4.
+
+The comparison is with the newest bulletin of the seven days before that is not withdrawn and has
+the same index definition.
+"""
 
 from contextlib import suppress
 from datetime import date, timedelta

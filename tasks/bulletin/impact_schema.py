@@ -29,6 +29,7 @@ class TercileForecast(Part):
 
     unit: str | None
     labels: dict[Tercile, str]
+    """The operator's word for each third."""
     first_day: date
     last_day: date
     weekdays: list[int] = [1, 2, 3, 4, 5, 6, 7]
@@ -36,6 +37,7 @@ class TercileForecast(Part):
     least_share: float = 1.0
     """An outcome needs a value on this share of those days."""
     probability: dict[Tercile, Probability]
+    """The chance that the period's mean lies in each third."""
     lower_limit: float
     """In the series' unit. A third of such periods have a mean below it."""
     upper_limit: float

@@ -96,12 +96,15 @@ class Ensemble(Part):
     """The method that gives its members as counted."""
     calibrated_method: str = "calibrated_ensemble"
     cycle: str
+    """The model's version."""
     members: int
     bias_corrected: bool
     reforecast_sets: int
+    """How many sets of reforecasts gave its bias."""
     reforecast_set_dates: list[date] = []
     """The model version dates of the sets that gave its bias, where reforecasts carry one."""
     in_headline: bool
+    """Whether it has any weight."""
     weight_assumed: bool = False
     """Whether its weight still rests mainly on a prior. `skill` then says nothing of its part."""
     vortex: list[VortexDay] = []
@@ -117,7 +120,9 @@ class Regimes(Part):
 class Provenance(Part):
     release: str
     cut_off: date
+    """The last day that the release learned from."""
     index_definition: str
+    """Another id means a slightly different truth. Each bulletin is verified under its own."""
     software_version: str
     inputs: dict[str, date | None]
     """The last day of each input that the forecast used; null for one that was absent."""
@@ -137,6 +142,7 @@ class Outlook(Part):
     more: list[Regime]
     """The regimes that are clearly more active than usual, the clearest first."""
     less: list[Regime]
+    """Those that are clearly less active."""
     is_climatology: bool = False
     """Whether there is no forecast, so that the headline's figures are only climatology's."""
 
@@ -170,6 +176,7 @@ class Bulletin(Document, extra="allow"):
     degraded: list[str]
     """What was missing or stale, in words. Empty when all is well."""
     notes: list[str]
+    """What else a reader should know, in words. None of it degrades the forecast."""
     headline: str
     """The method to act on."""
     method_titles: dict[str, str] = {}
@@ -178,20 +185,29 @@ class Bulletin(Document, extra="allow"):
     change: Change | None
     """Null if no comparable bulletin from the seven days before was out at the time."""
     regimes: Regimes
+    """Where the patterns come from."""
     state: State
     """On the last day that had an analysis."""
     state_history: list[State]
+    """The same on the days before."""
     observed: list[ObservedDay]
+    """The index on the last days that were known."""
     drivers: dict[str, Driver]
+    """By name, each driver that the forecast used."""
     driver_classes: dict[str, DriverClass] = {}
+    """By driver, the class that it was in."""
     mjo_track: list[MjoDay]
+    """The MJO's two components on the last days that were known."""
     ensemble: Ensemble | None
     """The first ensemble, if it has a run."""
     ensembles: list[Ensemble] = []
     """Every ensemble that has a run, in order."""
     windows: list[Window]
+    """The windows of opportunity that are open, strongest evidence first."""
     signals: list[Signal]
+    """By week and regime. Empty without a bias-corrected ensemble."""
     weeks: list[Week]
+    """Each method's forecast of weeks 2 to 4."""
     trajectories: TrajectoryFile | None = None
     """The paths that `days`, `periods` and `spells` are read from. Null if there are none."""
     days: list[Day] = []
@@ -199,6 +215,7 @@ class Bulletin(Document, extra="allow"):
     periods: list[Period] = []
     """Each Monday-to-Sunday week and month within leads 1 to 62, and the rest of this month."""
     spells: list[Spell] = []
+    """The chances of long spells of blocking within leads 1 to 30."""
     events: list[Event] = []
     """Each of the operator's events, in each period that its days fit in."""
     height_maps: HeightMaps | None = None
@@ -206,10 +223,12 @@ class Bulletin(Document, extra="allow"):
     impacts: list[Impact]
     """Week 3 of each series."""
     impact_periods: list[ImpactPeriod] = []
+    """Every period of each series."""
     impact_series: list[ImpactSeries] = []
     series_file: str | None = None
     """The file beside this one that has the impact series' daily paths, if there is one."""
     skill: list[Skill]
+    """The release's own skill in this season."""
     provenance: Provenance
 
     def week(self, number: int = MAIN_WEEK) -> Week:
@@ -232,6 +251,7 @@ class Verification(Document, extra="allow"):
     kind: Kind
     index_definition: str
     preliminary: bool
+    """Whether any outcome may still be revised."""
     weeks: list[VerifiedWeek]
     observed: list[ObservedIndex] = []
     """Leads 0 to 62, as far as they are known. Empty for a bulletin without trajectories."""
@@ -254,6 +274,7 @@ class Listing(Part):
     """Relative to `index.json`."""
     verified_weeks: list[int] = []
     final_weeks: list[int] = []
+    """The verified weeks that are no longer preliminary."""
     has_trajectories: bool = False
     final_through: date | None = None
     """The last day of the trajectories whose outcome is verified and final."""

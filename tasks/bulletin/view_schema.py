@@ -49,7 +49,9 @@ class Chance(Part):
     first_day: date
     last_day: date
     probability: Probability
+    """The share of the paths in which it comes."""
     climatology: Probability
+    """The same among paths that know the season, and nothing of today's weather."""
 
 
 class Spell(Chance):

@@ -2,6 +2,13 @@
 
 Stamps are a frame of `time`, as it is written, and `offset` from UTC, NaT where none is written.
 Where a table numbers the hours or settlement periods of each date, they also have `period`.
+
+A table with one stamp a day keeps its dates. Stamps that look like another zone's midnight, such as
+23:00 and 00:00 UTC, are refused until `timezone` names the zone. Values at shorter steps are
+averaged over whole days, of 23 or 25 hours where the clocks change, and other days are left out.
+Those days are the `timezone`'s, or else the stamps' own. Stamps with no offset are taken as that
+zone's clock time, unless their column's name says UTC. In netCDF they are UTC. Leave `timezone` out
+for local times that never change for summer.
 """
 
 import logging

@@ -1,4 +1,10 @@
-"""The providers' own layouts of driver indices, recognised by their content."""
+"""The providers' own layouts of driver indices, recognised by their content.
+
+A file in ROMI's layout is taken to be OMI if it begins before 1991, or spans over a year and is as
+smooth as OMI.
+
+A file that says it holds another index, such as the PNA given as `nao`, is refused.
+"""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,21 @@
-"""Work out the start, lead and member of every field in a netCDF variable."""
+"""Work out the start, lead and member of every field in a netCDF variable.
+
+- cfgrib: `time`, `step`, `number`.
+- climpred: `init`, `lead`, `member`.
+- IRI Data Library: `S`, `L`, `M`.
+- CF: Standard names `forecast_reference_time`, `forecast_period`, `realization`.
+- Earth2Studio: `time`, `lead_time`, `ensemble`.
+- GraphCast, GenCast: `time` is the lead, `datetime` the valid time, `sample` the member.
+- wgrib2: `time` is valid time, and its attribute `reference_time` the start.
+- ECMWF's former web API: `time` is valid time, and a reforecast's years follow one another along
+  it.
+
+Any other file with only valid times looks like an analysis. It is read as a forecast if it is
+listed as one, or if it has several members and no member 0. A converted GRIB counts its times from
+the run's start, so an origin up to 24 hours before the first time is taken as the start. An origin
+2 to 46 days before it is ambiguous, and the file is refused. Otherwise the first time is the start,
+and each run must include step 0.
+"""
 
 import re
 from collections.abc import Container, Hashable

@@ -1,4 +1,10 @@
-"""Numbers as people and spreadsheets write them. Cells are indexed by line number."""
+"""Numbers as people and spreadsheets write them. Cells are indexed by line number.
+
+A cell such as `12.480` reads two ways. The column's other cells settle it, or else the file's other
+columns do. Failing that, a dot is a decimal point, unless the file has semicolons or dotted dates,
+or the column also has whole numbers such as `874`. What stays ambiguous is refused, and the
+`decimal` setting settles it.
+"""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,23 @@
-"""A series' runs from a file of any kind: GRIB, netCDF, Zarr, a zip of them, or a table."""
+"""A series' runs from a file of any kind: GRIB, netCDF, Zarr, a zip of them, or a table.
+
+What a file may have, and how it is read:
+
+- Several steps a day: The mean of each whole day in UTC. Part of a day is left out.
+- Means over a period, in GRIB or through cfgrib: The day on which the period begins. Periods of
+  over a day are refused.
+- Rain or another total since the start: Each day's own amount. This needs GRIB's mark for a total
+  or ECMWF's name, such as `tp` or `ssrd`, and values that do add up. A table must have daily
+  amounts.
+- Only valid times: A run from the date in an attribute such as `init_time` or in the file's name,
+  if that is up to 14 days before the first time; otherwise as for `[[ensemble]]`.
+- Runs that start at several hours of one day: Members of that day's run, each from when it is due.
+  `inspect` adds 1,000 to a member's number for each hour of lag.
+- A regular grid: Interpolated to each point. Masked cells, such as sea, do not count. A point
+  further outside than half a cell, and than 0.25 degrees, is refused.
+- Stations or a projected grid, in netCDF: The nearest place within a degree.
+- Another unit than the model's first run: Converted, if both files state a unit of temperature,
+  speed or height.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,14 @@
-"""A daily series, from one column of a dated table or one variable of a netCDF file."""
+"""A daily series, from one column of a dated table or one variable of a netCDF file.
+
+A column is named in any case, and what it has in brackets may be left out but must not differ:
+`Load` finds `Load [MWh]`, and `Load [GWh]` does not.
+
+A code such as -99.99 or 9999 is a gap where it is over 1.5 times as far from zero as any other
+value of its sign. In a series, -999, -999.9, -9999, -9999.9 and -99999 always are, and so are -99.9
+and -99.99 in a daily series that is not called a price. An hourly -99, -99.9 or -99.99 among other
+negative values is real if the column's name says that it is a price, or if the series elsewhere
+leaps at least half as far in one step.
+"""
 
 import re
 from pathlib import Path

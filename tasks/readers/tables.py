@@ -1,4 +1,25 @@
-"""A dated text table: its time stamps, and its columns by name."""
+"""A dated text table: its time stamps, and its columns by name.
+
+- Text. Accepted: UTF-8, with or without a BOM; any line ending. Refused: UTF-16, web pages; a
+  column whose name needs another encoding.
+- Separator. Accepted: Comma, semicolon, tab, bar or spaces. Refused: A row with more cells than the
+  header.
+- Around the data. Accepted: Titles, comments, a header in a `#` comment, short tables about the
+  station, units, empty rows, footnotes, other columns, other tables. Refused: Several numeric
+  columns, where none is named or called `value`; several tables, unless only one has the named
+  column.
+- Dates. Accepted: `2024-01-31`, `20240131`, `31.01.2024`, `31 Jan 2024`, `2024-01`, or year, month
+  and day columns. Refused: Two-digit years; `01/02/2024` where no row settles the order; one date
+  with two values.
+- Times. Accepted: In the date's cell or the next, with or without an offset; intervals; a column
+  that numbers the hours or settlement periods. Refused: Hours that make no whole day; weekly or
+  monthly values as a series.
+- Numbers. Accepted: Decimal points or commas, with or without thousands separators. Refused: Both
+  marks in one column; `12.5²`.
+
+A last row with no line break is refused as cut short if it lacks cells or ends in a decimal mark.
+In a provider's own layout, fewer decimals than the rows before it also show a cut.
+"""
 
 import re
 from collections.abc import Sequence

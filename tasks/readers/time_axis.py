@@ -1,4 +1,10 @@
-"""Which day a netCDF value stands for, by its axis's units, origin, bounds and cell methods."""
+"""Which day a netCDF value stands for, by its axis's units, origin, bounds and cell methods.
+
+In netCDF, the time's bounds decide: a daily mean belongs to the day in the middle of its period,
+wherever it is stamped. The mean of an unfinished day is left out. Weekly and monthly means are
+refused. An axis that counts from another zone's midnight keeps that zone's dates. Calendars without
+leap days keep their dates, and a 360-day calendar is refused. The same rules hold for series.
+"""
 
 import logging
 import re

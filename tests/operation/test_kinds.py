@@ -1,7 +1,6 @@
 """The declarations of stored objects, and the helper that rebuilds what is derived."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,17 +12,6 @@ from tasks.base.store.folder import Folder
 from tasks.base.store.formats import read_arrays
 from tasks.base.store.objects import Damaged
 from tasks.operation.audit import check_objects
-
-
-def test_the_docs_table_is_current():
-    rows = [
-        f"| `{kind.pattern}` | {kind.holds} | {kind.life} |"
-        + (" |" if kind.remedy.startswith("Nothing") else f" {kind.remedy} |")
-        for kind in kinds.KINDS
-    ]
-    docs = (Path(__file__).parents[2] / "docs/storage.md").read_text()
-    table = docs.split("| Life |")[1].split("\n\n")[0].splitlines()[2:]
-    assert table == rows, "The rows of docs/storage.md should be:\n" + "\n".join(rows)
 
 
 @pytest.mark.parametrize("kind", kinds.KINDS, ids=lambda kind: kind.pattern)

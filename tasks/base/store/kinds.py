@@ -1,6 +1,6 @@
 """Every kind of stored object, declared once.
 
-Keys, error messages, `doctor`'s audit and the table in docs/storage.md all follow from these.
+Keys, error messages, `doctor`'s audit and the manual's table all follow from these.
 """
 
 import re

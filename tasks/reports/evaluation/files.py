@@ -1,4 +1,31 @@
-"""The files of an evaluation."""
+"""The files of an evaluation.
+
+- `report.html`: plots and the main tables.
+- `scores.csv`: MSE or Brier score, and skill against climatology and the raw ensemble, by method,
+  week, season, quantity and regime.
+- `ranking.csv`: each method's skill less the best method's, on the starts that both have, with its
+  paired interval.
+- `contingency.csv`: the probabilistic and the traditional table, with hit rate, false alarm rate,
+  Peirce score, precision and F1.
+- `reliability.csv`, `accuracy.csv`: reliability bins with the Brier score's parts; how often the
+  likeliest regime dominated.
+- `weights.csv`, `predictors.csv`: each fold's weights, and the predictors that its networks chose.
+- `day_scores.csv`, `day_reliability.csv`, `skill_horizon.csv`: the daily views' Brier skill by lead
+  day, their reliability by week, and the skill horizon.
+- `period_scores.csv`, `spell_scores.csv`, `spell_reliability.csv`: the skill of calendar periods;
+  how often spells were forecast and came.
+- `ranks.csv`, `agreement.csv`: the trajectories' rank histograms; their difference from the
+  headline, and their skill against it.
+- `impact_scores.csv`: with impact series: by `series`, `period` and `method`, the ranked
+  probability score, its skill with a 90% interval, and the share `inside_90` of the 90% range.
+- `cases.csv`, `forecasts.csv`: each start's inputs and outcomes; every out-of-fold forecast, about
+  5 MB a year.
+
+The impacts are scored on the first start of each month, with each series and its models fitted on
+their past alone. Beside the `forecast` stand the `regimes` alone, the series' `own_past` alone, and
+each model alone: `calibrated_NAME`, and `raw_NAME`, its own members with only their bias, unit and
+sign put right. All are scored on the forecast's thirds; a model has fewer `cases` if it lacks runs.
+"""
 
 import logging
 from pathlib import Path

@@ -1,4 +1,20 @@
-"""The interannual study, from the archive to its tables."""
+"""The interannual study, from the archive to its tables.
+
+Six regimes are fitted by k-means to unfiltered December-to-March days over our box (30-90N,
+80W-40E). The paper's box is 20-80N, 90W-30E, so they are not its regimes, nor the bulletin's seven.
+A winter is named for its January, and classed by the December-to-February mean of the `enso`
+driver. Without that driver, the paper's events are used.
+
+- `regimes.nc`: The six patterns, and each one's correlation with an idealised pattern of its name.
+- `interannual.csv`: Frequency and persistence under hard and sequential assignment.
+- `winters.csv`, `enso.csv`: Frequencies by winter, and by ENSO class.
+- `detection.csv`: Probability of detection and false alarm *ratio* over 50 subsets of 10 members;
+  needs 11 members.
+- `regressions.csv`: Observed frequency on ENSO and on the model's, with Bayes factors.
+
+The model's days are leads 15 to 46 of runs started throughout the winter. The paper's come from one
+seasonal start on 1 November, so its regressions test a much longer forecast than ours.
+"""
 
 from dataclasses import dataclass, field
 

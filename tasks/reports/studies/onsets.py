@@ -1,4 +1,13 @@
-"""The onsets study, from the archive to its page."""
+"""The onsets study, from the archive to its page.
+
+An onset is a day on which a regime's centred 7-day mean index rises above 1. `onsets.csv` has the
+mean forecast and observed `share_active` by `method`, `composite`, `regime` (or `all`) and `day`
+from onset.
+
+- `single-run`: The one run started nearest to 18 days before the onset. Weeks 2, 3 and 4 give three
+  points; `ensemble` has every day.
+- `fixed-lead`: For each day from -18 to 18, the week-3 forecast centred on it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,44 @@
-"""The signal-and-noise study: its files, and its page for indices and regimes."""
+"""The signal-and-noise study: its files, and its page for indices and regimes.
+
+Anomalies are from each ensemble's own climatology for that period, fitted with annual harmonics.
+`signal.csv` has a row for each series and period, and `signal.nc` the same quantities as maps. The
+maps' area means are in `signal-area-means.csv`, or in `signal.csv` when there are no series.
+
+- `mean_variance`, `spread_variance`. Meaning, with M members: Variance of the ensemble mean; mean
+  variance about it, with divisor M. Paper's equation: 5, 6.
+- `signal_to_noise`. Meaning, with M members: Their ratio. Pure noise gives 1/(M-1). Paper's
+  equation: 7.
+- `skill`. Meaning, with M members: Anomaly correlation with the observations. Paper's equation: 8.
+- `perfect_skill_ratio`. Meaning, with M members: The skill that the ratio implies. Paper's
+  equation: 10.
+- `perfect_skill_members`. Meaning, with M members: The skill of the other members in predicting
+  each one.
+- `signal_variance`, `signal_share`. Meaning, with M members: The mean's variance less the noise
+  left in it; its share of the total. Paper's equation: 12.
+- `members_needed`. Meaning, with M members: The size at which signal is 2/3 of the mean's variance;
+  empty without signal. Paper's equation: 14, on `signal_variance`.
+- `spread_error_correlation`. Meaning, with M members: Over starts, of spread variance with squared
+  error.
+- `predictable_components_ratio`. Meaning, with M members: Above 1, the model's signal is too weak.
+- `correlation`, `rmse`, `bias`, `spread`. Meaning, with M members: Of the values as they come;
+  `spread` has divisor M-1.
+- `X_change`, `experiment_skill`. Meaning, with M members: The experiment less the control; the
+  experiment's own skill.
+- `teleconnection_variance`. Meaning, with M members: The signal variance that the experiment adds.
+  Paper's equation: 13.
+- `teleconnection_members_needed`. Meaning, with M members: Members needed for it, where skill gains
+  0.05 or more. Paper's equation: 14.
+- `mean_change_error_correlation`, `spread_change_error_correlation`. Meaning, with M members: Over
+  starts, of the change in squared error with the size of that in squared mean, and with that in
+  spread.
+
+The two experiments share their bootstrap draws, and a change is significant when its interval
+leaves out zero.
+
+`--nao` projects sea-level pressure on the first EOF of the observed November-to-March monthly means
+(20-80N, 90W-40E). `--pna FILE` projects on their regression (40-75N, 150E-90W) on a published
+index: CPC's monthly or daily file, or a `date,value` table. Both need 25 such months.
+"""
 
 from pathlib import Path
 

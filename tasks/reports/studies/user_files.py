@@ -1,4 +1,9 @@
-"""A user's netCDF hindcast, in the shape that `postproc.studies.hindcasts` describes."""
+"""A user's netCDF hindcast, in the shape that `postproc.studies.hindcasts` describes.
+
+Daily leads become weekly and fortnightly means; a daily mean labelled 14.5 is day 15. Any other
+lead is a period of its own. Starts may be dates or whole years. A file whose `title` contains
+"simulated" is labelled so.
+"""
 
 import logging
 import re

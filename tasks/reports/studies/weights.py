@@ -1,4 +1,18 @@
-"""The member-weights study, from a hindcast to its page."""
+"""The member-weights study, from a hindcast to its page.
+
+Each place gets non-negative member weights that sum to 1 and minimise the RMSE of detrended
+anomalies. Means, trends and weights come from the training years alone; the paper appears to
+detrend over all years. Validation leaves out one year at a time, and then a third of the years.
+
+- `exact` (default): The optimum, by non-negative least squares. No search can beat it in training.
+- `paper`: The genetic algorithm at the paper's settings; at most 500,000 searches.
+- `tuned`: The genetic algorithm at the blend's settings.
+
+`weights.csv` has the `gain`, the cut in mean squared error over all places. Its `verdict` is `gain`
+only if the whole interval is above zero. `weights.nc` has the weights, correlation and RMSE maps,
+and both tests: `plain_p` and `weighted_p` against zero correlation, and the one-sided
+`improvement_p`. Series get `weights-by-series.csv` and `member-weights.csv` instead.
+"""
 
 import logging
 from collections.abc import Callable

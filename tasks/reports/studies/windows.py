@@ -1,4 +1,35 @@
-"""The windows study, from the archive to its table."""
+"""The windows study, from the archive to its table.
+
+Each driver state is compared with a reference state, for every week and regime. The event is a
+weekly mean index above 1. Base rates use every day as a start. The forecast's scores use the
+method's out-of-fold forecasts; the default method is `ensemble`, or `lim` without reforecasts.
+
+Drivers have the delays with which a bulletin knows them. `--protocol paper` takes them on the start
+day and accepts OMI, which depends on later days; the forecasts keep their delays.
+
+The types of window:
+
+- `1`. Base rate: higher. Hit rate: higher. Peirce score: not higher.
+- `2`. Base rate: higher. Hit rate: higher. Peirce score: higher.
+- `3`. Base rate: not higher. Hit rate: higher. Peirce score: higher.
+- `climatological`. Base rate: higher. Hit rate: not higher. Peirce score: any.
+
+Types go by sign alone, so most are chance. The columns of `windows.csv`:
+
+- `method`, `driver`, `state`, `week`, `regime`: The row.
+- `cases`, `years`; `forecast_cases`, `forecast_years`: Starts in the state; those with a forecast.
+- `base_rate`, `forecast_rate`, `hit_rate`, `false_alarm_rate`, `pss`: From the probabilistic
+  contingency table.
+- `X_anomaly`, `X_low`, `X_high`: The score less the reference state's, for X in `base_rate`,
+  `hit_rate`, `pss`.
+- `X_paper`: Passes the paper's bootstrap, which takes days as independent.
+- `X_p`: Two-sided p-value from whole seasons.
+- `X_q`: Its Benjamini-Hochberg q-value over one method's table.
+- `p_value`, `q_value`, `significant`: The window's evidence; significant is `q_value` at most 0.1.
+
+Resampling cannot produce an event that a state never had, so for a rare regime it is too sure. The
+p-value is therefore the larger of the bootstrap's and one from the number of independent episodes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""When ECMWF runs its extended-range forecasts and reforecasts."""
+"""When ECMWF runs its extended-range forecasts and reforecasts.
+
+A set holds the same day of each of the 20 years before its date. Sets are dated on odd days, never
+29 February. Before 12 November 2024 they were dated on Mondays and Thursdays, and one of 29
+February starts on the 28th.
+"""
 
 from datetime import date, timedelta
 

@@ -1,4 +1,35 @@
-"""What to do about each of a provider's faults: wait, ask for less, ask again or give up."""
+"""What to do about each of a provider's faults: wait, ask for less, ask again or give up.
+
+- 5xx or no answer: Growing pauses for `outage_minutes`, or four tries if it has not answered once.
+  Jobs keep their place, and the other provider carries on.
+- 429: Waits as long as `Retry-After` says, within `outage_minutes`. The job keeps its place.
+- The queue is full: Waits for 1 to 15 minutes at a time, up to `job_hours`, and uses up no try. It
+  keeps fewer jobs queued, and one more after each that finishes.
+- A job queued past `job_hours`: Cancelled and reported. The next run orders it afresh.
+- Cost limits exceeded: Split in halves until it fits: by sets, years, months, days, then leads.
+- A combined request fails in any other way: Asked for again one set at a time, then with the
+  control apart. Sets that came whole are kept.
+- An invalid request: Reported. It counts as absent data only if the store's `constraints` know the
+  fields and lack the date.
+- Licence not accepted, or token refused: Stops with exit status 2 and the link. A bulletin that is
+  due goes out degraded instead.
+- A start or set not yet published, or under embargo: Asked for again at the next try. If it is over
+  three days old, it is reported, and a set is left for a week.
+- Fewer days, members or steps than asked: Discarded and ordered again, three tries in all. Only
+  ERA5's last 60 days may end early, and extra members are kept.
+- Another date, set or hour than asked: The same.
+- A failed job, or expired results: The same.
+- A download cut short, or taking over an hour for each 100 MB: Downloaded again from the same job,
+  three tries in all.
+- A kill, or a submission whose answer is lost: The job is found again by its id or its request.
+- Two runs want the same fields: One claims the job, and both wait for it. A claim lapses when its
+  process ends, or after 10 minutes of silence.
+- Ten orders lost in a row: No more are placed with that provider in this run.
+- An index file refused, cut short or replaced by another index: Reported. The last good version
+  serves while it is fresh.
+- An index that has stopped: Reported, and bulletins do without it and say so, once it is late by
+  over 3 days (daily), 13 (weekly) or 61 (monthly).
+"""
 
 import logging
 from collections import Counter

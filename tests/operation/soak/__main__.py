@@ -1,4 +1,12 @@
-"""A simulated year of faults: `python -m tests.operation.soak`. It fails if a promise is broken."""
+"""A simulated year of faults: `python -m tests.operation.soak`. It fails if a promise is broken.
+
+`make soak` plays a simulated year of 104 starts with two ensembles, each of which is late, broken
+or absent on its own. The store and the host go down, a model is upgraded, and 50 runs are killed at
+random moments. The soak runs the flows' own code on a fast clock, in place of Prefect's scheduler.
+It fails unless every start is published and verified, every fault alerts and nothing else does, a
+killed cycle ends with an unkilled twin's forecast, and memory grows by under 15%. `SOAK="--seed 1"`
+gives other faults. `make test-all` runs 11 cycles of it.
+"""
 
 import argparse
 import json
