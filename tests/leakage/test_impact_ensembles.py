@@ -36,11 +36,11 @@ TRAJECTORIES = Trajectories(
 )
 
 
-def hindcast(folder, values=VALUES, runs=RUNS):
+def hindcast(folder, values=VALUES, runs=RUNS, more=""):
     folder.mkdir(exist_ok=True)
     values.rename_axis("date").rename("heat").to_csv(folder / "heat.csv")
     runs.reset_coords(drop=True).rename("t2m").to_netcdf(folder / "runs.nc")
-    service = deploy(folder, SETTINGS)
+    service = deploy(folder, SETTINGS + more)
     return ImpactHindcast(service.settings, service.store)
 
 
@@ -88,3 +88,19 @@ def test_each_source_is_scored_alone_on_the_forecasts_thirds(tmp_path):
     assert week_1["skill"][models].min() > 0.4 > abs(week_1["skill"]["regimes"])
     # The raw runs end within the next month.
     assert "raw_own" not in set(scores.query("period == 'month'")["method"])
+
+
+def test_a_series_without_a_model_follows_the_one_that_it_goes_with(true, tmp_path):
+    demand = 1000 - 10 * WEATHER.temperature + 5 * Weather(9).temperature
+    others = pd.DataFrame({"demand": demand, "far": Weather(5).temperature})
+    others[:"1998-12-31"].rename_axis("date").to_csv(tmp_path / "others.csv")
+    tables = "".join(
+        f'[[impacts]]\nname = "{name}"\nfile = "others.csv"\ncolumn = "{name}"\n' for name in others
+    )
+    usual, warmer = (
+        forecast(tmp_path, runs=runs, more=tables).forecast
+        for runs in (RUNS, RUNS + (RUNS["start"] == np.datetime64("1998-02-05")))
+    )
+    assert -12 < (warmer["demand"] - usual["demand"])[:, 1:8].mean() < -7
+    np.testing.assert_equal(warmer["far"], usual["far"])
+    np.testing.assert_equal(usual["Heat"], true.forecast["Heat"])

@@ -15,6 +15,7 @@ from postproc.calendar import as_date
 from postproc.errors import InputError, InsufficientData
 from postproc.impacts.anomalies import Anomalies
 from postproc.impacts.ensembles.blend import Blend, with_ensembles
+from postproc.impacts.ensembles.followers import with_followers
 from postproc.impacts.ensembles.signal import Signal
 from postproc.impacts.model import RegimeRecord, SeriesModel
 from postproc.impacts.paths import SeriesPaths, draw_paths, require_stretches
@@ -105,12 +106,18 @@ class ImpactForecaster:
                 name = series.impact.name
                 learned[name], notes[name] = self._learn(series, start, regimes, trajectories)
         drawn = draw_paths(learned, np.datetime64(start), trajectories)
-        forecasts = ImpactForecasts()
+        blends: dict[str, Blend] = {}
         for series in self.all_series:
             if (name := series.impact.name) in drawn:
                 with _or_left_out(series, parts):
                     models = self._ensembles.known_at(series.impact, start)
-                    blend = with_ensembles(drawn[name], models, name)
+                    blends[name] = with_ensembles(drawn[name], models, name)
+        paths = with_followers(drawn, {name: blend.paths for name, blend in blends.items()})
+        forecasts = ImpactForecasts()
+        for series in self.all_series:
+            if (name := series.impact.name) in blends:
+                with _or_left_out(series, parts):
+                    blend = replace(blends[name], paths=paths[name])
                     parts[name] = _views(series, blend, notes[name], held_out=regimes.held_out)
             forecasts.main_week.extend(parts[name].main_week)
             forecasts.periods.extend(parts[name].periods)
