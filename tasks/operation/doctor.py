@@ -82,6 +82,7 @@ def _impacts(settings: Settings, store: Objects) -> str:
         checked = series.until(today)
         with naming(place_label(series.impact.file)):
             checked.require_known_level()
+        ensembles.require_files(series.impact)
         notes += filter(None, [series.lateness(today), *checked.notes()])
         notes += filter(None, (model.note for model in ensembles.known_at(series.impact, start)))
     if notes:

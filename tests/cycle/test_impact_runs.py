@@ -7,6 +7,7 @@ import pytest
 from postproc.errors import InputError
 from tasks.bulletin.impacts import runs
 from tasks.bulletin.impacts.series import read_series
+from tasks.operation.doctor import diagnose
 from tasks.sources.series import WebSeries
 from tests.impact_runs import SETTINGS, known, starts, write_run
 from tests.standins.bucket import Files
@@ -73,6 +74,19 @@ def test_a_broken_or_missing_file_has_a_note_that_hides_its_folder(folder):
     (folder / "runs").rename(folder / "elsewhere")
     model = known(folder, "2010-01-18")
     assert starts(model) == [] and "own: no file matches *.csv." in model.note
+
+
+def test_doctor_fails_for_a_models_broken_file_and_only_notes_that_it_is_late(folder):
+    def finding():
+        service = deploy(folder, SETTINGS)
+        findings = diagnose(service.settings, service.store, wait_minutes=0)
+        return next(each for each in findings if each.subject == "impact series")
+
+    days = pd.date_range("2010-01-01", periods=30, name="date")
+    pd.Series(np.sin(np.arange(30)), days, name="heat").to_csv(folder / "heat.csv")
+    assert finding().verdict == "note" and "has ended" in finding().message
+    (folder / "runs/broken.csv").write_text("<html>")
+    assert finding().verdict == "FAILED" and "model own: broken.csv" in finding().message
 
 
 @pytest.mark.parametrize(

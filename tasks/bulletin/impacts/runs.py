@@ -70,6 +70,12 @@ class SeriesEnsembles:
             known.append(replace(due, note=note or None))
         return known
 
+    def require_files(self, impact: ImpactSettings) -> None:
+        """Raise InputError if a model of this series has a file that is missing or unreadable."""
+        for name, model in self._models_of(impact).items():
+            if model.faults:
+                raise InputError(f"{impact.name}, model {name}: {' '.join(model.faults)}")
+
     def save(self) -> None:
         """Keep the runs of each model whose files have changed."""
         while self._unsaved:
