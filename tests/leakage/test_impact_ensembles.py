@@ -104,3 +104,10 @@ def test_a_series_without_a_model_follows_the_one_that_it_goes_with(true, tmp_pa
     assert -12 < (warmer["demand"] - usual["demand"])[:, 1:8].mean() < -7
     np.testing.assert_equal(warmer["far"], usual["far"])
     np.testing.assert_equal(usual["Heat"], true.forecast["Heat"])
+
+
+def test_a_models_note_does_not_hide_that_a_back_test_loses_the_series(tmp_path, caplog):
+    impacts = hindcast(tmp_path)
+    for start in (START, date(2000, 2, 3), date(2000, 2, 7)):
+        impacts.forecast(start, REGIMES, None)
+    assert (caplog.text.count("lost.nc"), caplog.text.count("Heat is left out")) == (1, 1)

@@ -31,17 +31,18 @@ class ImpactHindcast:
         )
         self.units = self._forecaster.units  # by the name of each series
         self._outcomes = {s.impact.name: _sound_values(s) for s in self._forecaster.all_series}
-        self._notes: dict[str, str | None] = {}
+        self._noted: dict[str, tuple[bool, bool]] = {}
 
     def forecast(
         self, start: date, regimes: RegimeHistory, trajectories: Trajectories
     ) -> ImpactForecasts:
-        """A series' note is logged when it first appears."""
+        """A series' note is logged when it first appears, and when the series is left out."""
         forecasts = self._forecaster.forecast(start, regimes, trajectories)
         for series in forecasts.series:
-            if series.note and not self._notes.get(series.name):
+            state = bool(series.note), series.name in forecasts.paths
+            if series.note and state != self._noted.get(series.name):
                 log.warning("From %s: %s", start, series.note)
-            self._notes[series.name] = series.note
+            self._noted[series.name] = state
         return forecasts
 
     def observed(self, start: date) -> dict[str, np.ndarray]:
