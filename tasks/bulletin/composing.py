@@ -47,6 +47,7 @@ def compose(
     state: RegimeState,
     earlier: schema.Bulletin | None,
     filled_from: date | None,
+    records: list[schema.LeanRecord],
 ) -> schema.Bulletin:
     """The bulletin, without its trajectories' views, maps and impacts.
 
@@ -54,6 +55,7 @@ def compose(
         table: The case's forecast.
         earlier: The bulletin to report the change from.
         filled_from: The first day on which GEFS's step 0 stands in for the analysis.
+        records: How the release's leans did in this season.
     """
     start = as_days(case["start"])[0].item()
     now = clock.now().replace(microsecond=0)
@@ -95,6 +97,7 @@ def compose(
         outlook=outlook(
             weeks[MAIN_WEEK],
             skills,
+            records,
             as_scored=as_scored,
             assumed=any(MAIN_WEEK in ensemble.assumed_weights for ensemble in ensembles),
             degraded=degraded,

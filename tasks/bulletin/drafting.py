@@ -26,11 +26,13 @@ from tasks.bulletin.impacts.forecasting import ImpactForecaster, ImpactForecasts
 from tasks.bulletin.impacts.regimes import release_history
 from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import read_series
+from tasks.bulletin.lean_records import lean_records
 from tasks.bulletin.maps import height_maps
 from tasks.bulletin.publishing import Members
 from tasks.bulletin.schema import Bulletin
 from tasks.bulletin.state import RegimeState, regime_state
 from tasks.bulletin.views.forecasting import with_views
+from tasks.bulletin.wording import with_meaning
 from tasks.releases.binding import load_release_inputs
 from tasks.releases.index import read_releases
 from tasks.releases.paths import load_paths
@@ -79,6 +81,7 @@ def draft_bulletin(
         state=state,
         earlier=bulletin_before(store, start, release.definition.id),
         filled_from=first_filled_day(fresh, last_day.item()),
+        records=lean_records(store, release.id, case["season"].item()),
     )
     impacts, series = ImpactForecasts(), None
     if forecaster and forecaster.all_series:
@@ -86,6 +89,7 @@ def draft_bulletin(
         impacts = forecaster.forecast(start, regimes, trajectories)
         series = forecaster.labelled(start, impacts)
     bulletin = impacts.added_to(bulletin)
+    bulletin.outlook = with_meaning(bulletin.outlook, bulletin.impacts)
     bulletin = with_views(settings, bulletin, trajectories, impacts.forecast, impacts.climatology)
     return Draft(
         bulletin=_with_maps(bulletin, trajectories, release),

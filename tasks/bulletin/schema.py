@@ -132,6 +132,20 @@ class Provenance(Part):
     """The first day that ERA5 lacked and for which GEFS's step 0 stood in, if any."""
 
 
+class LeanRecord(Part):
+    """How one kind of lean did in the release's tests, from starts in this season."""
+
+    regime: Regime
+    direction: Literal["more", "less"]
+    years: int
+    leans: int = 0
+    came_true: int = 0
+    chance: Probability | None = None
+    """The share of them that would have come true with no skill. Null if there were none."""
+    verdict: Literal["some", "none", "unknown"] = "unknown"
+    """`some` if the 90% interval of their rate lies above chance; `unknown` from too few."""
+
+
 class Outlook(Part):
     """The headline's week 3 in plain words. The wording may change; the other fields will not."""
 
@@ -143,6 +157,12 @@ class Outlook(Part):
     """The regimes that are clearly more active than usual, the clearest first."""
     less: list[Regime]
     """Those that are clearly less active."""
+    named: list[Regime] = []
+    """Those of `more` and `less` that the title names. The lean is judged by them."""
+    records: list[LeanRecord] = []
+    """For each of `named`, unless the release's tests are lost."""
+    meaning: str = ""
+    """What it means for the impact series that lean and have proven skill. Empty if none does."""
     is_climatology: bool = False
     """Whether there is no forecast, so that the headline's figures are only climatology's."""
 

@@ -7,7 +7,7 @@ HEADINGS = ("Regime", "Active week", "Active days", "Dominant")
 
 
 def summary(bulletin: Bulletin) -> str:
-    week = bulletin.week()
+    week, outlook = bulletin.week(), bulletin.outlook
     forecast, climatology = (
         week.methods[name].model_dump() for name in (bulletin.headline, "climatology")
     )
@@ -28,7 +28,7 @@ def summary(bulletin: Bulletin) -> str:
         [
             f"Week {week.week} from {bulletin.start}{label}: {week.first_day} to {week.last_day}",
             "",
-            f"{bulletin.outlook.title}. {bulletin.outlook.detail}",
+            f"{outlook.title}. {outlook.detail} {outlook.meaning}".rstrip(),
             "",
             *lines,
             "",

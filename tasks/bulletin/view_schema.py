@@ -36,7 +36,7 @@ class Period(Part):
     first_day: date
     last_day: date
     basis: Literal["forecast", "climatology"]
-    """`climatology` if it begins past the skill horizon, where any departure is unproven."""
+    """`forecast` if most of its days are within the skill horizon. Else a departure is unproven."""
     share_active: Probabilities
     """The expected share of the period's days with an index above 1."""
     climatology: Probabilities

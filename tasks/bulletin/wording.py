@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from postproc.names import HEADLINE, MAIN_WEEK, REGIME_NAMES
 from regimecast.conditions import Condition
-from tasks.bulletin.parts import Regime
-from tasks.bulletin.schema import Change, Outlook, Week
+from tasks.bulletin.impact_schema import Impact
+from tasks.bulletin.parts import Regime, Tercile
+from tasks.bulletin.schema import Change, LeanRecord, Outlook, Week
 from tasks.releases.stored import Skill
 
 # Departures from climatology in the share of active days. The first is a third of the usual share.
@@ -75,15 +76,15 @@ def departures(week: Week) -> dict[Regime, float]:
     return {regime: forecast[regime] - climatology[regime] for regime in forecast}
 
 
-def named_regimes(week: Week, more: Sequence[Regime], less: Sequence[Regime]) -> list[Regime]:
-    """The one or two regimes that the headline names: the clearest, and the next on its side."""
-    departure = departures(week)
-    return list(max(more, less, key=lambda side: abs(departure[side[0]]) if side else 0)[:2])
+def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def outlook(
     week: Week,
     skills: Sequence[Skill],
+    records: Sequence[LeanRecord] = (),
     *,
     as_scored: bool = True,
     assumed: bool = False,
@@ -92,6 +93,7 @@ def outlook(
     """The headline in words, claiming no more than the record of skill supports.
 
     Args:
+        records: How each kind of lean has done before.
         as_scored: Whether the forecast had the main inputs that its record rests on.
         assumed: Whether an ensemble has a weight in it that no record supports yet.
         degraded: What it had to do without, in sentences.
@@ -104,14 +106,12 @@ def outlook(
     # A departure means nothing from a forecast that is not known to beat climatology.
     clear = [regime for regime in ranked if _is_proven(skill) and abs(departure[regime]) >= LEAN]
     more, less = [r for r in clear if departure[r] > 0], [r for r in clear if departure[r] < 0]
-    strong = bool(clear) and abs(departure[clear[0]]) >= STRONG and as_scored and not assumed
-    title = NO_SIGNAL
-    if named := named_regimes(week, more, less):
-        title = (
-            f"{'Strong lean' if strong else 'Leaning'} towards "
-            f"{'more' if named[0] in more else 'fewer'} days of "
-            f"{' and '.join(IN_A_SENTENCE[regime] for regime in named)} than usual"
-        )
+    strong = [r for r in clear if abs(departure[r]) >= STRONG and as_scored and not assumed]
+    unlikely = less[: 1 if more else 2]
+    named = more + unlikely
+    leans = [(regime, "more" if regime in more else "less") for regime in named]
+    own_records = [r for lean in leans for r in records if (r.regime, r.direction) == lean]
+    if named:
         detail = _shares(week, named)
     elif abs(departure[ranked[0]]) < LEAN:
         detail = (
@@ -119,16 +119,47 @@ def outlook(
             "normal weather for the time of year is the best guide."
         )
     else:
-        detail = f"{_shares(week, ranked[:1])} Without proven skill, that is no signal."
-    trust = _track_record(skill) if as_scored else NOT_AS_SCORED
+        detail = f"{_shares(week, ranked[:1])} Without proven skill, do not act on that."
+    trust = _lean_records(own_records) or _track_record(skill)
+    trust = trust if as_scored else NOT_AS_SCORED
     return Outlook(
         signal="strong" if strong else "lean" if clear else "none",
-        title=title,
+        title=_title(more, unlikely, strong),
         detail=detail,
         trust=f"{trust} {ASSUMED_WEIGHT}" if assumed else trust,
         more=more,
         less=less,
+        named=named,
+        records=own_records,
     )
+
+
+def leaning_impacts(impacts: Sequence[Impact]) -> list[tuple[Impact, Tercile]]:
+    """Each series with proven skill and a clearly favoured outer third, the clearest first."""
+    outer: tuple[Tercile, ...] = ("below", "above")
+    thirds = [(impact, max(outer, key=impact.probability.__getitem__)) for impact in impacts]
+    return [
+        (impact, third)
+        for impact, third in sorted(thirds, key=lambda pair: -pair[0].probability[pair[1]])
+        if impact.skill.verdict == "some" and impact.probability[third] >= 1 / 3 + LEAN
+    ]
+
+
+def with_meaning(words: Outlook, impacts: Sequence[Impact]) -> Outlook:
+    """A copy that says what the week means for the one or two series that lean most."""
+    sentences = [
+        f"{impact.name} leans {impact.labels[third]}: {percent(impact.probability[third])} "
+        "likely, against the usual 33%."
+        for impact, third in leaning_impacts(impacts)[:2]
+        if not words.is_climatology
+    ]
+    return words.model_copy(update={"meaning": " ".join(sentences)})
+
+
+def lean_name(record: LeanRecord) -> str:
+    """Such as "towards Greenland blocking"."""
+    side = "towards" if record.direction == "more" else "away from"
+    return f"{side} {IN_A_SENTENCE[record.regime]}"
 
 
 def change_text(change: Change) -> str:
@@ -161,6 +192,15 @@ def _no_forecast(degraded: Sequence[str]) -> Outlook:
     )
 
 
+def _title(favoured: Sequence[Regime], unlikely: Sequence[Regime], strong: Sequence[Regime]) -> str:
+    """A side is called strong only for a departure of its own."""
+    sides = []
+    for side, regimes in (("towards", favoured), ("away from", unlikely)):
+        if names := [IN_A_SENTENCE[regime] for regime in regimes]:
+            sides.append(f"{'strongly ' * (regimes[0] in strong)}{side} {listed(names)}")
+    return f"Leaning {', '.join(sides)}" if sides else NO_SIGNAL
+
+
 def _shares(week: Week, regimes: Sequence[Regime]) -> str:
     forecast, climatology = (week.methods[name].share_active for name in (HEADLINE, "climatology"))
     first, *others = regimes
@@ -171,10 +211,32 @@ def _shares(week: Week, regimes: Sequence[Regime]) -> str:
     )
     for regime in others:
         text += (
-            f", and {IN_A_SENTENCE[regime]} on {percent(forecast[regime])} "
+            f"; {IN_A_SENTENCE[regime]} on {percent(forecast[regime])} "
             f"(usually {percent(climatology[regime])})"
         )
     return f"{text[0].upper()}{text[1:]}."
+
+
+def _lean_records(records: Sequence[LeanRecord]) -> str:
+    """The first record in full, and the others in brief."""
+    if not records:
+        return ""
+    first, *others = records
+    tests, leans = f"In {counted(first.years, 'year')} of tests", f"leans {lean_name(first)}"
+    if first.verdict == "unknown":
+        text = f"{tests} there were too few {leans} to tell ({first.leans})."
+    else:
+        text = f"{tests}, {first.came_true} of {first.leans} {leans} came true: {_rates(first)}."
+    for record in others:
+        result = "too few to tell" if record.verdict == "unknown" else _rates(record)
+        text += f" Leans {lean_name(record)}: {result}."
+    return text
+
+
+def _rates(record: LeanRecord) -> str:
+    rate, chance = record.came_true / record.leans, record.chance or 0
+    doubt = ", which may be luck" if record.verdict == "none" and rate > chance else ""
+    return f"{percent(rate)}, against {percent(chance)} by chance{doubt}"
 
 
 def _is_proven(skill: Skill | None) -> bool:
@@ -193,4 +255,4 @@ def _track_record(skill: Skill | None) -> str:
     gain = f"{tested} had {skill_text(skill.skill).removeprefix('+')} less error than climatology"
     if not _is_proven(skill):
         return f"{gain}, which may be chance."
-    return f"{gain}. Take any signal as a shift in the odds."
+    return f"{gain}."

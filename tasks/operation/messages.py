@@ -50,7 +50,9 @@ def _bulletin(
         return None
     lines = [
         f"The bulletin of {bulletin.start}, for {week.first_day} to {week.last_day}:",
-        f"{outlook.title}. {outlook.detail} {outlook.trust}",
+        " ".join(
+            filter(None, [f"{outlook.title}.", outlook.detail, outlook.meaning, outlook.trust])
+        ),
     ]
     if previous and has_changed:
         lines.append(f"The headline of {previous.start} was: {previous.outlook.title}.")

@@ -6,6 +6,7 @@ from datetime import date
 from tasks.bulletin.schema import Listing
 from tasks.bulletin.wording import counted
 from tasks.site.record import SiteRecord
+from tasks.verification.leans import LeanCount
 
 FIRST_PAGE = "archive.html"
 # About three years. Earlier years get a page each, which keeps every page small.
@@ -35,12 +36,15 @@ def archive_years(listings: list[Listing]) -> list[Year]:
 
 
 def month_summary(listings: list[Listing], record: SiteRecord) -> str:
-    """Such as "9 bulletins; 2 of 3 verified leans came true; 1 withdrawn"."""
+    """Such as "9 bulletins; 2 of 3 verified leans came true, against 1.4 by chance"."""
     entries = [record.entries[b.start] for b in listings if b.start in record.entries]
-    leans = [all(entry.lean_came_true.values()) for entry in entries if entry.lean_came_true]
+    count = LeanCount.of([entry.lean for entry in entries if entry.lean])
     facts = [counted(len(listings), "bulletin")]
-    if leans:
-        facts.append(f"{sum(leans)} of {counted(len(leans), 'verified lean')} came true")
+    if count.leans and count.by_chance is not None:
+        leans = counted(count.leans, "verified lean")
+        facts.append(
+            f"{count.came_true} of {leans} came true, against {count.by_chance:.1f} by chance"
+        )
     if withdrawn := sum(bool(listing.withdrawn) for listing in listings):
         facts.append(f"{withdrawn} withdrawn")
     return "; ".join(facts)

@@ -19,12 +19,13 @@ from tasks.releases.stored import load_definition
 from tasks.site.charts.maps import regime_maps
 from tasks.site.editions import MOST_RUNS, Edition, Neighbours
 from tasks.site.netcdf import bulletin_netcdf
-from tasks.site.observed import read_observed
 from tasks.site.pages import Pages
 from tasks.site.record import RECORD, VERSION, Entry, SiteRecord, checksum, page_digest
 from tasks.site.schemas import json_schemas
+from tasks.verification import day_table, impact_table
 from tasks.verification import history as tables
-from tasks.verification import impact_table
+from tasks.verification.lines import merged_lines
+from tasks.verification.observed import read_observed
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,10 @@ FEED = "public/feed.xml"
 
 def page_key(start: date) -> str:
     return f"public/bulletins/{start}.html"
+
+
+def days_key(year: int) -> str:
+    return f"{ROOT}/days/{year}.csv"
 
 
 @contextmanager
@@ -83,7 +88,10 @@ class Drawing:
                 with attempt("The regime guide", self._faults):
                     self._draw_guide(listing)
 
-        rows, impact_lines = [], {}
+        day_tables = self._day_tables(changed)
+        lost = {year for year, table in day_tables.items() if table is None}
+        changed = changed | {b.start for b in self._listings if b.start.year in lost}
+        rows, impact_lines, day_lines = [], {}, {}
         for listing, neighbours in track(
             self._out_of_date(changed), "Drawing", lambda pair: str(pair[0].start)
         ):
@@ -92,10 +100,15 @@ class Drawing:
                 published = edition.bulletin, edition.verification, listing.withdrawn
                 rows.append(tables.history_rows(*published))
                 impact_lines[listing.start] = impact_table.impact_lines(*published, self._schedule)
+                day_lines[listing.start] = day_table.day_lines(*published)
                 self._draw_bulletin(edition, neighbours)
 
         self._update_history(rows)
-        self._write_if_changed(IMPACTS, impact_table.merged(self._impacts, impact_lines))
+        impacts = merged_lines(impact_table.ALL_COLUMNS, self._impacts, impact_lines)
+        self._write_if_changed(IMPACTS, impacts)
+        for year, table in day_tables.items():
+            lines = {start: own for start, own in day_lines.items() if start.year == year}
+            self._write_if_changed(days_key(year), merged_lines(day_table.COLUMNS, table, lines))
         self._draw_shared(present)
         record.entries = dict(sorted(record.entries.items()))
         record.files = dict(sorted(record.files.items()))
@@ -111,6 +124,21 @@ class Drawing:
             if listing.start in changed or not is_drawn:
                 found.append((listing, neighbours))
         return found[::-1]
+
+    def _day_tables(self, changed: set[date]) -> dict[int, bytes | None]:
+        """By year, each table of days that is to be added to. None if it must be built anew."""
+        record = self._record
+        years = {listing.start.year for listing, _ in self._out_of_date(changed)}
+        years |= {
+            b.start.year for b in self._listings if days_key(b.start.year) not in record.files
+        }
+        found: dict[int, bytes | None] = {}
+        for year in sorted(years):
+            found[year] = self._store.read(key := days_key(year))
+            if not record.matches(key, found[year]):
+                found[year] = None
+                record.files.pop(key, None)
+        return found
 
     def _reserve_pages(self) -> None:
         """Pages link to one another both ways, so each new one begins as a notice without links."""

@@ -14,14 +14,13 @@ from postproc.errors import InputError
 from postproc.names import MAIN_WEEK
 from tasks.base.store.objects import Objects
 from tasks.bulletin import published
-from tasks.bulletin.impact_schema import ImpactOutcome
+from tasks.bulletin.impact_schema import ImpactOutcome, ImpactPeriodOutcome
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Bulletin, Listing, Verification, VerifiedWeek
 from tasks.bulletin.view_schema import Event, VerifiedEvent
 from tasks.bulletin.views.events import Events
-from tasks.bulletin.wording import named_regimes
-from tasks.site.observed import ObservedRecord
-from tasks.verification.start_scores import lean_came_true
+from tasks.verification.leans import LeanOutcome, lean_outcome
+from tasks.verification.observed import ObservedRecord
 
 # How far back a page compares runs, and how many it shows at most.
 RUNS_REACH, MOST_RUNS = timedelta(21), 6
@@ -96,12 +95,6 @@ class Edition:
         return {o.name: o for o in self.verification.impacts} if self.verification else {}
 
     @property
-    def named_regimes(self) -> list[Regime]:
-        """The regimes that the headline names."""
-        outlook = self.bulletin.outlook
-        return named_regimes(self.bulletin.week(), outlook.more, outlook.less)
-
-    @property
     def events(self) -> dict[str, list[tuple[Event, VerifiedEvent | None]]]:
         """By name, each period's forecast with its outcome."""
         outcomes = Events().entries(self.verification)
@@ -120,10 +113,10 @@ class Edition:
             return None
         return self.series.sel(series=name).transpose("member", "lead").values
 
-    def observed_means(self, series: str) -> dict[str, float]:
-        """By period, the means of an impact series that are known."""
+    def period_outcomes(self, series: str) -> dict[str, ImpactPeriodOutcome]:
+        """By period, those of an impact series that are known."""
         outcomes = self.verification.impact_periods if self.verification else []
-        return {outcome.period: outcome.mean for outcome in outcomes if outcome.series == series}
+        return {outcome.period: outcome for outcome in outcomes if outcome.series == series}
 
     def active_days(self, week: int = MAIN_WEEK) -> dict[Regime, int] | None:
         """The regimes that were active, the longest first; None until the week is verified."""
@@ -133,8 +126,9 @@ class Edition:
         ranked = sorted(shares, key=lambda regime: -shares[regime])
         return {regime: round(7 * shares[regime]) for regime in ranked if shares[regime] > 0}
 
-    def lean_came_true(self) -> dict[Regime, bool]:
-        return lean_came_true(self.bulletin, self.verification)
+    @cached_property
+    def lean(self) -> LeanOutcome | None:
+        return lean_outcome(self.bulletin, self.verification, self.observed_record)
 
 
 @dataclass(frozen=True)
@@ -143,8 +137,9 @@ class Neighbours:
 
     previous: Listing | None
     following: Listing | None
-    # For a withdrawn bulletin, the newest before it that is not.
+    # For a withdrawn bulletin, the newest before it that is not, and the newest of all, if later.
     last_good: Listing | None
+    newest_good: Listing | None
     # Newest first.
     earlier_runs: list[Listing]
 
@@ -154,13 +149,15 @@ class Neighbours:
         listing = listings[position]
         earlier = listings[position + 1 : position + 1 + MOST_RUNS]
         good = (other for other in listings if other.start < listing.start and not other.withdrawn)
+        later_good = (other for other in listings[:position] if not other.withdrawn)
         return cls(
             previous=earlier[0] if earlier else None,
             following=listings[position - 1] if position else None,
             last_good=next(good, None) if listing.withdrawn else None,
+            newest_good=next(later_good, None) if listing.withdrawn else None,
             earlier_runs=[run for run in earlier if listing.start - run.start <= RUNS_REACH],
         )
 
     def all(self) -> list[Listing]:
-        linked = (self.previous, self.following, self.last_good)
+        linked = (self.previous, self.following, self.last_good, self.newest_good)
         return [*filter(None, linked), *self.earlier_runs]

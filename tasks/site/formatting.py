@@ -1,15 +1,15 @@
 """Days, times and amounts as readers see them."""
 
 import uuid
-from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import numpy as np
 
 from postproc.names import week_leads
 from regimecast.periods import SPELL_LEADS
+from tasks.bulletin.impact_schema import Impact
 from tasks.bulletin.schema import Listing
-from tasks.bulletin.wording import decimals_apart, signed
+from tasks.bulletin.wording import signed
 
 
 def day(value: date, year: bool = True) -> str:
@@ -26,12 +26,12 @@ def span(first: date, last: date, year: bool = True) -> str:
 
 
 def period_name(period: str, first_day: date = date.min) -> str:
-    """Such as "Week 53", "February", "Rest of January" or "Days 15-21"."""
+    """Such as "18-24 Jan", "February", "Rest of January" or "Days 15-21"."""
     if period.startswith("week") or period == "30days":
         leads = SPELL_LEADS if period == "30days" else week_leads(int(period.removeprefix("week")))
         return f"Days {leads[0]}\N{EN DASH}{leads[-1]}"
     if "-W" in period:
-        return f"Week {first_day.isocalendar().week}"
+        return span(first_day, first_day + timedelta(6), year=False)
     return f"{'Rest of ' * period.startswith('rest')}{first_day:%B}"
 
 
@@ -47,22 +47,14 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def listed(names: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def amount(value: float, decimals: int) -> str:
     return signed(value, decimals).removeprefix("+")
 
 
-def series_decimals(lower_limit: float, upper_limit: float, observed: float | None = None) -> int:
-    """Enough decimals to tell a series' tercile limits apart, and the outcome from both."""
-    width = upper_limit - lower_limit
-    least = max(0, 1 - int(np.floor(np.log10(width)))) if width > 0 else 2
-    if observed is None:
-        return least
-    return decimals_apart(observed, [lower_limit, upper_limit], least)
+def series_decimals(impact: Impact) -> int:
+    """The one precision of a series' figures: two digits of the width of its normal range."""
+    width = impact.upper_limit - impact.lower_limit
+    return max(0, 1 - int(np.floor(np.log10(width)))) if width > 0 else 2
 
 
 def urn(listing: Listing, role: str = "entry") -> str:

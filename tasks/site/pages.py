@@ -98,7 +98,10 @@ class Pages:
 
     def data(self, listings: list[Listing], published: set[str]) -> bytes:
         """`published` holds the path of each file under `public/`."""
-        return self._page("data.html", listings[0], listings=listings, published=published)
+        day_tables = sorted((p for p in published if p.startswith("v1/days/")), reverse=True)
+        return self._page(
+            "data.html", listings[0], listings=listings, published=published, day_tables=day_tables
+        )
 
     def feed(self, listings: list[Listing]) -> bytes:
         """The newest bulletins, and any older one that was withdrawn while they were coming out."""
@@ -142,7 +145,7 @@ def _templates() -> Environment:
         "counted": wording.counted,
         "amount": formatting.amount,
         "sentence": formatting.sentence,
-        "listed": formatting.listed,
+        "listed": wording.listed,
         "day": formatting.day,
         "moment": formatting.moment,
         "pair": zip,

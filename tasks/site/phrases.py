@@ -4,11 +4,13 @@ import re
 
 from postproc.names import DRIVERS
 from postproc.verification.intervals import Estimate
+from tasks.bulletin.impact_schema import TercileForecast, TercileOutcome
 from tasks.bulletin.model_forecasts import ensembles
 from tasks.bulletin.opportunity import Window
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.wording import IN_A_SENTENCE, decimals_apart, percent, signed
-from tasks.site.formatting import amount, listed, sentence
+from tasks.bulletin.wording import IN_A_SENTENCE, decimals_apart, listed, percent, signed
+from tasks.site.charts.maps import Map
+from tasks.site.formatting import amount, sentence
 from tasks.site.glossary import INPUT_NAMES, METHOD_NAMES
 
 
@@ -86,6 +88,25 @@ def state_text(bulletin: Bulletin) -> str:
         f"No regime was active: no index was above 1. The nearest pattern was {pattern}, with an "
         f"index of only {index_text(index[nearest])}."
     )
+
+
+def flow_text(chart: Map) -> str:
+    """What a map of the expected flow shows."""
+    centres = [
+        f"{'higher' if letter == 'H' else 'lower'} than usual around {centre.place}"
+        for letter, centre in chart.marked.items()
+    ]
+    return f"Pressure aloft is {', and '.join(centres) or 'near normal everywhere'}."
+
+
+def on_a_limit(forecast: TercileForecast, outcome: TercileOutcome, decimals: int) -> str:
+    """Where an outcome lies, if at this precision it looks the same as a limit. Else empty."""
+    for name, limit in (("lower", forecast.lower_limit), ("upper", forecast.upper_limit)):
+        if amount(outcome.mean, decimals) == amount(limit, decimals):
+            side = "just under" if outcome.mean < limit else "just over"
+            place = "on" if outcome.mean == limit else side
+            return f"{place} the {name} limit, so {forecast.labels[outcome.tercile]}"
+    return ""
 
 
 def other_inputs(earlier: Bulletin, bulletin: Bulletin) -> str:

@@ -12,6 +12,7 @@ from tasks.base.store.formats import Record
 from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Listing, Outlook
 from tasks.site.editions import Edition, Neighbours
+from tasks.verification.leans import LeanOutcome
 from tasks.verification.start_scores import StartScores
 
 RECORD = kinds.DRAWN.key()
@@ -28,7 +29,7 @@ class Entry(BaseModel):
     last_day: date
     outlook: Outlook
     active_days: dict[Regime, int] | None
-    lean_came_true: dict[Regime, bool] = {}
+    lean: LeanOutcome | None
     scores: StartScores = StartScores()
     updated_at: datetime
 
@@ -41,7 +42,7 @@ class Entry(BaseModel):
             last_day=week.last_day,
             outlook=edition.bulletin.outlook,
             active_days=edition.active_days(),
-            lean_came_true=edition.lean_came_true(),
+            lean=edition.lean,
             scores=StartScores.of(edition.bulletin, edition.verification),
             updated_at=withdrawn_at or edition.bulletin.issued_at,
         )

@@ -1,12 +1,7 @@
-"""`impacts.csv`: every bulletin's impact forecasts, with their outcomes.
-
-It grows by hundreds of rows with each bulletin, so it is kept as lines and never parsed. Each line
-begins with its start, since no name, unit or reason for withdrawal may hold a line break.
-"""
+"""`impacts.csv`: every bulletin's impact forecasts, with their outcomes."""
 
 import csv
 import io
-from datetime import date
 
 from tasks.base.settings.schedule import ScheduleSettings
 from tasks.base.spreadsheet import spreadsheet_text
@@ -17,7 +12,6 @@ from tasks.verification.history import cell
 from tasks.verification.table import outcome_rows
 
 ALL_COLUMNS = (*COLUMNS, "unit", "kind", "issued_at", "revised_at", "withdrawn")
-DATE_LENGTH = len("2010-01-04")
 
 
 def impact_lines(
@@ -40,14 +34,3 @@ def impact_lines(
         cells["unit"] = spreadsheet_text(row.target.unit)
         writer.writerow(cell(cells.get(name)) for name in ALL_COLUMNS)
     return text.getvalue().encode()
-
-
-def merged(table: bytes | None, lines: dict[date, bytes]) -> bytes:
-    """The table with these starts' lines in place of any that they had, oldest start first."""
-    starts = {str(start).encode() for start in lines}
-    header = f"{','.join(ALL_COLUMNS)}\n".encode()
-    # Lines under other columns are those of another version, whose every start is drawn again.
-    old = table.splitlines(keepends=True)[1:] if table and table.startswith(header) else []
-    rows = [line for line in old if line[:DATE_LENGTH] not in starts]
-    rows += b"".join(lines.values()).splitlines(keepends=True)
-    return header + b"".join(sorted(rows, key=lambda line: line[:DATE_LENGTH]))

@@ -1,5 +1,6 @@
 """`observed.csv`: the observed daily index."""
 
+import io
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
@@ -16,6 +17,8 @@ from tasks.base.store.objects import Objects
 from tasks.bulletin.parts import INDEX_DECIMALS
 
 OBSERVED = kinds.OBSERVED.key()
+# By index definition and day, each regime's low-passed index.
+ObservedRecord = dict[str, dict[date, list[float]]]
 
 
 def publish_observed(
@@ -30,6 +33,19 @@ def publish_observed(
         return None if text == content else text
 
     store.update(OBSERVED, change)
+
+
+def read_observed(store: Objects) -> ObservedRecord:
+    """Empty if the file is absent or damaged: pages do without it until `verify` rewrites it."""
+    with suppress(ValueError, KeyError):
+        content = io.BytesIO(store.read(OBSERVED) or b"")
+        table = pd.read_csv(content, dtype={"index_definition": str}).dropna()
+        table.index = pd.DatetimeIndex(table["day"]).date
+        return {
+            str(definition): dict(zip(rows.index, rows[list(REGIMES)].values.tolist(), strict=True))
+            for definition, rows in table.groupby("index_definition")
+        }
+    return {}
 
 
 def is_preliminary(inputs: Inputs, days: np.ndarray) -> np.ndarray:

@@ -5,11 +5,8 @@ from typing import Self
 from pydantic import BaseModel
 
 from tasks.bulletin.model_forecasts import model_forecasts
-from tasks.bulletin.parts import Regime
 from tasks.bulletin.schema import Bulletin, Verification
 from tasks.bulletin.views import VIEWS
-from tasks.bulletin.views.weeks import Weeks
-from tasks.bulletin.wording import named_regimes
 from tasks.verification.table import outcome_rows
 
 
@@ -34,15 +31,3 @@ class StartScores(BaseModel):
                     own = start.scores.setdefault(view.name, {}).setdefault(methods[row.method], {})
                     own[label] = row.score(row.forecast), row.score(row.reference)
         return start
-
-
-def lean_came_true(bulletin: Bulletin, verification: Verification | None) -> dict[Regime, bool]:
-    """Whether each named regime fell on the forecast side of usual; empty until verified."""
-    week, outlook = bulletin.week(), bulletin.outlook
-    if (outcome := Weeks().entries(verification).get(week.week)) is None:
-        return {}
-    observed, usual = outcome.observed.share_active, week.methods["climatology"].share_active
-    return {
-        regime: (observed[regime] > usual[regime]) == (regime in outlook.more)
-        for regime in named_regimes(week, outlook.more, outlook.less)
-    }

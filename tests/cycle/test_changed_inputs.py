@@ -115,7 +115,8 @@ def test_a_release_scored_in_sample_proves_nothing_until_the_next_training(
     unproven = drafted(real_record, START)
     assert unproven.weeks == proven.weeks and unproven.degraded == []
     assert [s.skill for s in unproven.skill] == [s.skill for s in proven.skill]
-    assert "may be chance" in unproven.outlook.trust and "chance" not in proven.outlook.trust
+    assert "may be chance" in unproven.outlook.trust
+    assert "may be chance" not in proven.outlook.trust
     assert [b.trajectories.skill_horizon for b in (proven, unproven)] == [28, 7]
     assert owed(real_record) == "the test of skill has become stricter"
 

@@ -1,5 +1,6 @@
 """The archive stays short, and says whether each lean came true."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -23,7 +24,7 @@ from tests.site.reading import SCREENS, visit
     ],
 )
 def test_each_lean_is_judged_and_regimes_go_by_their_names(page, redrawn, more, less, verdict):
-    lean = {"signal": "lean", "title": "A lean", "more": more, "less": less}
+    lean = {"signal": "lean", "title": "A lean", "more": more, "less": less, "named": more + less}
     blocked = {"share_active": dict.fromkeys(REGIMES, 0) | {"GL": 3 / 7}}
     redrawn(VERIFIED, lambda bulletin: bulletin["outlook"].update(lean))
     public = redrawn(
@@ -31,7 +32,8 @@ def test_each_lean_is_judged_and_regimes_go_by_their_names(page, redrawn, more, 
     )
     visit(page, public, "archive")
     cells = page.locator("tr", has_text="A lean").locator("td").all_inner_texts()
-    assert cells[1:] == [f"A lean {verdict}", f"{REGIME_NAMES['GL']} 3 days"]
+    assert re.fullmatch(rf"A lean {verdict} comes true by chance \d+% of the time", cells[1])
+    assert cells[2] == f"{REGIME_NAMES['GL']} 3 days"
 
 
 def many(site, count, folder):

@@ -105,9 +105,8 @@ def test_the_numbers_on_each_page_are_those_in_its_json(page, crawled):
         for number, impact in enumerate(bulletin["impacts"]):
             chances = impact["probability"].values()
             assert shows([row[2] for row in tables[f"impact-{number}"]], chances)
-            assert shows(
-                page.locator(".thirds").nth(number).locator("b").all_inner_texts(), chances
-            )
+            thirds = page.locator(f"[data-impact='{impact['name']}'] .thirds b").all_inner_texts()
+            assert shows(thirds, chances)
         if (crawled / f"v1/bulletins/{start}/verification.json").exists():
             for week in read_json(crawled, start, "verification.json")["weeks"]:
                 cells = [row[3] for row in tables[f"happened-{week['week']}"]]
@@ -130,7 +129,7 @@ def test_the_first_screen_has_the_outlook_its_days_and_how_far_to_trust_it(page,
     page.set_viewport_size(SCREENS[screen])
     page.clock.install(time=str(NEWEST))
     page.goto((public / "index.html").as_uri())
-    for part in (".eyebrow", "h1", "#trust", "[data-table=outlook]"):
+    for part in (".eyebrow", "h1", "#trust", "#ground"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] <= SCREENS[screen]["height"], part
         assert box["x"] + box["width"] <= SCREENS[screen]["width"] - 12, part

@@ -119,7 +119,8 @@ def test_calendar_periods_have_their_names_dates_and_numbers(page, real_public):
     bulletin = read_json(real_public, start)
     outcomes = read_json(real_public, start, "verification.json")
     names = page.locator("[data-period] th").all_inner_texts()
-    assert {"Week 53 28 Dec – 3 Jan", "January 1–31 Jan", "Rest of December 15–31 Dec"} <= {*names}  # noqa: RUF001
+    expected = {"28 Dec - 3 Jan Mon to Sun", "January 1-31 Jan", "Rest of December 15-31 Dec"}
+    assert expected <= {name.replace("\N{EN DASH}", "-") for name in names}
     assert len(names) == len(bulletin["periods"]) == len(outcomes["periods"])
     for period in bulletin["periods"]:
         row = f"[data-period='{period['period']}']"
@@ -247,6 +248,10 @@ def test_the_scorecard_has_skill_by_lead_day_and_by_model(page, public):
             ]
     skill = 1 - errors[:, 0] / errors[:, 1]
     assert shows([row[1] for row in tables["lead-skill"]], skill)
+    table = pd.concat(map(pd.read_csv, public.glob("v1/days/*.csv"))).dropna(subset="observed")
+    squared = table[["forecast", "climatology"]].sub(table["observed"], axis=0) ** 2
+    sums = squared.groupby(table["lead"]).sum()
+    assert [*(1 - sums["forecast"] / sums["climatology"])] == pytest.approx(skill)
     assert measure(page, "lead-skill", ".trace")[1] == pytest.approx(100 * skill, abs=1)
 
     scores = [outcomes[start]["weeks"][1]["scores"] for start in starts[1:]]

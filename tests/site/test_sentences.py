@@ -5,12 +5,9 @@ from datetime import date
 
 import pytest
 
-from postproc.names import REGIME_NAMES, REGIMES
-from tasks.bulletin.schema import Week
-from tasks.bulletin.wording import outlook
+from postproc.names import REGIMES
 from tests.site.example import DEGRADED, NEWEST, REAL_STARTS, STARTS, VERIFIED, read_json
-from tests.site.reading import visit
-from tests.site.test_wording import record
+from tests.site.reading import TABLES, visit
 
 WINDOW = {
     **{"driver": "spv", "state": "weak", "reference_state": "neutral", "week": 4, "regime": "ZO"},
@@ -18,10 +15,6 @@ WINDOW = {
     **{"false_alarm_rate": 0.1, "cases": 300, "years": 20, "q_value": 0.01, "significant": True},
     **{"evidence": "strong", "skill": 0.12, "reference_skill": 0.02},
 }
-
-
-def named_in(text):
-    return {code for code, name in REGIME_NAMES.items() if name.lower() in text.lower()}
 
 
 def test_a_window_is_a_plain_sentence_that_quotes_what_was_tested(page, redrawn):
@@ -51,23 +44,6 @@ def test_the_vortex_gauge_and_the_windows_mean_the_same_by_weak(page, real_publi
     )
     assert band["x"] < dot["x"] + dot["width"] / 2 < band["x"] + band["width"]
     assert "Weak:" in page.inner_text("#today")
-
-
-def test_title_summary_and_card_name_the_same_regimes(page, redrawn):
-
-    def strong_lean(bulletin):
-        methods = bulletin["weeks"][1]["methods"]
-        methods["climatology"]["share_active"] = dict.fromkeys(REGIMES, 0.2)
-        leans = {"GL": 0.42, "AT": 0.3, "ScBL": 0.27, "ZO": 0.05}
-        methods["blend"]["share_active"] = dict.fromkeys(REGIMES, 0.2) | leans
-        bulletin["outlook"] = outlook(Week(**bulletin["weeks"][1]), record()).model_dump()
-
-    visit(page, redrawn(NEWEST, strong_lean), NEWEST)
-    assert page.inner_text("h1").startswith("Strong lean")
-    for part in ("h1", ".lede", "#meaning"):
-        assert named_in(page.inner_text(part)) == {"GL", "AT"}
-        assert "than usual" in page.inner_text(part)
-    assert named_in(" ".join(page.locator(".bars .strong").all_inner_texts())) == {"GL", "AT"}
 
 
 def test_a_page_quotes_the_headline_before_and_links_both_neighbours(page, real_public):
@@ -147,8 +123,22 @@ def test_rounding_never_contradicts_the_words(page, redrawn):
     public = redrawn(VERIFIED, lambda v: v["impacts"][0].update(just_under), "verification.json")
     visit(page, public, VERIFIED)
     assert "Inactive with amplitude 0.996" in page.inner_text("#today")
-    assert "under 14.92" in page.inner_text("#impacts")
-    assert "mean was 14.88" in page.inner_text("#impacts")
+    card = page.locator(".impact").first.inner_text()
+    assert "mean was 14.9 °C: just under the lower limit, so cold." in card
+    tables = page.evaluate(TABLES)
+    cells = [row[1] for row in tables["impact-0"]] + [c for r in tables["fan-0"] for c in r[1:]]
+    assert {len(n.partition(".")[2]) for n in re.findall(r"[\d.]+", " ".join(cells))} == {1}
+
+
+def test_noaa_is_credited_when_only_a_series_uses_its_ensemble(public, redrawn):
+    def from_gefs(bulletin):
+        model = {"name": "gefs", "source": "gefs", "run": "2025-03-29", "members": 31}
+        model |= {"past_runs": 100, "weights": {}, "median": [None] * 63, "note": None}
+        bulletin["impact_series"][-1]["models"] = [model]
+
+    page = f"bulletins/{NEWEST}.html"
+    assert "NOAA does not endorse" not in (public / page).read_text()
+    assert "NOAA does not endorse" in (redrawn(NEWEST, from_gefs) / page).read_text()
 
 
 @pytest.mark.parametrize(
@@ -181,7 +171,7 @@ def test_the_data_page_explains_every_column_and_links_the_verification(page, pu
     methods = {
         name for start in (DEGRADED, NEWEST) for name in read_json(public, start)["method_titles"]
     }
-    for table in public.glob("v1/*.csv"):
+    for table in [*public.glob("v1/*.csv"), public / "v1/days/2025.csv"]:
         columns = set(table.read_text().partition("\n")[0].split(","))
         assert columns - methods - explained == set(), table.name
     assert page.locator("a[href$='/verification.json']").count() == 1

@@ -72,6 +72,7 @@ def test_the_next_cycle_restores_lost_files_and_a_cut_history(site):
     before = drawn(root)
     (image,) = root.glob("public/guides/*/GL.svg")
     lost = [image.relative_to(root).as_posix(), bulletin_key(DEGRADED, "bulletin.nc")]
+    lost.append("public/v1/days/2025.csv")
     for key in lost:
         site.store.delete(key)
     assert damaged_files(site.store) == lost
@@ -81,6 +82,14 @@ def test_the_next_cycle_restores_lost_files_and_a_cut_history(site):
     assert damaged_files(site.store) == [drawing.HISTORY]
     assert update_site(site.settings, site.store, []) == []
     assert drawn(root) == before
+
+
+def test_a_cut_table_of_days_is_built_anew_and_not_added_to(site):
+    whole = site.store.read(key := "public/v1/days/2025.csv")
+    assert whole.count(b"\n") == 1 + 3 * 46 * 7
+    site.store.write(key, b"".join(whole.splitlines(True)[:9]))
+    assert update_site(site.settings, site.store, [NEWEST]) == []
+    assert site.store.read(key) == whole
 
 
 def test_a_cut_page_is_named_and_a_rebuild_restores_it(site):

@@ -26,7 +26,8 @@ def test_it_is_marked_in_the_tab_and_at_every_anchor(page, public):
         assert page.evaluate("scrollY") > 0
         assert banner["y"] == 0
         assert page.locator(f"#{anchor}").bounding_box()["y"] >= banner["height"]
-    page.click(".banner.withdrawn a")
+    assert page.get_attribute("a:has-text('The newest good')", "href").endswith(f"/{NEWEST}.html")
+    page.click("a:has-text('The last good one before')")
     assert page.url.endswith(f"/{VERIFIED}.html")
     assert "ithdrawn" not in page.title()
 

@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from postproc.names import QUANTITIES, REGIME_NAMES, REGIMES
-from tasks.bulletin.schema import Activity, Change, Week
-from tasks.bulletin.wording import change_text, named_regimes, outlook, signed, skill_text
+from tasks.base.migrations.published import complete_bulletin
+from tasks.bulletin.impact_schema import Impact, ImpactSkill
+from tasks.bulletin.schema import Activity, Change, LeanRecord, Week
+from tasks.bulletin.wording import change_text, outlook, signed, skill_text, with_meaning
 from tasks.releases.stored import Skill
 
 
@@ -27,25 +29,28 @@ def record(skill=0.03, low=0.01):
     return [Skill(skill=skill, low=low, high=0.05, **about)]
 
 
-MORE_BLOCKING = "towards more days of Greenland blocking than usual"
-
-
 @pytest.mark.parametrize(
     ("shares", "skills", "title"),
     [
         ({"GL": 0.24, "ZO": 0.16}, record(), "No clear signal"),
-        ({"GL": 0.3, "ZO": 0.14}, record(), f"Leaning {MORE_BLOCKING}"),
+        ({"GL": 0.3}, record(), "Leaning towards Greenland blocking"),
+        ({"GL": 0.4}, record(), "Leaning strongly towards Greenland blocking"),
         (
-            {"GL": 0.26, "ZO": 0.1},
+            {"GL": 0.29, "ScBL": 0.28, "ZO": 0.08, "ScTr": 0.1},
             record(),
-            "Leaning towards fewer days of the zonal regime than usual",
+            "Leaning towards Greenland blocking and Scandinavian blocking, "
+            "away from the zonal regime",
         ),
         (
-            {"GL": 0.3, "AR": 0.28},
+            {"GL": 0.26, "ZO": 0.02},
             record(),
-            "Leaning towards more days of Greenland blocking and the Atlantic ridge than usual",
+            "Leaning towards Greenland blocking, strongly away from the zonal regime",
         ),
-        ({"GL": 0.4}, record(), f"Strong lean {MORE_BLOCKING}"),
+        (
+            {"ZO": 0.1, "ScTr": 0.12},
+            record(),
+            "Leaning away from the zonal regime and the Scandinavian trough",
+        ),
         ({"GL": 0.3}, record(low=-0.01), "No clear signal"),
         ({"GL": 0.3}, record(low=None), "No clear signal"),
         ({"GL": 0.4}, record(skill=-0.01, low=-0.02), "No clear signal"),
@@ -89,8 +94,71 @@ def test_a_regime_is_never_put_on_the_wrong_side(shares):
             {code for code, name in REGIME_NAMES.items() if name.lower() in text.lower()}
             for text in (words.title, words.detail)
         )
-        assert in_title == in_detail == set(named_regimes(week(**shares), words.more, words.less))
-        assert "than usual" in words.title and "than usual" in words.detail
+        assert in_title == in_detail == set(words.named)
+        assert words.named[: len(words.more)] == words.more
+
+
+@pytest.mark.parametrize(
+    ("verdict", "trust"),
+    [
+        (
+            "some",
+            ", 90 of 200 leans towards Greenland blocking came true: 45%, against 28% by chance.",
+        ),
+        ("none", "45%, against 28% by chance, which may be luck."),
+        ("unknown", " there were too few leans towards Greenland blocking to tell (200)."),
+    ],
+)
+def test_trust_is_the_named_regimes_own_record(verdict, trust):
+    own = {"years": 20, "leans": 200, "came_true": 90, "chance": 0.28, "verdict": verdict}
+    records = [
+        LeanRecord(regime="GL", direction="less", years=20),
+        LeanRecord(regime="ZO", direction="more", years=20),
+        LeanRecord(regime="GL", direction="more", **own),
+    ]
+    words = outlook(week(GL=0.3), record(), records)
+    assert words.trust.endswith(trust) and words.records == records[2:]
+
+
+@pytest.mark.parametrize(("share", "low"), [(0.22, 0.01), (0.3, -0.01)])
+def test_with_no_clear_signal_nothing_speaks_of_one(share, low):
+    words = outlook(week(GL=share), record(low=low))
+    assert words.title == "No clear signal" and "signal" not in words.detail + words.trust
+
+
+def test_the_meaning_is_given_only_for_series_that_lean_and_have_skill():
+    def series(name, cold, verdict):
+        return Impact.model_construct(
+            name=name,
+            labels={"below": "cold", "above": "warm"},
+            probability={"below": cold, "normal": 0.33, "above": 0.67 - cold},
+            skill=ImpactSkill.model_construct(verdict=verdict),
+        )
+
+    impacts = [series("Oslo", 0.6, "none"), series("Rome", 0.36, "some")]
+    words = outlook(week(GL=0.3), record())
+    assert with_meaning(words, impacts).meaning == ""
+    assert with_meaning(words, [*impacts, series("York", 0.47, "some")]).meaning == (
+        "York leans cold: 47% likely, against the usual 33%."
+    )
+
+
+@pytest.mark.parametrize(
+    ("title", "named"),
+    [
+        ("Leaning away from the zonal regime", ["ZO"]),
+        (
+            "Leaning towards fewer days of the zonal regime and the Scandinavian trough than usual",
+            ["ZO", "ScTr"],
+        ),
+        ("Leaning towards Greenland blocking or Scandinavian blocking", ["GL", "ScBL"]),
+    ],
+)
+def test_an_old_bulletin_is_judged_by_the_regimes_in_its_own_title(title, named):
+    empty = dict.fromkeys(("ensemble", "impact_periods", "method_titles"))
+    words = {"title": title, "more": ["GL", "ScBL"], "less": ["ZO", "ScTr"]}
+    complete_bulletin(empty | {"ensembles": [], "windows": [], "outlook": words})
+    assert words["named"] == named
 
 
 def test_a_small_skill_keeps_its_sign():

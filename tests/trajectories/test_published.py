@@ -90,9 +90,10 @@ def test_paths_begin_in_todays_weather_and_end_in_climatology(winter_folder):
     last_week = [period for period in bulletin["periods"] if period["kind"] == "week"][-1]
     assert last_week["share_active"] == pytest.approx(last_week["climatology"], abs=0.003)
 
-    horizon = JANUARY + timedelta(bulletin["trajectories"]["skill_horizon"])
-    bases = {(p["first_day"] > str(horizon), p["basis"]) for p in bulletin["periods"]}
-    assert bases == {(False, "forecast"), (True, "climatology")}
+    assert bulletin["trajectories"]["skill_horizon"] == 28
+    # The horizon is 1 February: one day of that month, and of the week that begins on it.
+    forecast = [p["period"] for p in bulletin["periods"] if p["basis"] == "forecast"]
+    assert forecast == ["2010-W02", "2010-W03", "2010-W04", "rest-of-2010-01"]
 
 
 def test_late_leads_have_the_records_skewness_and_correlations(winter_folder):

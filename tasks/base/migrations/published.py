@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from postproc.names import HEADLINE
+from postproc.names import HEADLINE, REGIME_NAMES
 from tasks.base.settings.sources import default_model
 
 
@@ -19,6 +19,8 @@ def complete_bulletin(bulletin: dict[str, Any]) -> None:
         titles = bulletin["method_titles"] = _method_titles()
         for field in ("degraded", "notes"):
             bulletin[field] = [_reworded(sentence, titles) for sentence in bulletin[field]]
+    if "named" not in bulletin["outlook"]:
+        _list_named_regimes(bulletin["outlook"])
     for window in bulletin["windows"]:
         window["tested"] = window.get("tested") or tested_by_type(window["type"])
 
@@ -39,6 +41,12 @@ def _list_ensembles(bulletin: dict[str, Any]) -> None:
     if ensemble := bulletin["ensemble"]:
         ensemble["name"] = default_model(ensemble["source"])
     bulletin["ensembles"] = [ensemble] if ensemble else []
+
+
+def _list_named_regimes(outlook: dict[str, Any]) -> None:
+    """Each version chose its title's regimes by another rule, so they are read off the title."""
+    clear, title = outlook["more"] + outlook["less"], outlook["title"].lower()
+    outlook["named"] = [regime for regime in clear if REGIME_NAMES[regime].lower() in title]
 
 
 def _list_impact_periods(bulletin: dict[str, Any]) -> None:

@@ -21,7 +21,9 @@ class Periods(View):
     def targets(self, settings: Settings, bulletin: Bulletin) -> Iterator[Fields]:
         horizon = bulletin.trajectories.skill_horizon if bulletin.trajectories else 0
         for period in calendar_periods(bulletin.start):
-            basis = "forecast" if period.leads(bulletin.start)[0] <= horizon else "climatology"
+            leads = period.leads(bulletin.start)
+            inside = sum(lead <= horizon for lead in leads)
+            basis = "forecast" if 2 * inside > len(leads) else "climatology"
             yield vars(period) | {"period": period.name, "basis": basis}
 
     def measure(self, paths: Paths, target: Period) -> Value:

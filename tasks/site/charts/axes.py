@@ -1,5 +1,6 @@
 """Axes for charts that stretch to the page. Places are in per cent of the plot, from top left."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -37,6 +38,10 @@ class DayAxis:
 
     def middle(self, first: date, last: date | None = None) -> float:
         return round((self.left(first) + self.right(last or first)) / 2, 2)
+
+    def readings(self, texts: Mapping[date, str]) -> list[str]:
+        """What pointing at each day says. Empty for a day that has no text."""
+        return [f"{day(d, year=False)}: {texts[d]}" if d in texts else "" for d in self.days]
 
     def mondays(self, every: int = 1) -> list[Tick]:
         mondays = [value for value in self.days if value.isoweekday() == 1]

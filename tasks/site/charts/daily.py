@@ -7,6 +7,7 @@ from typing import Any
 
 from postproc.names import REGIME_NAMES
 from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.wording import percent
 from tasks.site.charts.axes import DayAxis
 from tasks.site.charts.svg import box
 from tasks.site.colours import CLASSIC_COLOURS, NO_REGIME_COLOUR, REGIME_COLOURS
@@ -31,6 +32,7 @@ class DailyBars:
     axis: DayAxis
     probabilities: Mapping[date, Mapping[Any, float]]
     layers: list[Layer]  # from the bottom up
+    readings: list[str]
 
 
 def seven_regimes(bulletin: Bulletin) -> DailyBars | None:
@@ -69,7 +71,13 @@ def _stack(
         )
         reference = _bar(CLIMATOLOGY_LEFT, CLIMATOLOGY_WIDTH, climatology, code, below)
         layers.append(Layer(code, name, colours[code], bars, reference))
-    return DailyBars(axis, probabilities, layers)
+    texts = {day: _likeliest_first(shares, names) for day, shares in probabilities.items()}
+    return DailyBars(axis, probabilities, layers, axis.readings(texts))
+
+
+def _likeliest_first(shares: dict[str, float], names: dict[str, str]) -> str:
+    ranked = sorted(names, key=lambda code: -shares[code])
+    return ", ".join(f"{names[code]} {percent(shares[code])}" for code in ranked)
 
 
 def _bar(left: float, width: float, shares: dict[str, float], code: str, below: list[str]) -> str:

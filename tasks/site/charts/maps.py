@@ -12,6 +12,7 @@ from postproc.names import REGIMES
 from postproc.regimes.grid import LATITUDES, LONGITUDES
 from postproc.regimes.index import Definition
 from tasks.bulletin.schema import Bulletin
+from tasks.bulletin.wording import signed
 from tasks.site.charts.svg import line
 from tasks.site.coastlines import coastlines
 from tasks.site.colours import DIVERGING
@@ -24,6 +25,30 @@ PATTERN_LEVELS = (-125, -100, -75, -50, -25, 25, 50, 75, 100, 125)
 FORECAST_LEVELS = (-80, -40, -20, -10, -5, 5, 10, 20, 40, 80)
 FINE_NORTH = np.arange(LATITUDES[0], LATITUDES[-1] + 0.1, 1.5)
 FINE_EAST = np.arange(LONGITUDES[0], LONGITUDES[-1] + 0.1, 1.5)
+# By name, the degrees north and east of the places that a centre is named by.
+PLACES = {
+    "Greenland": (70, -42),
+    "southern Greenland": (61, -45),
+    "Baffin Island": (68, -70),
+    "Labrador": (55, -63),
+    "Newfoundland": (47, -52),
+    "the US east coast": (39, -73),
+    "Bermuda": (33, -60),
+    "the mid-Atlantic": (51, -32),
+    "the Azores": (38, -30),
+    "Iceland": (65, -19),
+    "Svalbard": (79, 15),
+    "the Norwegian Sea": (68, 2),
+    "Scandinavia": (63, 16),
+    "north-west Russia": (62, 37),
+    "the British Isles": (55, -6),
+    "the Bay of Biscay": (46, -8),
+    "Iberia": (38, -6),
+    "central Europe": (50, 13),
+    "the Black Sea": (45, 33),
+    "the Mediterranean": (37, 15),
+    "the North Pole": (90, 0),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +58,12 @@ class Centre:
     east: float
     x: float
     y: float
+
+    @property
+    def place(self) -> str:
+        north, east = np.transpose([*PLACES.values()])
+        x, y = _project(east, north)
+        return [*PLACES][np.hypot(x - self.x, y - self.y).argmin()]
 
 
 @dataclass(frozen=True)
@@ -57,6 +88,12 @@ def forecast_maps(bulletin: Bulletin) -> dict[int, Map]:
     """The expected height anomaly by week; empty for a bulletin without maps."""
     weeks = bulletin.height_maps.weeks if bulletin.height_maps else []
     return {week.week: _contoured(np.array(week.metres), FORECAST_LEVELS) for week in weeks}
+
+
+def band_names(levels: tuple[int, ...]) -> list[str]:
+    """The heights that each shade stands for, from the lowest."""
+    between = [f"{signed(low)} to {signed(high)} m" for low, high in pairwise(levels)]
+    return [f"under {signed(levels[0])} m", *between, f"over {signed(levels[-1])} m"]
 
 
 def _contoured(field: np.ndarray, levels: tuple[int, ...]) -> Map:

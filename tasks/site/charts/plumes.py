@@ -10,9 +10,10 @@ from postproc.regimes.activity import LAST_LEAD
 from postproc.trajectories.periods import DAILY_LEADS
 from tasks.bulletin.wording import signed
 from tasks.site.charts.axes import DayAxis, Tick
-from tasks.site.charts.fans import Fan
+from tasks.site.charts.fans import Fan, spread_texts
 from tasks.site.charts.svg import Scale, line
 from tasks.site.editions import PAST_DAYS, Edition
+from tasks.site.formatting import amount
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -21,6 +22,7 @@ QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 class Plume:
     observed: str  # an SVG path
     fan: Fan
+    readings: list[str]
 
 
 class Plumes:
@@ -58,10 +60,19 @@ class Plumes:
         x = np.array([self.axis.middle(day) for day in days])
         self.by_regime = {
             regime: Plume(
-                line(x, self.y(observed[:, n])), Fan(x[PAST_DAYS:], self.y(spread[..., n]))
+                line(x, self.y(observed[:, n])),
+                Fan(x[PAST_DAYS:], self.y(spread[..., n])),
+                self._readings(n, spread[..., n]),
             )
             for n, regime in enumerate(REGIMES)
         }
+
+    def _readings(self, column: int, spread: np.ndarray) -> list[str]:
+        texts = spread_texts(self.axis.days[PAST_DAYS:], spread, decimals=1)
+        for day, index in self.observed.items():
+            seen = f"observed {amount(index[column], 1)}"
+            texts[day] = f"{texts[day]}; {seen}" if day in texts else seen
+        return self.axis.readings(texts)
 
 
 def _quantiles(paths: np.ndarray) -> np.ndarray:

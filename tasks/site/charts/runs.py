@@ -10,7 +10,7 @@ from typing import Any
 from postproc.names import REGIMES, WEEKS, week_leads
 from tasks.bulletin.parts import Probabilities
 from tasks.bulletin.schema import Bulletin
-from tasks.bulletin.wording import departures
+from tasks.bulletin.wording import departures, percent
 from tasks.site.charts.axes import DayAxis, Tick
 from tasks.site.charts.svg import box
 from tasks.site.colours import DIVERGING
@@ -53,7 +53,7 @@ class Runs:
         ]
         departure = departures(bulletin.week())
         ranked = sorted(departure, key=lambda regime: -abs(departure[regime]))
-        self.first_shown = [*edition.named_regimes, *ranked][0]
+        self.first_shown = [*bulletin.outlook.named, *ranked][0]
 
     def cells(self, regime: Any) -> dict[str, str]:
         """One regime's chart, as an SVG path for each colour."""
@@ -76,6 +76,15 @@ class Runs:
                     top, width = (row + 0.06) * self._height, len(days) * self.axis.width
                     paths[colour] += box(self.axis.left(days[0]), top, width, 0.88 * self._height)
         return paths
+
+    def readings(self, regime: Any) -> list[str]:
+        """Each day's chance in every run that reaches it, oldest first."""
+        texts = {}
+        for valid in self.axis.days:
+            if pairs := [run.days[valid] for run in self.runs if valid in run.days]:
+                chances = " then ".join(percent(forecast[regime]) for forecast, _ in pairs)
+                texts[valid] = f"{chances}; usually {percent(pairs[-1][1][regime])}"
+        return self.axis.readings(texts)
 
 
 def _daily_chances(bulletin: Bulletin) -> dict[date, tuple[Probabilities, Probabilities]]:

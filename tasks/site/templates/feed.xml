@@ -19,7 +19,7 @@
     {% endif %}
     <link rel="alternate" type="application/json" href="{{ base }}v1/{{ listing.bulletin }}"/>
     <category term="{{ listing.kind }}"/>
-    <summary type="text">{{ "Withdrawn: " ~ listing.withdrawn if listing.withdrawn else entry.outlook.detail ~ " " ~ entry.outlook.trust }}</summary>
+    <summary type="text">{{ "Withdrawn: " ~ listing.withdrawn if listing.withdrawn else [entry.outlook.detail, entry.outlook.meaning, entry.outlook.trust]|select|join(" ") }}</summary>
   </entry>
   {% endfor %}
 </feed>
