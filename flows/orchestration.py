@@ -56,7 +56,9 @@ def last_run(job: str, name: str) -> FlowRun | None:
 
 
 def _last_heard_of(run: FlowRun) -> datetime:
-    return max(filter(None, [run.expected_start_time, run.state and run.state.timestamp]))
+    """A scheduled run got its state in advance, so it counts from when it came due."""
+    moments = [run.expected_start_time, run.state.timestamp if run.state else None]
+    return max(moment for moment in moments if moment)
 
 
 def _due_runs(
