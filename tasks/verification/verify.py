@@ -35,6 +35,7 @@ class Ledger(Record):
     """It saves reading the bulletins whose observations are as they were."""
 
     digests: dict[date, str] = {}  # by start, of what it was last verified with
+    last_day: date = date.min  # of the data that they were made from
 
 
 class Verified(NamedTuple):
@@ -79,8 +80,9 @@ def verify(settings: Settings, store: Objects, last_day: date, *, recheck: bool 
 
     if changed:
         edit_index(store, mark)
-    if digests != ledger.digests:
-        store.write(LEDGER, Ledger(digests=digests).encode())
+    # A look back, as of an earlier day, that finds nothing new leaves the store as it is.
+    if digests != ledger.digests and (changed or last_day >= ledger.last_day):
+        store.write(LEDGER, Ledger(digests=digests, last_day=last_day).encode())
     try:
         if listings:
             analysis_until = partial(observations.analysis, listings[0].index_definition)

@@ -26,7 +26,7 @@ from tasks.releases.index import read_releases
 from tasks.releases.stored import load_manifest
 from tasks.releases.training import Candidate
 from tasks.site import update_site
-from tasks.sources import top_up
+from tasks.sources import read_local_sources, top_up
 from tests.commands import drain_prefect_queues, free_port, prefect_server_at, wait_until
 from tests.operation.world import HOUR, STARTS, issue_time
 
@@ -131,6 +131,7 @@ def test_users_words_are_no_markup_in_artifacts(operator):
 
 def test_a_training_names_its_release_its_verdict_and_its_skill(world, time, operator):
     time.moment = issue_time(STARTS[1])
+    read_local_sources(world.settings, world.store)
     candidate = Candidate(world.settings, world.store, None)
     with patch("flows.train.Candidate", return_value=candidate):
         with patch("tasks.releases.training.skill_fault", return_value="it is worse"):
