@@ -58,6 +58,7 @@ COLUMNS = {
         "observed_mean revised_at": (
             "The outcome, empty until known, and when a correction last changed it."
         ),
+        "verdict": "Whether such forecasts have proven skill: some, none or unknown.",
         "kind withdrawn": (
             "Whether the bulletin is live, a replay or simulated; and why it should not be used, "
             "or empty."

@@ -26,6 +26,7 @@ from tasks.site.charts.models import ModelDots
 from tasks.site.charts.plumes import Plumes
 from tasks.site.charts.skill import lead_curve, running_curve
 from tasks.site.colours import REGIME_COLOURS
+from tasks.site.columns import COLUMNS
 from tasks.site.editions import Edition, Neighbours
 from tasks.site.record import SiteRecord
 from tasks.verification.scorecard import scorecards
@@ -174,6 +175,7 @@ def _templates() -> Environment:
         "colours": colours,
         "timedelta": timedelta,
         "glossary": glossary,
+        "COLUMNS": COLUMNS,
         "intervals": intervals,
         "maps": maps,
         "phrases": phrases,

@@ -175,3 +175,9 @@ def test_the_data_page_explains_every_column_and_links_the_verification(page, pu
         columns = set(table.read_text().partition("\n")[0].split(","))
         assert columns - methods - explained == set(), table.name
     assert page.locator("a[href$='/verification.json']").count() == 1
+
+
+def test_the_guide_explains_the_sites_words(page, public):
+    (guide,) = public.glob("guides/*.html")
+    visit(page, public, f"guides/{guide.stem}")
+    assert "Leads 15 to 21" in page.locator("#glossary tr", has_text="Week 3").inner_text()
