@@ -53,13 +53,17 @@ def run_flow(
 
 
 @contextmanager
-def any_server() -> Iterator[None]:
-    """Within this, flows report to the server at hand, or else to a temporary one."""
-    with (
-        existing_server() as url,
-        temporary_settings({PREFECT_API_URL: url or _start_temporary_server()}),
-    ):
-        yield
+def any_server(first: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Within this, flows report to the server at hand, or else to a temporary one.
+
+    Args:
+        first: Work that needs no server, and is done while a temporary one starts.
+    """
+    with existing_server() as url:
+        if url:
+            first()
+        with temporary_settings({PREFECT_API_URL: url or _start_temporary_server(first)}):
+            yield
 
 
 @contextmanager
@@ -131,7 +135,7 @@ def full_server(port: int) -> Iterator[None]:
             _address_file().unlink(missing_ok=True)
 
 
-def _start_temporary_server() -> str:
+def _start_temporary_server(meanwhile: Callable[[], None]) -> str:
     if not get_current_settings().server.ephemeral.enabled:
         raise InputError(
             "This command needs a Prefect server, and PREFECT_SERVER_EPHEMERAL_ENABLED forbids a "
@@ -141,10 +145,15 @@ def _start_temporary_server() -> str:
     with socket.create_server((LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]
     command = ["-c", TEMPORARY_SERVER, LOOPBACK, str(port)]
-    return _start(command, port, {"PREFECT_SERVER_UI_ENABLED": "false"})
+    return _start(command, port, {"PREFECT_SERVER_UI_ENABLED": "false"}, meanwhile)
 
 
-def _start(arguments: list[str], port: int, defaults: dict[str, str]) -> str:
+def _start(
+    arguments: list[str],
+    port: int,
+    defaults: dict[str, str],
+    meanwhile: Callable[[], None] = lambda: None,
+) -> str:
     """Run a server in another Python until this one ends. Returns its address once it answers."""
     url, settings = f"http://{LOOPBACK}:{port}/api", get_current_settings()
     seconds = settings.server.ephemeral.startup_timeout_seconds
@@ -158,6 +167,7 @@ def _start(arguments: list[str], port: int, defaults: dict[str, str]) -> str:
         )
         # Prefect sends its last logs and task runs as Python ends, before `atexit` has its turn.
         atexit.register(_stop, server)
+        meanwhile()
         deadline = time.monotonic() + seconds
         # This takes seconds, which would otherwise be spent waiting.
         import_module("prefect.flow_engine")
