@@ -8,6 +8,7 @@ from pathlib import Path
 AGAINST_PEERS = ("network", "genetic", "grib", "gefs", "era5")
 OTHERS = (
     "commands",
+    "demo",
     "evaluate",
     "windows",
     "weights",

@@ -10,7 +10,7 @@ from benchmarks.timing import real_archive, timed
 from tests.upgrade.old_stores import CHECKOUT, COMMITS
 
 # The most that each command may take, as a share of the last release's time.
-LIMITS = {"train": 1.3, "issue": 1.0, "issue --preview": 1.0}
+LIMITS = {"train": 1.3, "issue": 1.0, "issue --preview": 1.0, "demo": 0.6}
 
 
 def beside(command: str, folders: dict[Path | None, Path], turns: int) -> dict:
@@ -27,10 +27,16 @@ def beside(command: str, folders: dict[Path | None, Path], turns: int) -> dict:
     return ours | {"last_release": old, "ratio": round(ratio, 2), "met": ratio <= LIMITS[command]}
 
 
-def measure(scratch: Path) -> dict:
+def last_release(scratch: Path) -> Path:
+    """A folder with its code."""
     (old := scratch / "last release").mkdir()
     archive = subprocess.check_output(["git", "archive", COMMITS["0.2"]], cwd=CHECKOUT)
     subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
+    return old
+
+
+def measure(scratch: Path) -> dict:
+    old = last_release(scratch)
     with real_archive() as folder, real_archive(old) as old_folder:
         folders = {None: folder, old: old_folder}
         found = {"help": timed(folder, "--help", seconds=0.5)}
@@ -38,7 +44,7 @@ def measure(scratch: Path) -> dict:
         found["preview"] = beside("issue --preview", folders, turns=3)
         # The first turn also creates Prefect's database.
         found["issue"] = beside("issue", folders, turns=3)
-    return found | {"demo": timed(scratch, "demo", seconds=180)}
+    return found
 
 
 if __name__ == "__main__":
