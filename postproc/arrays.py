@@ -1,10 +1,12 @@
 """Fitted things are plain named arrays, so that they can be stored without pickle."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
+BLOCK_ROWS = 48
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
@@ -26,6 +28,17 @@ def fingerprint(arrays: Arrays) -> str:
         digest.update(f"{name} {values.dtype} {values.shape}".encode())
         digest.update(values.tobytes())
     return digest.hexdigest()[:12]
+
+
+def in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """A function that treats each row alone, applied to a few rows at a time.
+
+    Its temporary arrays then fit the processor's cache, which is three times quicker for fields.
+    """
+    firsts = range(0, max(len(arrays[0]), 1), BLOCK_ROWS)
+    return np.concatenate(
+        [function(*(array[first : first + BLOCK_ROWS] for array in arrays)) for first in firsts]
+    )
 
 
 def known_mean(values: np.ndarray, axis: int, *, least: float = 1) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from postproc.arrays import Arrays, fingerprint
+from postproc.arrays import Arrays, fingerprint, in_blocks
 from postproc.calendar import calendar_day
 from postproc.names import REGIMES
 from postproc.regimes.grid import cell_areas
@@ -73,10 +73,13 @@ class Definition:
         distinct = sizes > 1e-6 * sizes.max()
         return axes[:, distinct] / np.sqrt(sizes[distinct])
 
+    @cached_property
+    def _inverse_gram(self) -> np.ndarray:
+        return np.linalg.pinv(self._gram, rcond=1e-6, hermitian=True)
+
     def _explained(self, projection: np.ndarray) -> np.ndarray:
         """The mean square of the part of a field that lies in the span of the patterns."""
-        inverse = np.linalg.pinv(self._gram, rcond=1e-6, hermitian=True)
-        return ((projection @ inverse) * projection).sum(axis=-1)
+        return ((projection @ self._inverse_gram) * projection).sum(axis=-1)
 
     def _anomaly(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
         anomaly = heights - self.baseline[calendar_day(days)]
@@ -92,9 +95,15 @@ class Definition:
 
     def reduce(self, heights: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Reduce each (latitude, longitude) field, valid on its day, to REDUCED numbers."""
-        anomaly = self._anomaly(heights, days)
-        projection = anomaly @ (self._flat * self.area).T
-        remainder = np.sqrt(np.maximum(anomaly**2 @ self.area - self._explained(projection), 0))
+        weighted = (self._flat * self.area).T
+
+        def area_means(heights: np.ndarray, days: np.ndarray) -> np.ndarray:
+            anomaly = self._anomaly(heights, days)
+            return np.column_stack([anomaly @ weighted, anomaly**2 @ self.area])
+
+        means = in_blocks(area_means, heights, days)
+        projection, mean_square = means[:, PROJECTION], means[:, -1]
+        remainder = np.sqrt(np.maximum(mean_square - self._explained(projection), 0))
         return np.column_stack([projection, remainder]).astype(np.float32)
 
     def shifted(self, reduced: np.ndarray, days: np.ndarray, shift: np.ndarray) -> np.ndarray:

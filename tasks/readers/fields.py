@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from postproc.arrays import in_blocks
 from postproc.errors import InputError
 from tasks.readers.containers import read_any
 from tasks.readers.grib import read_grib
@@ -68,9 +69,12 @@ def on_kept_grid(variable: Variable, slab: Slab) -> tuple[np.ndarray, np.ndarray
     means = means * factors + offsets
     if fault := _implausibility(variable, slab, factors, offsets, means):
         raise InputError(f"{_describe_field(slab, fault[0])} {fault[1]}")
-    kept = variable.grid.keep(slab.window, slab.values)
+
+    def kept(values: np.ndarray, factor: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        return (variable.grid.keep(slab.window, values) * factor + offset).astype(np.float32)
+
     by_field = (-1, *[1] * len(variable.grid.shape))
-    return (kept * factors.reshape(by_field) + offsets.reshape(by_field)).astype(np.float32), means
+    return in_blocks(kept, slab.values, factors.reshape(by_field), offsets.reshape(by_field)), means
 
 
 def _implausibility(
