@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from postproc.arrays import known_mean
 from postproc.calendar import DAY, calendar_day, calendar_offset, values_on
 from postproc.cases.delays import BIAS_WINDOW, Protocol
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
@@ -38,7 +37,7 @@ class ModelClimate:
         self._set_dates = np.array([run.set_date for run in runs], dtype="datetime64[D]")
         self._cycles = np.array([run.cycle for run in runs], dtype=str)
         self._position = calendar_day(self._starts)
-        errors = np.array([known_mean(run.values, axis=0) for run in runs], dtype=np.float32)
+        errors = np.array([run.mean for run in runs], dtype=np.float32)
         errors = errors.reshape(len(runs), RUN_LEADS, VORTEX + 1)
         # The paper, and the vortex wind always, take anomalies from the model's own mean.
         if protocol is Protocol.OPERATIONAL:

@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 from postproc.arrays import Arrays
 from postproc.calendar import as_days
 from postproc.cases.basis import CaseBasis
-from postproc.names import QUANTITIES, WEEKS
+from postproc.names import QUANTITIES
 from postproc.regimes.activity import FORECAST_DIMS, WEEK_LEADS, week_activity
 
 # What a shift of one standard deviation in the index adds to the probit of the first two
@@ -75,7 +75,7 @@ def _shift(basis: CaseBasis, starts: xr.DataArray, leads: xr.DataArray) -> xr.Da
 
 
 def _weekly_shift(basis: CaseBasis, starts: xr.DataArray) -> xr.DataArray:
-    middle_days = xr.DataArray(WEEK_LEADS[:, 3], coords={"week": list(WEEKS)})
+    middle_days = xr.DataArray(WEEK_LEADS[:, 3], dims="week")
     return _shift(basis, starts, middle_days).astype(float)
 
 

@@ -23,7 +23,7 @@ from postproc.cases.basis import CaseBasis
 from postproc.cases.bias import Bias, ModelClimate
 from postproc.cases.inputs import RUN_LEADS, VORTEX, Inputs, Run
 from postproc.cases.member_paths import PATH_LEADS, WHOLE_PATHS, on_path_leads, splice
-from postproc.cases.runs import best_runs, earlier_run, newest_run
+from postproc.cases.runs import best_runs, earlier_run, newest_run, within_reach
 from postproc.names import MAIN_WEEK, REGIMES, week_leads
 from postproc.regimes.activity import LAST_LEAD, WEEK_LEADS, member_activity, week_activity
 from postproc.regimes.index import PROJECTION
@@ -62,7 +62,7 @@ def ensemble_columns(
     offsets = basis.run_offsets(inputs)
     parts = []
     for model, offset in offsets.items():
-        runs = best_runs(inputs.runs_of(model))
+        runs = best_runs(within_reach(inputs.runs_of(model), starts + offset * DAY, basis.delays))
         newest = ((start, newest_run(runs, start + offset * DAY, basis.delays)) for start in starts)
         if not (chosen := [(start, run) for start, run in newest if run]):
             continue

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
+from postproc.arrays import known_mean
 from postproc.calendar import as_days
 from postproc.cases.delays import Delays
 from postproc.names import REGIMES
@@ -28,6 +29,11 @@ class Run:
     reforecast: bool
     set_date: np.datetime64 = field(default_factory=lambda: np.datetime64("NaT", "D"))
     model: str = "ensemble"  # its id
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        """The `values`, averaged over the members that have them."""
+        return known_mean(self.values, axis=0)
 
 
 @dataclass(frozen=True)

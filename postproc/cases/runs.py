@@ -6,10 +6,11 @@ whose reforecasts begin on different weekdays are still fitted together.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from postproc.calendar import DAY
+from postproc.calendar import DAY, as_days
 from postproc.cases.delays import Delays
 from postproc.cases.inputs import Inputs, Run
 from postproc.cases.member_paths import WHOLE_PATHS, Coverage
@@ -19,6 +20,13 @@ def best_runs(runs: Sequence[Run], coverage: Coverage = WHOLE_PATHS) -> dict[np.
     """One model's usable run for each day: the real-time one, else the newest set's reforecast."""
     usable = (run for run in runs if np.count_nonzero(coverage.last_leads(run.values)) >= 2)
     return {r.start: r for r in sorted(usable, key=lambda r: (not r.reforecast, str(r.set_date)))}
+
+
+def within_reach(runs: Sequence[Run], due: np.ndarray, delays: Delays) -> list[Run]:
+    """The runs that `newest_run` could choose on these days, and `earlier_run` after it."""
+    oldest = max(delays.max_run_age, delays.max_reforecast_age) + max(delays.earlier_run_ages)
+    days = as_days(due)[:, None] - np.arange(oldest + 1) * DAY
+    return list(compress(runs, np.isin(as_days([run.start for run in runs]), days)))
 
 
 def newest_run(runs: dict[np.datetime64, Run], due: np.datetime64, delays: Delays) -> Run | None:

@@ -77,26 +77,29 @@ def without_misdated_runs(inputs: Inputs, delays: Delays, starts: Days | None = 
     if not judged:
         return inputs
     test = DateTest(inputs.definition, inputs.days, inputs.analysis)
+    reforecasts = [run for run in inputs.runs if run.reforecast]
+    days = as_days([run.start for run in reforecasts])
+    models = np.array([run.model for run in reforecasts], dtype=str)
 
     @cache
-    def initial_errors(model: str) -> tuple[np.ndarray, np.ndarray]:
-        """The starts of a model's reforecasts, and their distances from that day's analysis."""
+    def distance(run: Run) -> tuple[float, int] | None:
+        return test.distance(run.start, run.values[..., :VORTEX], run.start)
+
+    def initial_error(run: Run, known_until: np.datetime64) -> float:
+        """How far the model's reforecasts may be from the analysis of their own first day."""
+        # Those of its bias, which every job that uses the run has loaded.
+        offset = calendar_offset(calendar_day(days), calendar_day(run.start))
+        in_window = (offset >= BIAS_WINDOW[0]) & (offset <= BIAS_WINDOW[1])
         errors = {}
-        for run in (run for run in inputs.runs_of(model) if run.reforecast):
-            found = test.distance(run.start, run.values[..., :VORTEX], run.start)
-            if found and found[1] == 0:
-                errors[run.start] = found[0]
-        return as_days(list(errors)), np.array(list(errors.values()))
+        for row in np.flatnonzero(in_window & (models == run.model) & (days <= known_until)):
+            if (found := distance(reforecasts[row])) and found[1] == 0:
+                errors[days[row]] = found[0]
+        return float(np.quantile(list(errors.values()), 0.9)) if errors else 0.0
 
     misdated, found = set(), []
     for run in judged:
         known_until = delays.last_analysis_day(np.array([_first_start(run, delays)]))[0]
-        days, errors = initial_errors(run.model)
-        days, errors = days[days <= known_until], errors[days <= known_until]
-        # Those of its bias, which every job that uses the run has loaded.
-        offset = calendar_offset(calendar_day(days), calendar_day(run.start))
-        errors = errors[(offset >= BIAS_WINDOW[0]) & (offset <= BIAS_WINDOW[1])]
-        error = float(np.quantile(errors, 0.9)) if len(errors) else 0.0
+        error = initial_error(run, known_until)
         for flag in test.flags(run.start, run.values[..., :VORTEX], known_until, error):
             misdated.add(run)
             found.append((run.model, flag))

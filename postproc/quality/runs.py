@@ -59,9 +59,9 @@ def _is_copy(heights: np.ndarray) -> np.ndarray:
     is_copy = np.zeros(len(heights), dtype=bool)
     distinct: list[int] = []
     for member in np.argsort(-has.sum(axis=1), kind="stable"):
-        differs = (np.abs(heights[distinct] - heights[member]) >= SAME_HEIGHT).any(axis=2)
+        differs = (np.abs(heights[distinct] - heights[member]) >= SAME_HEIGHT).any(axis=(1, 2))
         shared = has[distinct] & has[member]
-        is_copy[member] = (shared[:, 1:].any(axis=1) & ~differs.any(axis=1)).any()
+        is_copy[member] = (shared[:, 1:].any(axis=1) & ~differs).any()
         if not is_copy[member]:
             distinct.append(member)
     return is_copy
