@@ -36,7 +36,9 @@ reforecast_years = 8
 trend = 1.0  # metres a year, as in the real world
 
 [training]
-network_seeds = 2  # ten by default; fewer keep the demo short
+# Four folds and ten seeds by default. Fewer keep the demo short.
+folds = 3
+network_seeds = 2
 """
 
 
