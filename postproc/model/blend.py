@@ -20,6 +20,7 @@ import xarray as xr
 
 from postproc.arrays import Arrays, nest, unnest
 from postproc.calendar import SEASONS, case_weights
+from postproc.learning.exact_weights import exact_weights
 from postproc.learning.shared_errors import relative_gram
 from postproc.methods.base import Method, Options
 from postproc.model.blend_prior import WeightPrior
@@ -56,6 +57,7 @@ class Blend:
     genetic: str
     amplitude: np.ndarray = field(default_factory=lambda: np.ones(2))  # without, with an ensemble
     solved: dict[Situation, np.ndarray] = field(default_factory=dict)
+    exact: bool = False  # whether the exact optimum stands in for the genetic algorithm
 
     @classmethod
     def fit(
@@ -223,15 +225,18 @@ class Blend:
         for alone in by_size.pop(1, []):
             self.solved[alone] = np.eye(len(self.names))[alone.methods[0]]
         for batch in by_size.values():
-            # Imported here: a release has the likely weights ready, and numba is slow to load.
-            from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
-
-            settings = PAPER if self.genetic == "paper" else DEFAULT
             grams = np.array([self._penalised_gram(situation) for situation in batch])
-            found = evolve_weights(grams, settings=settings, seed=self.seed)
+            found = exact_weights(grams) if self.exact else self._evolve(grams)
             for situation, weights in zip(batch, found, strict=True):
                 self.solved[situation] = np.zeros(len(self.names))
                 self.solved[situation][list(situation.methods)] = weights
+
+    def _evolve(self, grams: np.ndarray) -> np.ndarray:
+        # Imported here: a release has the likely weights ready, and numba is slow to load.
+        from postproc.learning.genetic import DEFAULT, PAPER, evolve_weights
+
+        settings = PAPER if self.genetic == "paper" else DEFAULT
+        return evolve_weights(grams, settings=settings, seed=self.seed)
 
     def _penalised_gram(self, situation: Situation) -> np.ndarray:
         """The Gram matrix plus the prior, which counts for more on a method with fewer cases."""

@@ -33,8 +33,9 @@ def fit_blend(
     def out_of_fold(shares: xr.DataArray, amplitude: np.ndarray) -> np.ndarray:
         share = np.empty(observed.shape)
         for fold, test in folds:
-            blended = replace(fold, amplitude=amplitude).combine(shares.isel(start=test))
-            share[test] = blended["share_active"].values
+            # No bulletin uses a fold's weights, and evolving them would be a fifth of a training.
+            solver = replace(fold, amplitude=amplitude, exact=True)
+            share[test] = solver.combine(shares.isel(start=test))["share_active"].values
         return share
 
     blend = Blend.fit(methods, shares, observed, options)
