@@ -36,9 +36,7 @@ reforecast_years = 8
 trend = 1.0  # metres a year, as in the real world
 
 [training]
-# Four folds and ten seeds by default. Fewer keep the demo short.
-folds = 3
-network_seeds = 2
+network_seeds = 2  # ten by default; fewer keep the demo short
 """
 
 
