@@ -13,7 +13,7 @@ from tasks.bulletin.published import INDEX, LATEST
 from tests.operation.world import STARTS
 from tests.worlds import snapshot
 
-PUBLISHED_ONCE = ("/bulletin.json", "/trajectories.nc")
+PUBLISHED_ONCE = ("/bulletin.json", "/trajectories.nc", "/series.nc")
 
 
 def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tmp_path):
@@ -30,10 +30,8 @@ def test_every_format_has_a_version_and_a_newer_one_is_left_alone(world, run, tm
         (True, 1),
         (False, 3),
     }
-    assert all(kind_of(key) in KINDS for key in world.store.keys(""))
-    assert {"archive", "members", "public", "releases", "state"} < {
-        key.split("/")[0] for key in versions
-    }
+    assert all(kind_of(key) in KINDS for key in world.store.keys("") if key != ".lock")
+    assert {"archive", "members", "public", "releases"} < {key.split("/")[0] for key in versions}
 
     world.store.write(LATEST, newer := b'{"schema_version": 2}')
     with pytest.raises(InputError, match=r"version 2.*Upgrade"):

@@ -49,7 +49,7 @@ def test_bulletins_go_out_on_wednesday_and_saturday_at_six():
     [
         ('[operation]\nwatch_cron = "hourly"', "five fields"),
         ('[operation]\nwatch_cron = "0 0 * * * *"', "five fields"),
-        ('[s3]\nendpoint = "127.0.0.1:8333"', "http://host:port"),
+        ('[s3]\nendpoint = "127.0.0.1:8333"', "http:// and name a host"),
         ('[s3]\nendpoint = "http://me:hunter22@127.0.0.1"', "no secret"),
     ],
 )
@@ -178,6 +178,8 @@ def test_a_new_service_publishes_from_the_quick_archive_and_then_fetches_the_res
 
     def fill(source, *, quick):
         fetched.append("quick" if quick else "all")
+        # Every real delivery rewrites the catalogue.
+        world.store.write("archive/catalogue.json", world.store.read("archive/catalogue.json"))
         return []
 
     def is_filled(source, *, quick):
