@@ -44,7 +44,9 @@ def test_init_shows_the_defaults_and_overwrites_nothing(offline_cli, tmp_path, m
 def test_every_example_that_init_writes_is_a_setting(offline_cli, tmp_path, monkeypatch):
     monkeypatch.setenv("CDSAPI_RC", str(tmp_path / "none"))
     offline_cli("init", "--config", path := tmp_path / "new" / "own.toml").succeeded()
-    text = re.sub(r'(?m)^source = "\w+"', 'source = "files"', SETTING.sub("", path.read_text()))
+    text = re.sub(
+        r'(?m)^source = "\w+"', 'source = "files"', SETTING.sub("", path.read_text()), count=2
+    )
     path.write_text(text)
     assert load_settings(path).impacts
     assert set(tomllib.loads(text)) == set(Settings.model_fields) - {

@@ -40,7 +40,7 @@ def test_the_default_quick_bootstrap_is_about_a_dozen_requests(time, tmp_path, m
     orders = Ecmwf(service.settings, service.store).bootstrap_orders(quick=False)[1]
     sets = {order.set_date for order in orders} - {None}
     assert len(sets) == len({(day.month, day.day) for day in sets}) == 186
-    (ecmwf, *_) = plan_bootstrap(service.settings, service.store, quick=False)
+    (_patterns, ecmwf, *_) = plan_bootstrap(service.settings, service.store, quick=False)
     assert 105 <= ecmwf.requests <= 120
 
 

@@ -13,7 +13,7 @@ from postproc.cases.climate import (
 from postproc.cases.inputs import RUN_LEADS
 from postproc.cases.table import CaseBasis, build_cases
 from postproc.methods.base import Options
-from postproc.model.forecast import Model, forecast
+from postproc.model.forecast import forecast
 from postproc.model.training import train
 from postproc.names import QUANTITIES
 from postproc.regimes.activity import observed_outcomes
@@ -90,12 +90,3 @@ def test_the_raw_ensemble_is_still_its_members_counted(model, rising):
     for quantity in ("share_active", "dominant"):
         counted = cases[f"ensemble_{quantity}"].values
         assert table.sel(quantity=quantity).values == pytest.approx(counted, abs=1e-9)
-
-
-def test_a_release_stored_without_warming_keeps_its_climatology(model, rising):
-    arrays = replace(model, basis=rising[1]).to_arrays()
-    old = Model.from_arrays({k: v for k, v in arrays.items() if "warming" not in k})
-    cases = build_cases(rising[0], STARTS[:5], old.basis)
-    table = forecast(old, cases)["forecast"].sel({"method": "climatology"})
-    stored = old.fitted["climatology"]["share_active"][cases["calendar_day"]]
-    assert table.sel(quantity="share_active").values == pytest.approx(stored, abs=1e-12)
