@@ -75,7 +75,8 @@ def event(
 
 def _has_run(holds: np.ndarray, days: int) -> np.ndarray:
     """Whether it holds on so many days running, which are along the last axis."""
-    if not 1 <= days <= (most := holds.shape[-1]):
+    most = holds.shape[-1]
+    if not 1 <= days <= most:
         raise ValueError(f"A spell within {most} days lasts 1 to {most}, not {days}.")
     return np.asarray(sliding_window_view(holds, days, axis=-1).all(axis=-1).any(axis=-1))
 

@@ -61,7 +61,7 @@ def test_both_tables_give_the_reason_and_are_filtered_alike(site):
     assert update_site(site.settings, site.store, []) == []
     published = regimecast.open(site.store.root / "public")
     for table in (published.history(), published.impacts()):
-        assert set(table["withdrawn"].dropna()) == {f"'{REASON}"}
+        assert set(table["withdrawn"].dropna()) == {REASON}
         assert set(table.query("withdrawn.isna()")["start"].dt.date) == {DEGRADED, VERIFIED}
 
 
