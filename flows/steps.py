@@ -9,6 +9,7 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 from prefect.context import FlowRunContext
+from prefect.utilities.annotations import opaque
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from tasks.base import clock
@@ -41,7 +42,9 @@ def step(
 
     def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if FlowRunContext.get():
-            return task(*arguments, **keywords)
+            # Prefect would search all of a bulletin's numbers for futures, which takes seconds.
+            unsearched: Any = map(opaque, arguments)
+            return task(*unsearched, **keywords)
         return retrying(task.fn, *arguments, **keywords)
 
     return run
