@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import xarray as xr
@@ -13,6 +13,7 @@ from postproc.calendar import as_days
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
 from postproc.model.forecast import forecast, plume
+from postproc.trajectories.generation import PathModel
 from postproc.trajectories.paths import Trajectories
 from tasks.archive.fresh import as_known_at_issue, first_filled_day, read_fresh
 from tasks.archive.loading import with_true_dates
@@ -23,7 +24,7 @@ from tasks.bulletin.composing import compose
 from tasks.bulletin.degraded import awaited
 from tasks.bulletin.ensembles import ensemble_uses
 from tasks.bulletin.impacts.forecasting import ImpactForecaster, ImpactForecasts
-from tasks.bulletin.impacts.regimes import release_history
+from tasks.bulletin.impacts.regimes import RegimeHistory, release_history
 from tasks.bulletin.impacts.runs import SeriesEnsembles
 from tasks.bulletin.impacts.series import read_series
 from tasks.bulletin.lean_records import lean_records
@@ -49,54 +50,68 @@ class Draft:
     awaited: list[str]  # the inputs that are due and have not come
 
 
-def draft_bulletin(
-    settings: Settings,
-    store: Objects,
-    release: Release,
-    archived: Inputs,
-    start: date,
-    state: RegimeState | None = None,
-    forecaster: ImpactForecaster | None = None,
-) -> Draft:
-    """One start's draft. Nothing is written. `state` saves working it out."""
-    paths = load_paths(release, archived)
-    fresh = read_fresh(store, start)
-    inputs = with_true_dates(
-        as_known_at_issue(archived, fresh), release.model.basis.delays, [start]
-    )
-    starts = as_days([start])
-    last_day = release.model.basis.delays.last_analysis_day(starts)[0]
-    state = state or regime_state(release.model.basis, inputs, last_day)
-    case = build_cases(inputs, starts, release.model.basis, states=state.carried_forward[None])
-    table = forecast(release.model, case)
-    trajectories = paths.trajectories(case, table) if paths else None
-    ensembles = ensemble_uses(settings, store, release, case, table)
-    bulletin = compose(
-        settings,
-        release,
-        inputs,
-        case,
-        table,
-        ensembles,
-        state=state,
-        earlier=bulletin_before(store, start, release.definition.id),
-        filled_from=first_filled_day(fresh, last_day.item()),
-        records=lean_records(store, release.id, case["season"].item()),
-    )
-    impacts, series = ImpactForecasts(), None
-    if forecaster and forecaster.all_series:
-        regimes = release_history(store, release, archived)
-        impacts = forecaster.forecast(start, regimes, trajectories)
-        series = forecaster.labelled(start, impacts)
-    bulletin = impacts.added_to(bulletin)
-    bulletin.outlook = with_meaning(bulletin.outlook, bulletin.impacts)
-    bulletin = with_views(settings, bulletin, trajectories, impacts.forecast, impacts.climatology)
-    return Draft(
-        bulletin=_with_maps(bulletin, trajectories, release),
-        members=Members(_raw_members(release, case), trajectories, series),
-        trajectories=trajectories,
-        awaited=awaited(case, ensembles),
-    )
+class Drafter:
+    """Drafts bulletins with one release and its inputs. Nothing is written."""
+
+    def __init__(
+        self, settings: Settings, store: Objects, release: Release, archived: Inputs
+    ) -> None:
+        self._settings, self._store = settings, store
+        self.release, self.archived = release, archived
+        self._lean_records = cache(partial(lean_records, store, release.id))
+
+    @cached_property
+    def _paths(self) -> PathModel | None:
+        return load_paths(self.release, self.archived)
+
+    @cached_property
+    def _regimes(self) -> RegimeHistory:
+        return release_history(self._store, self.release, self.archived)
+
+    def draft(
+        self,
+        start: date,
+        state: RegimeState | None = None,
+        forecaster: ImpactForecaster | None = None,
+    ) -> Draft:
+        """One start's draft. `state` saves working it out."""
+        settings, store, release = self._settings, self._store, self.release
+        basis, fresh = release.model.basis, read_fresh(store, start)
+        inputs = with_true_dates(as_known_at_issue(self.archived, fresh), basis.delays, [start])
+        starts = as_days([start])
+        last_day = basis.delays.last_analysis_day(starts)[0]
+        state = state or regime_state(basis, inputs, last_day)
+        case = build_cases(inputs, starts, basis, states=state.carried_forward[None])
+        table = forecast(release.model, case)
+        trajectories = self._paths.trajectories(case, table) if self._paths else None
+        ensembles = ensemble_uses(settings, store, release, case, table)
+        bulletin = compose(
+            settings,
+            release,
+            inputs,
+            case,
+            table,
+            ensembles,
+            state=state,
+            earlier=bulletin_before(store, start, release.definition.id),
+            filled_from=first_filled_day(fresh, last_day.item()),
+            records=self._lean_records(case["season"].item()),
+        )
+        impacts, series = ImpactForecasts(), None
+        if forecaster and forecaster.all_series:
+            impacts = forecaster.forecast(start, self._regimes, trajectories)
+            series = forecaster.labelled(start, impacts)
+        bulletin = impacts.added_to(bulletin)
+        bulletin.outlook = with_meaning(bulletin.outlook, bulletin.impacts)
+        bulletin = with_views(
+            settings, bulletin, trajectories, impacts.forecast, impacts.climatology
+        )
+        return Draft(
+            bulletin=_with_maps(bulletin, trajectories, release),
+            members=Members(_raw_members(release, case), trajectories, series),
+            trajectories=trajectories,
+            awaited=awaited(case, ensembles),
+        )
 
 
 def _with_maps(bulletin: Bulletin, trajectories: Trajectories | None, release: Release) -> Bulletin:
@@ -120,15 +135,13 @@ class Forecaster:
         self._settings, self._store = settings, store
         releases = read_releases(store)
         self._serving = {start: releases.serving(start).id for start in starts}
-        self._loaded: tuple[Release, Inputs] | None = None
+        self._drafter: Drafter | None = None
 
     def regime_state(self, start: date) -> RegimeState:
         """The Bayesian state, updated with the analyses known at the start's issue time."""
         release, inputs = self.load(start)
-        basis, known = (
-            release.model.basis,
-            as_known_at_issue(inputs, read_fresh(self._store, start)),
-        )
+        basis = release.model.basis
+        known = as_known_at_issue(inputs, read_fresh(self._store, start))
         return regime_state(basis, known, basis.delays.last_analysis_day([start])[0])
 
     def draft(
@@ -138,10 +151,7 @@ class Forecaster:
 
         Unless it is a preview, the series' values are saved for the next start.
         """
-        release, inputs = self.load(start)
-        draft = draft_bulletin(
-            self._settings, self._store, release, inputs, start, state, self._impacts
-        )
+        draft = self._drafter_of(start).draft(start, state, self._impacts)
         if not preview:
             self._impacts.save()
         return draft
@@ -155,14 +165,18 @@ class Forecaster:
 
     def load(self, start: date) -> tuple[Release, Inputs]:
         """The release that serves a start, and its inputs."""
+        drafter = self._drafter_of(start)
+        return drafter.release, drafter.archived
+
+    def _drafter_of(self, start: date) -> Drafter:
         identifier = self._serving[start]
-        if self._loaded is None or self._loaded[0].id != identifier:
+        if self._drafter is None or self._drafter.release.id != identifier:
             release = load_release(self._store, identifier)
             inputs = load_release_inputs(
                 self._settings, self._store, release, self.served_with(start)
             )
-            self._loaded = release, inputs
-        return self._loaded
+            self._drafter = Drafter(self._settings, self._store, release, inputs)
+        return self._drafter
 
     def served_with(self, start: date) -> list[date]:
         """The starts that share this one's release."""

@@ -13,7 +13,7 @@ from postproc.methods.base import Options
 from postproc.model.training import train
 from tasks.archive.analyses import archived_years
 from tasks.archive.loading import load_analysis, load_inputs
-from tasks.bulletin.drafting import Forecaster, draft_bulletin
+from tasks.bulletin.drafting import Drafter, Forecaster
 from tasks.bulletin.publishing import publish
 from tasks.sources import read_local_sources
 from tasks.verification.verify import verify
@@ -172,9 +172,11 @@ def test_an_old_gap_that_spoils_a_long_mean_is_declared(real_record):
     release, inputs = Forecaster(real_record.settings, real_record.store, [START]).load(START)
     gap = (inputs.days >= np.datetime64("2009-10-20")) & (inputs.days < np.datetime64("2009-12-15"))
     inputs = replace(inputs, analysis=np.where(gap[:, None], np.nan, inputs.analysis))
-    (reason,) = draft_bulletin(
-        real_record.settings, real_record.store, release, inputs, START
-    ).bulletin.degraded
+    (reason,) = (
+        Drafter(real_record.settings, real_record.store, release, inputs)
+        .draft(START)
+        .bulletin.degraded
+    )
     assert "over half of its last 90 days" in reason
 
 
@@ -188,9 +190,11 @@ def test_a_season_that_the_training_lacked_has_an_assumed_weight(small_world):
     model = train(replace(inputs, runs=winter), release.model.basis.cut_off, options).model
     # Days from those reforecasts, and yet in another season.
     start = date(2024, 10, 31)
-    bulletin = draft_bulletin(
-        small_world.settings, small_world.store, replace(release, model=model), inputs, start
-    ).bulletin
+    bulletin = (
+        Drafter(small_world.settings, small_world.store, replace(release, model=model), inputs)
+        .draft(start)
+        .bulletin
+    )
     assert bulletin.ensemble.in_headline and bulletin.ensemble.weight_assumed
     assert not bulletin.degraded and "is assumed" in bulletin.outlook.trust
 
@@ -198,15 +202,15 @@ def test_a_season_that_the_training_lacked_has_an_assumed_weight(small_world):
 def test_an_ensemble_without_its_wind_is_awaited_and_then_declared(small_world):
     start = date(2024, 12, 2)
     release, inputs = Forecaster(small_world.settings, small_world.store, [start]).load(start)
-    whole = draft_bulletin(small_world.settings, small_world.store, release, inputs, start)
+    whole = Drafter(small_world.settings, small_world.store, release, inputs).draft(start)
     assert (whole.awaited, whole.bulletin.degraded) == ([], [])
     runs = tuple(replace(run, values=run.values.copy()) for run in inputs.runs)
     for run in runs:
         if not run.reforecast:
             run.values[..., VORTEX] = float("nan")
-    draft = draft_bulletin(
-        small_world.settings, small_world.store, release, replace(inputs, runs=runs), start
-    )
+    draft = Drafter(
+        small_world.settings, small_world.store, release, replace(inputs, runs=runs)
+    ).draft(start)
     assert draft.awaited == ["the ensemble's wind"]
     (reason,) = draft.bulletin.degraded
     assert "polar vortex" in reason

@@ -13,7 +13,7 @@ import xarray as xr
 from postproc.names import REGIMES
 from tasks.base import clock
 from tasks.base.store.formats import encode_arrays, require_arrays
-from tasks.bulletin.drafting import Forecaster, draft_bulletin
+from tasks.bulletin.drafting import Drafter, Forecaster
 from tasks.bulletin.published import bulletin_key, read_index, read_trajectories, read_verification
 from tasks.bulletin.publishing import publish
 from tasks.releases.index import read_releases
@@ -157,7 +157,7 @@ def test_a_record_with_too_many_gaps_gives_a_bulletin_without_trajectories(real_
     untrained = replace(
         release, extras={n: a for n, a in release.extras.items() if "paths/" not in n}
     )
-    drafted = draft_bulletin(real_record.settings, store, untrained, gappy, JANUARY)
+    drafted = Drafter(real_record.settings, store, untrained, gappy).draft(JANUARY)
     assert "too many gaps" in drafted.bulletin.notes[-1] and not drafted.bulletin.days
     publish(store, drafted.bulletin, drafted.members)
     assert verify(real_record.settings, store, date(2010, 6, 1)).starts == [JANUARY]
