@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 from zlib import crc32
 
 import numpy as np
@@ -31,7 +30,7 @@ from tasks.sources.source import Source
 REFORECAST_MEMBERS = 11
 # Coarse, to keep the demo small.
 MODEL_GRID = {"latitude": np.arange(30, 91, 10.0), "longitude": np.arange(-80, 41, 10.0)}
-CIRCLE = {"latitude": np.array([60.0]), "longitude": np.arange(0, 360, 10.0)}
+CIRCLE = {"lat": np.array([60.0]), "lon": np.arange(0, 360, 10.0)}
 PACKED = {"dtype": "int16", "_FillValue": -32768, "scale_factor": np.float32(0.05)}
 LABEL = {"title": "SIMULATED data from regimecast's test world"}
 # A 06 UTC run finds the analysis of six days before.
@@ -165,18 +164,13 @@ class _Provider:
         )
         lead = xr.Variable("lead", np.arange(model.last_lead + 1), {"units": "days"})
         runs: dict[str, Any] = {"init": starts, "member": np.arange(members), "lead": lead}
-        circle = np.broadcast_to(wind[..., None, None], (*wind.shape, 1, len(CIRCLE["longitude"])))
+        circle = np.broadcast_to(wind[..., None, None], (*wind.shape, 1, len(CIRCLE["lon"])))
         fields = {
-            "gh": (heights, MODEL_GRID, 500.0, "m", PACKED | {"add_offset": np.float32(5500)}),
-            "u": (circle, CIRCLE, 10.0, "m s-1", PACKED),
+            "z500": xr.DataArray(heights, runs | MODEL_GRID, attrs={"units": "m"}),
+            "u_10hPa": xr.DataArray(circle, runs | CIRCLE, attrs={"units": "m s-1"}),
         }
-        with ZipFile(path, "w") as bundle:
-            for name, (values, grid, level, units, packing) in fields.items():
-                field = xr.DataArray(values, runs | grid, attrs={"units": units})
-                part = path.with_name(f"{name}.nc")
-                dataset = xr.Dataset({name: field}, {"level": level}, LABEL)
-                dataset.to_netcdf(part, encoding={name: packing})
-                bundle.write(part, part.name)
+        packing = {"z500": PACKED | {"add_offset": np.float32(5500)}, "u_10hPa": PACKED}
+        xr.Dataset(fields, attrs=LABEL).to_netcdf(path, engine="scipy", encoding=packing)
 
 
 def _on_weekdays(days: np.ndarray, weekdays: Sequence[str]) -> np.ndarray:
