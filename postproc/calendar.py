@@ -29,9 +29,10 @@ def as_date(day: np.datetime64 | np.ndarray) -> date:
 def values_on(values: np.ndarray, first_day: np.datetime64, days: np.ndarray) -> np.ndarray:
     """Look days up in a series of consecutive days; those outside it are missing."""
     rows = (as_days(days) - first_day).astype(int)
-    inside = (rows >= 0) & (rows < len(values))
-    found = np.full((*rows.shape, *values.shape[1:]), np.nan, dtype=values.dtype)
-    found[inside] = values[rows[inside]]
+    if not len(values):
+        return np.full((*rows.shape, *values.shape[1:]), np.nan, dtype=values.dtype)
+    found = np.asarray(values.take(rows, axis=0, mode="clip"))
+    found[(rows < 0) | (rows >= len(values))] = np.nan
     return found
 
 

@@ -61,7 +61,8 @@ def method_view(method: Method, cases: xr.Dataset, rows: np.ndarray) -> xr.Datas
     chosen = cases.drop_vars("member_path").isel(start=rows, run=runs)
     if method.joint:
         return chosen
-    by_run = chosen[[name for name, values in chosen.items() if "run" in values.dims]]
+    variables = chosen.data_vars.variables
+    by_run = chosen[[name for name in variables if "run" in variables[name].dims]]
     return chosen.drop_dims("run").merge(by_run.rename(run="start"), join="exact")
 
 

@@ -128,12 +128,13 @@ class DateTest:
         self, start: np.datetime64, members: np.ndarray, known_until: np.datetime64
     ) -> tuple[int, int] | None:
         """A run's first lead, and the row of the newest analysis known up to that day."""
-        if not len(leads := np.flatnonzero(np.isfinite(members).all(axis=2).any(axis=0))):
+        whole = (i for i in range(members.shape[1]) if np.isfinite(members[:, i]).all(axis=1).any())
+        if (lead := next(whole, None)) is None:
             return None
-        day = start + leads[0] * DAY
+        day = start + lead * DAY
         first, end = np.searchsorted(self._days, [day - SHIFTS[-1], min(day, known_until) + DAY])
         rows = first + np.flatnonzero(np.isfinite(self._analysis[first:end, 0]))
-        return (int(leads[0]), int(rows[-1])) if len(rows) else None
+        return (lead, int(rows[-1])) if len(rows) else None
 
     def _begins_too_far(
         self, start: np.datetime64, members: np.ndarray, known_until: np.datetime64, error: float

@@ -14,7 +14,7 @@ from postproc.errors import InputError
 from tasks.readers.containers import read_any
 from tasks.readers.grib import read_grib
 from tasks.readers.netcdf import read_dataset
-from tasks.readers.slabs import Names, NoSuchField, Slab, naming
+from tasks.readers.slabs import LABELS, Names, NoSuchField, Slab, naming
 from tasks.readers.variables import Variable
 
 __all__ = ["Names", "NoSuchField", "on_kept_grid", "read_fields"]
@@ -54,8 +54,9 @@ def read_fields(
     with naming(label):
         for slab in _complete_slabs(path, variable, names, label, forecast, blanks):
             values, means = on_kept_grid(variable, slab)
-            fields = xr.DataArray(values, coords, ("field", *coords))
-            yield _batch(slab).assign({variable.name: fields, "mean": ("field", means)})
+            labels = {name: ("field", slab.labels[name].copy()) for name in LABELS.names or ()}
+            fields = {variable.name: (("field", *coords), values), "mean": ("field", means)}
+            yield xr.Dataset(labels | fields, coords)
 
 
 def on_kept_grid(variable: Variable, slab: Slab) -> tuple[np.ndarray, np.ndarray]:
@@ -131,8 +132,3 @@ def _complete_slabs(
             yield replace(slab, labels=slab.labels[complete], values=slab.values[complete])
     if with_holes:
         log.warning("%s: %d fields have holes and count as missing", label, with_holes)
-
-
-def _batch(slab: Slab) -> xr.Dataset:
-    names = slab.labels.dtype.names or ()
-    return xr.Dataset({name: ("field", slab.labels[name].copy()) for name in names})

@@ -26,6 +26,7 @@ DATE_NAMES: tuple[str, ...] = (
 DATE_NAMES += ("settlementdate", "deliverydate")
 PART_NAMES = (("year", "yr", "yyyy"), ("month", "mon", "mth", "mo", "mm"), ("day", "dy", "dd"))
 COMMENT = re.compile(r"\s*(#+(?!N/A)|```)")
+DATE_OR_DECIMAL = re.compile(r"\b\d+[-/.:]\d|\b\d{5}")
 
 # Tuples of text cost the garbage collector nothing, where lists would double the time of reading.
 Cells = tuple[str, ...]
@@ -45,7 +46,7 @@ def table_headers(lines: list[str]) -> dict[int, Cells]:
     headers: dict[int, Cells] = {}
     last = None
     for number, (line, below) in enumerate(pairwise(lines), start=1):
-        if re.search(r"\b\d+[-/.:]\d|\b\d{5}", line):
+        if DATE_OR_DECIMAL.search(line):
             continue  # data: passing them over quickly keeps a long table fast
         separator = next((each for each in SEPARATORS if each in line), ",")
         rows = [cells for _, cells in split_rows([line, below], separator)]
@@ -97,7 +98,7 @@ def split_rows(lines: list[str], separator: str, first_line: int = 1) -> list[Ro
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     # A quote left open would swallow the rows after it.
-    if sum(line.count('"') for line in lines) % 2:
+    if "".join(lines).count('"') % 2:
         lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
