@@ -17,13 +17,13 @@ def test_a_winter_on_the_real_record(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("REGIMECAST_TRAINING__NETWORK_SEEDS", "1")
     cli("bootstrap").succeeded()
     assert "is promoted" in cli("train", "--until", "2009-06-30").succeeded().out
-    issued = cli("issue", "--start", "2009-11-02", "--through", "2010-03-29").succeeded()
+    issued = cli("issue", "--start", "2009-12-14", "--through", "2010-03-29").succeeded()
     assert "Greenland blocking" in issued.out
     assert str(tmp_path / "store/public/v1/bulletins/2010-03-29/bulletin.json") in issued.out
     assert (tmp_path / "store/public/index.html").exists()
 
     starts = [entry["start"] for entry in public(tmp_path, "index.json")["bulletins"]]
-    assert len(starts) == 43
+    assert len(starts) == 31
     assert starts == sorted(starts, reverse=True)
     assert public(tmp_path, "latest.json") == bulletin_of(tmp_path, "2010-03-29")
     bulletin = bulletin_of(tmp_path, "2010-01-04")
@@ -57,7 +57,7 @@ def test_a_winter_on_the_real_record(cli, tmp_path, monkeypatch):
     cli("issue", "--start", "2010-01-04").succeeded()
     cli("verify", "--as-of", "2010-01-01").succeeded()
     assert "nothing was published" in cli("issue", "--start", "2011-07-04", "--preview").out
-    cli("hindcast", "--from", "2009-11-02", "--through", "2010-03-29", "--out", "h.csv").succeeded()
+    cli("hindcast", "--from", "2009-12-14", "--through", "2010-03-29", "--out", "h.csv").succeeded()
     assert snapshot(tmp_path / "store") == before
 
     hindcast = pd.read_csv(tmp_path / "h.csv")

@@ -35,7 +35,7 @@ def bulletin_pages(public):
     return pages | {public / "index.html": listings[0]["start"]}
 
 
-@pytest.mark.parametrize("screen", SCREENS)
+@pytest.mark.parametrize("screen", ["phone", pytest.param("desktop", marks=pytest.mark.slow)])
 def test_every_link_leads_to_a_sound_page(page, crawled, screen):
     page.set_viewport_size(SCREENS[screen])
     trouble, requested = [], []

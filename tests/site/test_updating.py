@@ -218,6 +218,7 @@ def test_a_withdrawn_or_differently_defined_bulletin_is_not_compared_with(site):
     assert bulletin_before(site.store, start, definition).start == WITHDRAWN
 
 
+@pytest.mark.slow
 def test_a_cycle_takes_as_many_requests_with_more_bulletins(small_world, tmp_path):
     benchmark.cycle(small_world, benchmark.STARTS[:-1])
     early, late = (benchmark.last_cycle(tmp_path, count) for count in (17, 20))

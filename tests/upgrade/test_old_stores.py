@@ -103,7 +103,7 @@ def issue(service, start):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.slow] * ("in-v2" in name)) for name in DEPLOYMENTS],
+    [pytest.param(name, marks=[pytest.mark.slow] * ("full" not in name)) for name in DEPLOYMENTS],
 )
 def test_an_old_store_issues_verifies_and_draws(moved, offline_cli, name):
     folder = moved(name)
