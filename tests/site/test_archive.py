@@ -32,7 +32,9 @@ def test_each_lean_is_judged_and_regimes_go_by_their_names(page, redrawn, more, 
     )
     visit(page, public, "archive")
     cells = page.locator("tr", has_text="A lean").locator("td").all_inner_texts()
-    assert re.fullmatch(rf"A lean {verdict} comes true by chance \d+% of the time", cells[1])
+    # The chance is that of the whole lean, which is far less than that of a part.
+    whole = "all of it " * (len(more + less) > 1)
+    assert re.fullmatch(rf"A lean {verdict} {whole}comes true by chance \d+% of the time", cells[1])
     assert cells[2] == f"{REGIME_NAMES['GL']} 3 days"
 
 
