@@ -235,8 +235,10 @@ def _lean_records(records: Sequence[LeanRecord]) -> str:
 
 def _rates(record: LeanRecord) -> str:
     rate, chance = record.came_true / record.leans, record.chance or 0
-    doubt = ", which may be luck" if record.verdict == "none" and rate > chance else ""
-    return f"{percent(rate)}, against {percent(chance)} by chance{doubt}"
+    rates = f"{percent(rate)}, against {percent(chance)} by chance"
+    if record.verdict == "some":
+        return rates
+    return f"{rates}, {'which may be luck' if rate > chance else 'so no better'}"
 
 
 def _is_proven(skill: Skill | None) -> bool:

@@ -120,6 +120,13 @@ def test_trust_is_the_named_regimes_own_record(verdict, trust):
     assert words.trust.endswith(trust) and words.records == records[2:]
 
 
+@pytest.mark.parametrize("came_true", [44, 46])
+def test_a_record_that_chance_matches_never_reads_like_a_proven_one(came_true):
+    own = {"years": 20, "leans": 200, "came_true": came_true, "chance": 0.23, "verdict": "none"}
+    words = outlook(week(GL=0.3), record(), [LeanRecord(regime="GL", direction="more", **own)])
+    assert words.trust.endswith("against 23% by chance, so no better.")
+
+
 @pytest.mark.parametrize(("share", "low"), [(0.22, 0.01), (0.3, -0.01)])
 def test_with_no_clear_signal_nothing_speaks_of_one(share, low):
     words = outlook(week(GL=share), record(low=low))
