@@ -74,7 +74,7 @@ def fetch_days(
 def _note_new_gaps(store: Objects, variable: VariableName, days: list[date]) -> None:
     """A recent day may be a moment late, so it is tried at every top-up."""
     settled = clock.now().date() - RECENT
-    note_gaps(store, [gap_name(variable, day) for day in days if day < settled])
+    note_gaps(store, [gap_name(variable, day) for day in days if day <= settled])
 
 
 def _admit(
