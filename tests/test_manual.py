@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -66,7 +67,9 @@ def test_the_worked_example_runs_as_the_readme_gives_it(cli, tmp_path):
         else:
             for program, *arguments in (shlex.split(s, comments=True) for s in code.splitlines()):
                 if program == "regimecast":
-                    cli(*arguments).succeeded()
+                    command = list(takewhile(lambda word: word != "|", arguments))
+                    printed = cli(*command).succeeded().out
+                    assert command != arguments or printed.count("\n") < 50, "It floods the screen."
                 elif program == "python":
                     run_program(*arguments, program=sys.executable).succeeded()
                 else:
