@@ -56,14 +56,14 @@ def frequency(happened: xr.DataArray) -> Estimate:
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, starts: np.ndarray) -> tuple[float, float, int]:
-    """The ratio of two sums, its standard error, and the number of blocks."""
+    """The ratio of two sums, its standard error, and how many blocks add to the lower one."""
     _, block = np.unique((starts - starts.min()).astype(int) // BLOCK_DAYS, return_inverse=True)
-    ratio, blocks = float(above.sum() / below.sum()), int(block.max()) + 1
+    ratio, blocks = float(above.sum() / below.sum()), int((np.bincount(block, below) > 0).sum())
     if blocks < 2:
         return ratio, np.inf, blocks
     # The jackknife, since with few blocks the textbook formula gives too narrow an interval.
     left_out = (above.sum() - np.bincount(block, above)) / (below.sum() - np.bincount(block, below))
-    return ratio, float(np.sqrt((blocks - 1) * left_out.var() / WITHIN_BLOCKS)), blocks
+    return ratio, float(np.sqrt((len(left_out) - 1) * left_out.var() / WITHIN_BLOCKS)), blocks
 
 
 def _enough(starts: np.ndarray, blocks: int) -> bool:

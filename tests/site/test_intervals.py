@@ -52,6 +52,13 @@ def test_many_bulletins_of_one_season_are_still_too_few():
     )
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_reference_that_erred_in_one_block_alone_gives_no_interval():
+    days = np.datetime64("2020-01-06") + 7 * np.arange(52)
+    reference = along(days, 1.0 * (np.arange(52) == 0))
+    assert intervals.skill(reference / 2, reference) == intervals.Estimate(0.5, 52, None)
+
+
 def test_an_event_that_never_came_is_not_called_impossible():
     days = np.datetime64("2020-01-06") + 7 * np.arange(52)
     assert intervals.frequency(along(days, np.zeros(52))).interval[1] > 0.1
