@@ -59,6 +59,14 @@ def test_a_month_is_fitted_only_once_it_is_analysed(forecast, start, last_day):
     assert str(forecast(date(1998, 2, start)).main_week[0].learned_until) == last_day
 
 
+@pytest.mark.parametrize("first_day", ["1998-02-01", "1998-01-25", "1997-11-01"])
+def test_a_series_is_forecast_where_the_analyses_have_only_just_begun(forecast, first_day):
+    kept = day(first_day) <= DAYS
+    parts = {name: getattr(RECORD, name)[kept] for name in ("days", "analysis", "preliminary")}
+    found = forecast(date(1998, 2, 9), inputs=replace(RECORD, **parts))
+    assert list(found.paths) == ["A", "B"]
+
+
 def test_later_values_and_regimes_change_no_path_and_no_figure(forecast):
     start = date(1998, 2, 5)
     true = forecast(start)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from postproc.cases.delays import Delays
 from postproc.cases.inputs import Inputs
-from postproc.impacts.model import RegimeRecord
+from postproc.impacts.model import NO_REGIMES, RegimeRecord
 from tasks.base.store.objects import Damaged, Objects
 from tasks.releases.out_of_fold import load_out_of_fold
 from tasks.releases.stored import Release
@@ -40,7 +40,8 @@ class RegimeHistory:
 
     def _until(self, last_day: date) -> RegimeRecord:
         """With the index as it was known on that day."""
-        return RegimeRecord.of(self._inputs.until(np.datetime64(last_day)).index, self._shares)
+        known = self._inputs.until(np.datetime64(last_day))
+        return RegimeRecord.of(known.index, self._shares) if len(known.days) else NO_REGIMES
 
 
 def release_history(store: Objects, release: Release, inputs: Inputs) -> RegimeHistory:
