@@ -136,15 +136,21 @@ def test_the_first_screen_has_the_outlook_its_days_and_how_far_to_trust_it(page,
     assert read_json(public, NEWEST)["outlook"]["trust"] in page.inner_text("#trust")
 
 
-def test_the_front_page_says_how_late_the_next_is(page, public):
-    due = datetime.fromisoformat(read_json(public, NEWEST)["next_due"])
-    page.clock.install(time=due - timedelta(minutes=5))
+def test_nobody_waits_for_a_simulated_bulletin(page, public):
+    page.clock.install(time=datetime.fromisoformat("2026-01-01T00:00Z"))
     page.goto((public / "index.html").as_uri())
-    assert "Next due Sat 5 Apr 2025, 06:00 UTC" in page.inner_text(".lead")
+    assert "days late" not in page.inner_text("body")
+
+
+def test_the_front_page_says_how_late_the_next_is(page, real_public):
+    due = datetime.fromisoformat("2010-02-13T06:00Z")
+    page.clock.install(time=due - timedelta(minutes=5))
+    page.goto((real_public / "index.html").as_uri())
+    assert "Next due Sat 13 Feb 2010, 06:00 UTC" in page.inner_text(".lead")
     assert page.locator(".banner.overdue").is_hidden()
     page.clock.run_for(7 * 60_000)
     assert page.inner_text(".banner.overdue") == (
-        "The next bulletin is 2 minutes late. It was due Sat 5 Apr 2025, 06:00 UTC and is not out."
+        "The next bulletin is 2 minutes late. It was due Sat 13 Feb 2010, 06:00 UTC and is not out."
     )
     assert "Next due" not in page.inner_text(".lead")
     for late, words in ((timedelta(hours=5), "5 hours late"), (timedelta(9), "9 days late")):
