@@ -7,6 +7,7 @@ jobs.py  steps.py  mapping.py  runs.py                    what every flow is mad
 deployments.py  serve.py  servers.py  orchestration.py    Prefect's server and schedules
 """
 
+import gc
 import logging
 import os
 from contextlib import suppress
@@ -15,6 +16,9 @@ from flows.failures import log_failures_once
 from postproc.errors import InputError
 from tasks.base.network import prepare_network
 from tasks.base.redaction import redact_logs
+
+# Collecting after every 700 new objects, the default, is a tenth of a short job's time.
+gc.set_threshold(50_000)
 
 # Prefect reads these when it is imported, so they are set before any flow module loads.
 PREFECT_DEFAULTS = {

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 Arrays = dict[str, np.ndarray]
 BLOCK_ROWS = 48
@@ -39,6 +41,11 @@ def in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.nd
     return np.concatenate(
         [function(*(array[first : first + BLOCK_ROWS] for array in arrays)) for first in firsts]
     )
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """The matrices are small, so BLAS threads only wait on one another: five times slower."""
+    return threadpool_limits(1, user_api="blas")
 
 
 def known_mean(values: np.ndarray, axis: int, *, least: float = 1) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The command line. Exit status is 0 on success, 2 for bad input or settings, and 1 otherwise."""
 
-import gc
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -45,8 +44,6 @@ def _before_any_command(config: Config = None, _: Version = False) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Collecting after every 700 new objects, the default, is a tenth of a short command's time.
-    gc.set_threshold(50_000)
     log_to_console()
     try:
         with secrets_hidden():

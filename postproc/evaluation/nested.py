@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from postproc.arrays import one_thread
 from postproc.calendar import DAY, is_sample_day, winter_year
 from postproc.cases.climate import outcomes_in_cut_off_climate, output_in_climate_of_starts
 from postproc.cases.inputs import Inputs
@@ -19,7 +20,7 @@ from postproc.evaluation.result import HeldOut
 from postproc.evaluation.trajectories import held_out_views, monthly_trajectories
 from postproc.methods.base import Options
 from postproc.model.forecast import forecast
-from postproc.model.training import Training, one_thread, train
+from postproc.model.training import Training, train
 from postproc.regimes.activity import observed_outcomes
 from postproc.regimes.lowpass import HALF_WIDTH
 from postproc.trajectories.generation import PathModel

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from postproc.arrays import one_thread
 from postproc.calendar import SEASONS
 from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import cases_in_cut_off_climate, outcomes_in_cut_off_climate
@@ -29,7 +30,6 @@ from postproc.model.running import fit_method, method_view, usable_rows
 from postproc.model.training import (
     candidate_methods,
     fit_model,
-    one_thread,
     scored_rows,
     training_cases,
 )

@@ -1,13 +1,12 @@
 """Train every method, calibrate it on its out-of-fold forecasts, and weight the blend."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
+from postproc.arrays import one_thread
 from postproc.calendar import is_sample_day
 from postproc.cases.basis import CaseBasis
 from postproc.cases.climate import (
@@ -45,11 +44,6 @@ class Training:
     outcomes: xr.Dataset
     out_of_fold: xr.Dataset
     smooth_climatology: xr.DataArray  # its `share_active`, out of fold too
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """The matrices are small, so BLAS threads only wait on one another: five times slower."""
-    return threadpool_limits(1, user_api="blas")
 
 
 def scored_rows(cases: xr.Dataset) -> np.ndarray:

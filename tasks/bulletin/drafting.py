@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 import xarray as xr
 
-from postproc.arrays import Arrays, unnest
+from postproc.arrays import Arrays, one_thread, unnest
 from postproc.calendar import as_days
 from postproc.cases.inputs import Inputs
 from postproc.cases.table import build_cases
@@ -151,7 +151,9 @@ class Forecaster:
 
         Unless it is a preview, the series' values are saved for the next start.
         """
-        draft = self._drafter_of(start).draft(start, state, self._impacts)
+        drafter = self._drafter_of(start)
+        with one_thread():
+            draft = drafter.draft(start, state, self._impacts)
         if not preview:
             self._impacts.save()
         return draft

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from postproc.arrays import one_thread
 from postproc.calendar import as_days
 from postproc.cases.basis import CaseBasis
 from postproc.cases.table import build_cases, of_model
 from postproc.model.forecast import forecast
-from postproc.model.training import one_thread, train
+from postproc.model.training import train
 from postproc.regimes.activity import observed_outcomes
 from tasks.sources.simulated.world import SimulatedModel
 from tests.memory_world import FIRST_DAY, world_inputs
