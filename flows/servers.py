@@ -53,7 +53,7 @@ def run_flow(
 
 
 @contextmanager
-def any_server(first: Callable[[], None] = lambda: None) -> Iterator[None]:
+def any_server(first: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Within this, flows report to the server at hand, or else to a temporary one.
 
     Args:
@@ -135,7 +135,7 @@ def full_server(port: int) -> Iterator[None]:
             _address_file().unlink(missing_ok=True)
 
 
-def _start_temporary_server(meanwhile: Callable[[], None]) -> str:
+def _start_temporary_server(meanwhile: Callable[[], object]) -> str:
     if not get_current_settings().server.ephemeral.enabled:
         raise InputError(
             "This command needs a Prefect server, and PREFECT_SERVER_EPHEMERAL_ENABLED forbids a "
@@ -152,7 +152,7 @@ def _start(
     arguments: list[str],
     port: int,
     defaults: dict[str, str],
-    meanwhile: Callable[[], None] = lambda: None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> str:
     """Run a server in another Python until this one ends. Returns its address once it answers."""
     url, settings = f"http://{LOOPBACK}:{port}/api", get_current_settings()

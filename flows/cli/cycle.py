@@ -1,6 +1,7 @@
 """The main job's commands."""
 
 from datetime import date
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -97,7 +98,7 @@ def issue(
         return
     from flows.servers import any_server
 
-    with any_server():
+    with any_server(first=lambda: import_module("flows.issue")):
         from flows.issue import issue_flow
 
         _show(service, issue_flow(config_path(config), start, through))
@@ -114,7 +115,7 @@ def verify(
     path = checked_config(config)
     from flows.servers import any_server
 
-    with any_server():
+    with any_server(first=lambda: import_module("flows.verify")):
         from flows.verify import verify_flow
 
         starts = verify_flow(path, as_of)
