@@ -1,6 +1,7 @@
 """Bilinear interpolation from any regular grid to the product grid, by coordinate."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -57,12 +58,16 @@ class GridWindow:
 
     def box_mean(self, values: np.ndarray) -> np.ndarray:
         """The area-weighted mean over the source's own points in the regime box."""
+        return np.einsum("...ij,ij->...", values, self._box_weights)
+
+    @cached_property
+    def _box_weights(self) -> np.ndarray:
         latitudes = self.rows.degrees
         weights = np.outer(
             np.cos(np.deg2rad(latitudes)) * _within(latitudes, SOUTH, NORTH),
             _within(self.columns.degrees, WEST, EAST),
         )
-        return np.einsum("...ij,ij->...", values, weights / weights.sum())
+        return weights / weights.sum()
 
 
 def box_window(

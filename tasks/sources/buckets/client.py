@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
@@ -118,7 +118,7 @@ class Client:
             last = "" if span[1] is None else span[1] - 1
             headers = {"Range": f"bytes={span[0]}-{last}", "Accept-Encoding": "identity"}
         try:
-            with self._session() as session, session.stream("GET", url, headers=headers) as reply:
+            with self._session() as session, _stream(session, url, headers) as reply:
                 require_passage(reply)
                 self._answered.add(host)
                 if not reply.is_success:
@@ -165,6 +165,13 @@ class Client:
             yield session
         finally:
             self._idle_sessions.append(session)
+
+
+def _stream(session: httpx.Client, url: str, headers: dict[str, str]) -> "closing[httpx.Response]":
+    """As `session.stream`, less its slow merging of cookies and addresses, which buckets lack."""
+    timeout = {"timeout": session.timeout.as_dict()}
+    request = httpx.Request("GET", url, headers=HEADERS | headers, extensions=timeout)
+    return closing(session.send(request, stream=True))
 
 
 def _fault(url: str, status: int) -> Exception:
