@@ -42,10 +42,11 @@ def test_it_publishes_verifies_and_survives_a_crash_with_no_help(served):
 
     # The first round finds a bulletin missing, and starts a run. That one is killed.
     def issuing():
+        named = {"name": {"any_": [f"issue {STARTS[0]}"]}}
         return [
             child
             for child in psutil.Process(served.process.pid).children(recursive=True)
-            for run in served.ask("flow_runs/filter", flow_runs={"name": {"like_": "issue 2"}})
+            for run in served.ask("flow_runs/filter", flow_runs=named)
             if child.environ().get("PREFECT__FLOW_RUN_ID") == run["id"]
         ]
 
