@@ -41,7 +41,7 @@ def days_of(stamps: pd.DataFrame, timezone: str | None) -> pd.Series:
         InputError: If the stamps look like such midnights, and there is no zone to go by.
     """
     time, in_utc = stamps["time"], (stamps["offset"] == pd.Timedelta(0)).all()
-    hours = set((time - time.dt.normalize()) / HOUR)
+    hours = set(((time - time.dt.normalize()) / HOUR).unique())
     # East of Greenwich, midnight falls on the day before in UTC, and moves with summer time.
     late = min(hours) > 12 and max(hours) - min(hours) in (0, 1) and max(hours) % 0.5 == 0
     late |= hours == {0, 23}  # London's does so only in summer

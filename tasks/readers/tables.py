@@ -26,6 +26,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from postproc.errors import InputError
@@ -176,7 +177,7 @@ def _split(text: str, first_line: int) -> tuple[Layout, pd.DataFrame, bool]:
     check_size(width * len(rows), MAX_TABLE_CELLS, "cells in a table")
     frame = pd.DataFrame(
         [cells if len(cells) == width else (cells + ("",) * width)[:width] for _, cells in rows],
-        index=[number for number, _ in rows],
+        index=np.array([number for number, _ in rows]),
         dtype=object,
     )
     return layout, frame, last_value_is_short
@@ -224,11 +225,9 @@ def cut_short(line: int) -> InputError:
 def by_day(days: pd.Series, values: pd.DataFrame) -> pd.DataFrame:
     """Complete rows, sorted and once each. Both arguments are indexed by line number."""
     rows = values.assign(day=days).dropna().drop_duplicates()
-    refuse_first(
-        rows["day"].dt.date,
-        rows["day"].duplicated(),
-        "comes a second time, with another value. Keep one row for each date.",
-    )
+    repeats = rows["day"][rows["day"].duplicated()]
+    cause = "comes a second time, with another value. Keep one row for each date."
+    refuse_first(repeats.dt.date, repeats.notna(), cause)
     if rows.empty:
         raise InputError("all its values are missing", "Fetch or export it again.")
     return rows.set_index("day").sort_index()
