@@ -61,11 +61,11 @@ class Drafter:
         self._lean_records = cache(partial(lean_records, store, release.id))
 
     @cached_property
-    def _paths(self) -> PathModel | None:
+    def paths(self) -> PathModel | None:
         return load_paths(self.release, self.archived)
 
     @cached_property
-    def _regimes(self) -> RegimeHistory:
+    def regimes(self) -> RegimeHistory:
         return release_history(self._store, self.release, self.archived)
 
     def draft(
@@ -83,7 +83,7 @@ class Drafter:
         state = state or regime_state(basis, inputs, last_day)
         case = build_cases(inputs, starts, basis, states=state.carried_forward[None])
         table = forecast(release.model, case)
-        trajectories = self._paths.trajectories(case, table) if self._paths else None
+        trajectories = self.paths.trajectories(case, table) if self.paths else None
         ensembles = ensemble_uses(settings, store, release, case, table)
         bulletin = compose(
             settings,
@@ -99,7 +99,7 @@ class Drafter:
         )
         impacts, series = ImpactForecasts(), None
         if forecaster and forecaster.all_series:
-            impacts = forecaster.forecast(start, self._regimes, trajectories)
+            impacts = forecaster.forecast(start, self.regimes, trajectories)
             series = forecaster.labelled(start, impacts)
         bulletin = impacts.added_to(bulletin)
         bulletin.outlook = with_meaning(bulletin.outlook, bulletin.impacts)
@@ -151,7 +151,7 @@ class Forecaster:
 
         Unless it is a preview, the series' values are saved for the next start.
         """
-        drafter = self._drafter_of(start)
+        drafter = self.drafter_of(start)
         with one_thread():
             draft = drafter.draft(start, state, self._impacts)
         if not preview:
@@ -167,10 +167,10 @@ class Forecaster:
 
     def load(self, start: date) -> tuple[Release, Inputs]:
         """The release that serves a start, and its inputs."""
-        drafter = self._drafter_of(start)
+        drafter = self.drafter_of(start)
         return drafter.release, drafter.archived
 
-    def _drafter_of(self, start: date) -> Drafter:
+    def drafter_of(self, start: date) -> Drafter:
         identifier = self._serving[start]
         if self._drafter is None or self._drafter.release.id != identifier:
             release = load_release(self._store, identifier)

@@ -25,11 +25,11 @@ from tasks.archive.loading import with_true_dates
 from tasks.base.settings import Settings
 from tasks.base.store.objects import Objects
 from tasks.bulletin.drafting import Forecaster
-from tasks.bulletin.impacts.regimes import RegimeHistory, release_history
+from tasks.bulletin.impacts.regimes import RegimeHistory
 from tasks.bulletin.parts import DECIMALS
 from tasks.releases.definition import definition_for
 from tasks.releases.out_of_fold import label_out_of_fold, out_of_fold_arrays
-from tasks.releases.paths import learn_paths, load_paths
+from tasks.releases.paths import learn_paths
 from tasks.releases.training import causal_inputs, choose_cut_off, train_to
 from tasks.sources import read_local_sources, reread_local_sources
 
@@ -92,10 +92,9 @@ def hindcast(settings: Settings, store: Objects, starts: Sequence[date]) -> Iter
     for _, year in groupby(starts, lambda start: (forecaster.served_with(start)[0], start.year)):
         of_year = list(year)
         log.info("Forecasting %s to %s", of_year[0], of_year[-1])
-        release, inputs = forecaster.load(of_year[0])
-        history = release_history(store, release, inputs)
+        drafter = forecaster.drafter_of(of_year[0])
         yield from _batches(
-            store, release.model, load_paths(release, inputs), history, inputs, of_year
+            store, drafter.release.model, drafter.paths, drafter.regimes, drafter.archived, of_year
         )
 
 
