@@ -156,10 +156,7 @@ class Client:
             session = self._idle_sessions.pop()
         except IndexError:
             session = httpx.Client(
-                verify=self._tls,
-                headers=HEADERS,
-                timeout=self._silence_seconds,
-                follow_redirects=True,
+                verify=self._tls, timeout=self._silence_seconds, follow_redirects=True
             )
         try:
             yield session
@@ -167,10 +164,9 @@ class Client:
             self._idle_sessions.append(session)
 
 
-def _stream(session: httpx.Client, url: str, headers: dict[str, str]) -> "closing[httpx.Response]":
+def _stream(session: httpx.Client, url: str, headers: dict[str, str]) -> closing[httpx.Response]:
     """As `session.stream`, less its slow merging of cookies and addresses, which buckets lack."""
-    timeout = {"timeout": session.timeout.as_dict()}
-    request = httpx.Request("GET", url, headers=HEADERS | headers, extensions=timeout)
+    request = httpx.Request("GET", url, headers=HEADERS | headers)
     return closing(session.send(request, stream=True))
 
 
