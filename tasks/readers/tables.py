@@ -225,9 +225,9 @@ def cut_short(line: int) -> InputError:
 def by_day(days: pd.Series, values: pd.DataFrame) -> pd.DataFrame:
     """Complete rows, sorted and once each. Both arguments are indexed by line number."""
     rows = values.assign(day=days).dropna().drop_duplicates()
-    repeats = rows["day"][rows["day"].duplicated()]
-    cause = "comes a second time, with another value. Keep one row for each date."
-    refuse_first(repeats.dt.date, repeats.notna(), cause)
+    if (repeated := rows["day"].duplicated()).any():
+        cause = "comes a second time, with another value. Keep one row for each date."
+        refuse_first(rows["day"].dt.date, repeated, cause)
     if rows.empty:
         raise InputError("all its values are missing", "Fetch or export it again.")
     return rows.set_index("day").sort_index()

@@ -13,7 +13,6 @@ from tasks.sources.buckets.client import Client
 from tasks.sources.open_era5 import plans
 from tasks.sources.open_era5.copies import Era5Copy
 from tasks.sources.open_era5.source import OpenEra5
-from tasks.sources.source import RECENT
 from tests.open_sources.conftest import OPEN
 from tests.standins.era5_copies import PRELIMINARY_EXCESS, Arco, WeatherBench
 
@@ -89,7 +88,7 @@ def test_single_missing_days_are_no_fault_and_are_asked_for_again(small, live):
 
 
 def test_a_hole_on_the_last_day_that_a_bootstrap_owes_leaves_it_complete(small, live, time):
-    live.arco.remove(arco_chunk(time.now().date() - RECENT))
+    live.arco.remove(arco_chunk(time.now().date() - timedelta(14)))
     source = OpenEra5(*small())
     assert source.fill(quick=True) == [] and source.is_filled(quick=True)
 

@@ -30,6 +30,7 @@ from tasks.sources.source import Source
 REFORECAST_MEMBERS = 11
 # Coarse, to keep the demo small.
 MODEL_GRID = {"latitude": np.arange(30, 91, 10.0), "longitude": np.arange(-80, 41, 10.0)}
+# Its axes have other names, since it shares a file with that grid.
 CIRCLE = {"lat": np.array([60.0]), "lon": np.arange(0, 360, 10.0)}
 PACKED = {"dtype": "int16", "_FillValue": -32768, "scale_factor": np.float32(0.05)}
 LABEL = {"title": "SIMULATED data from regimecast's test world"}
